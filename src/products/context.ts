@@ -56,6 +56,11 @@ export function productContext(options: ContextOptions): ProductContext {
   };
 }
 
+/** Where a tenant's files are on a server. */
+export function dataFolderOf(settings: Settings, tenant: string): string {
+  return resolve(settings.get('TROTH_DATA') ?? join(settings.home, 'data'), tenant);
+}
+
 /** On their own machine, users reach whatever they can reach themselves. */
 export function localPolicy(settings: Settings): Policy {
   return {

@@ -1,4 +1,5 @@
 import { Hono } from 'hono';
+import { withoutServerPaths } from '../products/server-paths.ts';
 import { ApiConnection } from '../registry/api-connection.ts';
 import { TrothError } from '../support/errors.ts';
 import { trothVersion } from '../support/package.ts';
@@ -24,8 +25,7 @@ export function createApp(services: Services, { withDashboard = true } = {}): Ap
   api.onError((error, c) => {
     const problem = problemOf(error, log);
     const tenant = c.get('caller')?.tenant;
-    // Where the lake is, is the server's own business.
-    if (tenant) problem.detail = problem.detail.replaceAll(`${tenantContext(services, tenant).lake}/`, '');
+    if (tenant) problem.detail = withoutServerPaths(problem.detail, tenantContext(services, tenant));
     return problemResponse(problem);
   });
   api.notFound((c) => refuseRoute(api, c.req.method, c.req.path, log));

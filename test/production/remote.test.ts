@@ -1,4 +1,5 @@
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { connector } from '../products/kit.ts';
@@ -211,4 +212,41 @@ describe('a tenant is kept from', () => {
       'quota-exceeded',
     );
   });
+});
+
+test("no run's record names a folder on the server", async () => {
+  const zeta = await server.tenant('zeta');
+  await zeta.grant({ trusted: true });
+  zeta.write('in/twice.csv', 'id\n1\n1\n');
+  zeta.write('in/cut.parquet', 'PAR1');
+  zeta.write('in/one.csv', 'id\n1\n');
+  const files = { absent: 'in/absent.csv', twice: 'in/twice.csv', cut: 'in/cut.parquet', blocked: 'in/one.csv' };
+  for (const [name, path] of Object.entries(files)) await zeta.connect(name, 'file', { path });
+  const code =
+    "import { readFileSync } from 'node:fs';\nexport const transform = () => readFileSync(process.cwd() + '/x.txt');";
+  const products = {
+    thrown: { files: { 'logic/transform.ts': code }, compute: manual },
+    ...Object.fromEntries(Object.keys(files).map((name) => [name, reading(name)])),
+  };
+  await zeta.deploy(products);
+  mkdirSync(join(server.settings.home, 'lake/zeta'), { recursive: true });
+  const reasons: Record<string, string> = {};
+  for (const name of Object.keys(products)) {
+    if (name === 'blocked') writeFileSync(join(server.settings.home, 'lake/zeta/shop'), '');
+    const run = await zeta.run(name);
+    reasons[name] = `${run.status}: ${run.reason}`;
+    const replies = [`/api/v1/runs?product=${name}`, `/api/v1/products/${name}`].map(zeta.get);
+    for (const text of [JSON.stringify(run), ...(await Promise.all(replies)).map((reply) => reply.text)])
+      for (const folder of [tmpdir(), process.cwd()]) expect.soft(text).not.toContain(folder);
+  }
+  expect(reasons).toMatchObject({
+    absent: expect.stringMatching(/^error: .* in\/absent\.csv/),
+    twice: expect.stringMatching(/^failed/),
+    cut: expect.stringMatching(/^error: .*not Parquet/),
+    blocked: expect.stringMatching(/^error/),
+    thrown: expect.stringMatching(/^error: .*…\/x\.txt/s),
+  });
+  const db = server.store.tenant('zeta');
+  for (const table of ['product_runs', 'run_queue', 'runs'] as const)
+    expect(JSON.stringify(await db.selectFrom(table).selectAll().execute()), table).not.toContain(tmpdir());
 });

@@ -12,6 +12,7 @@ import type { ProductContext } from '../context.ts';
 import { secondsOf } from '../manifest/quantities.ts';
 import { contractOf } from '../manifest/to-contract.ts';
 import type { InputRead } from '../product-table.ts';
+import { runWithoutServerPaths } from '../server-paths.ts';
 import { holds } from './gate.ts';
 import { materialise } from './materialise.ts';
 import { SkippedRun } from './product-input.ts';
@@ -56,6 +57,8 @@ export async function runStep(context: ProductContext, step: Step, options: Step
     : await attemptStep(context, step, runId, inputs, options);
   const times = { timestampStart: startedAt.toISOString(), timestampEnd: context.now().toISOString() };
   const report = outcome.report && { ...outcome.report, runId, ...times };
+  // The API shows what is stored. The caller has the machine, and gets the whole paths.
+  const stored = runWithoutServerPaths({ reason: outcome.reason, report }, context);
   await context.db
     .updateTable('product_runs')
     .set({
@@ -64,12 +67,12 @@ export async function runStep(context: ProductContext, step: Step, options: Step
       row_count: outcome.rowCount ?? null,
       table_version: outcome.tableVersion ?? null,
       inputs: JSON.stringify(inputs),
-      reason: outcome.reason ?? null,
+      reason: stored.reason ?? null,
     })
     .where('id', '=', runId)
     .execute();
   if (outcome.status !== 'published') context.signal?.throwIfAborted();
-  if (report) await recordRun(context.db, withoutSamples(report));
+  if (stored.report) await recordRun(context.db, withoutSamples(stored.report));
   const seconds = Math.round(performance.now() - clock) / 1000;
   return { runId, ...identity, partition, inputs, seconds, ...outcome, ...(report && { report }) };
 }

@@ -1,8 +1,8 @@
 import { lookup } from 'node:dns/promises';
 import { mkdirSync } from 'node:fs';
-import { join, resolve, sep } from 'node:path';
+import { resolve, sep } from 'node:path';
 import type { Connection } from '../../products/connections/connection-types.ts';
-import type { Policy } from '../../products/context.ts';
+import { dataFolderOf, type Policy } from '../../products/context.ts';
 import { connectorInputs, type Product } from '../../products/manifest/product.ts';
 import { bytesOf } from '../../products/manifest/quantities.ts';
 import type { Grants } from '../../registry/access/grants.ts';
@@ -15,10 +15,6 @@ import { TenantVariables } from './tenant-variables.ts';
 
 /** Marks the author of whatever came through the API. */
 export const remoteActorPrefix = 'token:';
-
-export function dataFolderOf(settings: Settings, tenant: string): string {
-  return resolve(settings.get('TROTH_DATA') ?? join(settings.home, 'data'), tenant);
-}
 
 /** What a tenant's products may reach on a server. */
 export function tenantPolicy(settings: Settings, tenant: string, grants: Grants, tenants: string[]): Policy {

@@ -4,6 +4,7 @@ import { bytesOf, secondsOf } from '../../products/manifest/quantities.ts';
 import type { ProductRun } from '../../products/run/step.ts';
 import { abandonAttempt, attemptsAt, type Claimed, isFirstClaim, renewLease } from '../../products/schedule/claims.ts';
 import { outcomeOf, recoverPublish, settle } from '../../products/schedule/settle.ts';
+import { runWithoutServerPaths, withoutServerPaths } from '../../products/server-paths.ts';
 import { isStoreUnavailable } from '../../store/unavailable.ts';
 import { asDiskFault } from '../../support/disk-fault.ts';
 import { describeError, TrothError } from '../../support/errors.ts';
@@ -65,7 +66,7 @@ export async function supervise(
       const reason = stop.signal.aborted
         ? 'Its server stopped, and the run was handed over'
         : describeError(known ?? error);
-      await abandonAttempt(context.db, entry.claim, reason, context.now().getTime());
+      await abandonAttempt(context.db, entry.claim, withoutServerPaths(reason, context), context.now().getTime());
       return outcomeOf(
         product,
         entry,
@@ -79,7 +80,8 @@ export async function supervise(
     if (run.status === 'error') run = (await recoverPublish(context, product, entry).catch(() => undefined)) ?? run;
     clearInterval(renewal);
     if (stop.signal.aborted && run.status !== 'published') return void (await renewLease(context.db, entry, 0));
-    const settlement = await settle(context, product, entry, run);
+    const shown = runWithoutServerPaths(run, context);
+    const settlement = await settle(context, product, entry, shown);
     const { status, reason, attempt: attempts, seconds } = run;
     services.log(reason ? 'warn' : 'info', 'a run ended', { ...about, status, settlement, attempts, seconds, reason });
     if (
@@ -87,7 +89,7 @@ export async function supervise(
       settlement === 'recovered' ||
       (settlement === 'done' && status === 'published' && entry.trigger === 'replay')
     ) {
-      return run;
+      return shown;
     }
   } catch (error) {
     // The lease runs out, and the run is taken over.
