@@ -14,8 +14,13 @@ const [name] = nameAt < 0 ? [] : args.splice(nameAt, 1);
 
 if (name === 'help' && args[0] !== undefined) start(args[0], ['--help']);
 else if (name !== undefined && name !== 'help') start(name, args);
-else if (args.includes('--version') || args.includes('-V')) console.log(trothVersion);
-else console.log(usage());
+else void print(args.includes('--version') || args.includes('-V') ? trothVersion : usage());
+
+async function print(text: string): Promise<void> {
+  // A command loads its own copy.
+  (await import('./standard-streams.ts')).guardStandardStreams();
+  console.log(text);
+}
 
 function start(command: string, commandArgs: string[]): void {
   if (!Object.values(commandGroups).some((group) => Object.hasOwn(group, command))) {
