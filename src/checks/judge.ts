@@ -181,8 +181,10 @@ export function judge(planned: MeasuredCheck, reading: Reading, circumstances: C
     };
   } catch (error) {
     // The column holds another kind of value than the rule is about, which is the data's fault.
-    const isBadData = error instanceof TrothError && error.code === 'value-kind' && head.category === 'schema';
-    return settledCheck(head, { result: isBadData ? 'failed' : 'error', reason: describeError(error) });
+    const code = error instanceof TrothError ? error.code : undefined;
+    const reason = describeError(error);
+    if (code === 'value-kind' && head.category === 'schema') return settledCheck(head, { result: 'failed', reason });
+    return settledCheck(head, { result: 'error', reason, ...(code && { diagnostics: { code } }) });
   }
 }
 

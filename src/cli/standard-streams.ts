@@ -1,5 +1,5 @@
 import { fstatSync, writeFileSync } from 'node:fs';
-import { unwritable } from '../support/write-file.ts';
+import { unwritable } from '../support/disk-fault.ts';
 
 /** Output that was lost never ends in exit code 0, unless its reader chose to stop reading. */
 export function guardStandardStreams(): void {

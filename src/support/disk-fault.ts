@@ -1,5 +1,6 @@
-import { dirname } from 'node:path';
-import { TrothError } from './errors.ts';
+import { tmpdir } from 'node:os';
+import { dirname, relative } from 'node:path';
+import { describeError, TrothError } from './errors.ts';
 
 const code = 'disk-unwritable';
 
@@ -11,7 +12,7 @@ const reasons: Record<string, string> = {
 };
 // Anchored, because other kinds of error quote values from the data.
 const ofEngine = new RegExp(
-  `^IO Error: .*?(?:file|directory) \\\\?"(.*?)\\\\?": (${Object.values(reasons).join('|')})`,
+  `^(?:IO|FATAL|TransactionContext) Error: .*?(?:file|directory) \\\\?"(.*?)\\\\?": (${Object.values(reasons).join('|')})`,
 );
 
 function reasonOf({ code = '', syscall = '' }: NodeJS.ErrnoException): string | undefined {
@@ -19,6 +20,20 @@ function reasonOf({ code = '', syscall = '' }: NodeJS.ErrnoException): string | 
   if (code === 'ENOENT' && syscall === 'mkdir') return 'No folder can be made there';
   if (code === 'EACCES' && /^(mkdir|mkdtemp|copyfile|link|rename)$/.test(syscall)) return 'Permission denied';
   return reasons[code];
+}
+
+/** The system's own message would name a draft that the user never sees. */
+const plainly = (cause: unknown): string => describeError(cause).replace(/^E[A-Z]+: ([^,]+),.*/s, '$1');
+
+/** A failed write in the user's terms. */
+export function unwritable(path: string, cause: unknown): TrothError {
+  const kind = isDiskFault(asDiskFault(cause)) ? code : 'file-unwritable';
+  return new TrothError(kind, `Cannot write ${path}: ${plainly(cause)}`, { cause });
+}
+
+export function scratchUnwritable(cause: unknown, reason = plainly(cause)): TrothError {
+  const hint = 'Set TMPDIR to a folder that can be written and has room.';
+  return new TrothError(code, `Cannot write temporary files in ${tmpdir()}: ${reason}`, { cause, hint });
 }
 
 /**
@@ -30,6 +45,7 @@ export function asDiskFault(error: unknown): unknown {
   const system: NodeJS.ErrnoException & { dest?: string } = error;
   const [, path = system.dest ?? system.path, reason = reasonOf(system)] = ofEngine.exec(error.message) ?? [];
   if (!reason) return error;
+  if (path && /^troth-\w{6}[/\\]/.test(relative(tmpdir(), path))) return scratchUnwritable(error, reason);
   return new TrothError(code, `Cannot write to ${path ? dirname(path) : 'the disk'}: ${reason}`, { cause: error });
 }
 

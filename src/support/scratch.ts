@@ -1,18 +1,12 @@
 import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, sep } from 'node:path';
-import { TrothError } from './errors.ts';
-import { unwritable } from './write-file.ts';
+import { scratchUnwritable } from './disk-fault.ts';
 
 const open = new Set<Scratch>();
 
 function removeAll(): void {
   for (const scratch of open) scratch.remove();
-}
-
-export function scratchUnwritable(cause: unknown): TrothError {
-  const { code, message } = unwritable(`temporary files in ${tmpdir()}`, cause);
-  return new TrothError(code, message, { cause, hint: 'Set TMPDIR to a folder that can be written and has room.' });
 }
 
 function makeFolder(): string {

@@ -1,13 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { chmodSync, copyFileSync, mkdirSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { describeError, TrothError } from './errors.ts';
-
-/** A failed write in the user's terms. The system's own message would name a draft that the user never sees. */
-export function unwritable(path: string, cause: unknown): TrothError {
-  const reason = describeError(cause).replace(/^E[A-Z]+: ([^,]+),.*/s, '$1');
-  return new TrothError('file-unwritable', `Cannot write ${path}: ${reason}`, { cause });
-}
+import { unwritable } from './disk-fault.ts';
 
 function place(path: string, write: (draft: string) => void): void {
   try {

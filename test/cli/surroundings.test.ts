@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { odcs } from '../contracts/kit.ts';
+import { productFiles } from '../products/kit.ts';
 import { cleanEnv, folderWith, troth, trothBin } from '../support/cli.ts';
 
 const files = {
@@ -18,8 +19,9 @@ function shell(line: string, more = {}) {
   return { code: status, output: `${stdout}${stderr}`, files: readdirSync(cwd) };
 }
 
-test.runIf(existsSync('/dev/full'))('output that a full disk lost is no pass', () => {
-  expect(shell('troth test --data good.csv > /dev/full')).toMatchObject({
+const printing = ['test --data good.csv', 'test --help', '--help', '--version'];
+test.runIf(existsSync('/dev/full')).each(printing)('what `troth %s` loses to a full disk is no pass', (args) => {
+  expect(shell(`troth ${args} > /dev/full`)).toMatchObject({
     code: 2,
     output: 'Error: Cannot write the output: no space left on device\n',
   });
@@ -43,6 +45,19 @@ test.each([
   const after = shell(line);
   expect(after).toMatchObject({ output: expect.stringMatching(cause), files: Object.keys(files).sort() });
   expect(after.code).not.toBe(0);
+});
+
+test("a disk that fills up in a product's checks is tried again", () => {
+  const sql = 'SELECT count(DISTINCT md5(range::VARCHAR)) AS n FROM {output}, range(5000000)';
+  const product = productFiles('ids', {
+    sql: 'SELECT 1 AS id',
+    checks: [{ name: 'spills', type: 'custom_sql', sql, expect: 'n > 0' }],
+    compute: { resources: { memory: '128Mi' }, retry: { max_attempts: 2, initial_delay: '10ms' } },
+  });
+  const { code, output } = shell('troth deploy . >&2 && ulimit -f 4000 && troth run ids --json', product);
+  expect(code).toBe(2);
+  expect(output).toMatch(/"attempt": 2,.*"status": "error",\s*"code": "disk-unwritable"/s);
+  expect(output).toMatch(/attempt 1 failed.*Cannot write temporary files in .*: File too large/);
 });
 
 test('a warehouse that cannot be opened is not waited for', () => {

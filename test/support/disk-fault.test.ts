@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { asDiskFault } from '../../src/support/disk-fault.ts';
+import { translateFailure } from '../../src/engines/duckdb/failures.ts';
+import { asDiskFault, scratchUnwritable, unwritable } from '../../src/support/disk-fault.ts';
 
 const system = (code: string, more = {}) => Object.assign(new Error(code), { code, ...more });
 
@@ -22,4 +23,11 @@ test.each([
   new Error('Conversion Error: file "a": No space left on device'),
 ])('%s is not', (error) => {
   expect(asDiskFault(error)).toBe(error);
+});
+
+test('a full disk has one code, whoever meets it', () => {
+  const ofEngine = new Error('IO Error: Could not write file "/a/b": No space left on device');
+  const errors = [translateFailure(ofEngine, [], false), unwritable('a', system('ENOSPC')), scratchUnwritable('none')];
+  for (const error of errors) expect(error).toMatchObject({ code: 'disk-unwritable' });
+  expect(unwritable('a', system('EISDIR')).code).toBe('file-unwritable');
 });

@@ -1,7 +1,7 @@
 import type { DataFile } from '../../files/data-file.ts';
 import { notInEncoding } from '../../files/text-bytes.ts';
+import { asDiskFault } from '../../support/disk-fault.ts';
 import { TrothError } from '../../support/errors.ts';
-import { scratchUnwritable } from '../../support/scratch.ts';
 import { ambiguityMark } from './number-spelling.ts';
 
 /** The strict CSV reader gave up on a file, which the forgiving one may still read. */
@@ -22,7 +22,8 @@ export class NeedsAllFilesError extends TrothError {
 }
 
 /** What DuckDB threw, in the user's terms. Quoted values are left out when any column is sensitive. */
-export function translateFailure(error: unknown, files: DataFile[], hidesValues: boolean): unknown {
+export function translateFailure(thrown: unknown, files: DataFile[], hidesValues: boolean): unknown {
+  const error = asDiskFault(thrown);
   if (error instanceof TrothError || !(error instanceof Error) || error.name === 'AbortError') return error;
   const full = error.message;
   const file =
@@ -51,8 +52,6 @@ export function translateFailure(error: unknown, files: DataFile[], hidesValues:
       hint: 'Raise --memory-limit, or free some temporary disk space.',
     });
   }
-  const unwritten = /Could not write file \\?".*?": ([\w ]+)/.exec(full)?.[1];
-  if (unwritten) return scratchUnwritable(unwritten);
   if (/magic bytes|too small to be a Parquet/.test(firstLine)) {
     return new TrothError('data-unreadable', 'The file is empty, cut off or not Parquet', { place });
   }

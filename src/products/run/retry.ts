@@ -8,7 +8,7 @@ const longestDelaySeconds = 300;
 const passingFaults =
   /^(code-failed|publish-conflict|input-timeout|unexpected|http-unreachable|connection-failed|connection-lost|kafka-failed|store-failed|disk-unwritable)$/;
 
-function isPassing({ code = '', reason = '' }: ProductRun): boolean {
+export function isPassing({ code = '', reason = '' }: Pick<ProductRun, 'code' | 'reason'>): boolean {
   return passingFaults.test(code) || (code === 'http-status' && /\s(408|429|5\d\d)\b/.test(reason));
 }
 

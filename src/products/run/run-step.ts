@@ -16,6 +16,7 @@ import { runWithoutServerPaths } from '../server-paths.ts';
 import { holds } from './gate.ts';
 import { materialise } from './materialise.ts';
 import { SkippedRun } from './product-input.ts';
+import { isPassing } from './retry.ts';
 import type { ProductRun, Step } from './step.ts';
 
 export interface StepOptions {
@@ -105,7 +106,12 @@ async function attemptStep(
     const blocking = failed.length > 0 ? failed : verdict.report.checks.filter((check) => check.result === 'error');
     const names = blocking.map((check) => check.ruleName ?? check.name).join('; ');
     if (failed.length > 0) return { status: 'failed', reason: `The gate failed: ${names}`, ...verdict };
-    return { status: 'error', code: 'check-broken', reason: `The gate could not check: ${names}`, ...verdict };
+    // A fault that may pass is the same fault when a check meets it.
+    const fault = blocking
+      .map(({ diagnostics, reason }) => ({ code: String(diagnostics?.code), reason: reason ?? '' }))
+      .find(isPassing);
+    const reason = `The gate could not check: ${names}${fault ? `. ${fault.reason}` : ''}`;
+    return { status: 'error', code: fault?.code ?? 'check-broken', reason, ...verdict };
   } catch (thrown) {
     if (isStoreUnavailable(thrown)) throw thrown;
     if (thrown instanceof SkippedRun) return { status: 'skipped', reason: thrown.message };
