@@ -137,6 +137,22 @@ export function describeEngine(spelling: EngineSpelling, more?: (engine: () => T
       ]);
     });
 
+    it.runIf(spelling.opaqueJson)('checks the kind of JSON that it cannot look inside', async () => {
+      const { type, parse } = spelling.opaqueJson ?? {};
+      await engine.run(`CREATE TABLE mixed (a ${type}, b ${type})`);
+      const values = ['{"n": 1}', ' {}', '[1]', '"{}"', '7', 'null'].map((text) => `${parse}('${text}')`);
+      await engine.run(`INSERT INTO mixed VALUES ${[...values, 'NULL'].map((value) => `(${value}, ${value})`)}`);
+      const properties = [
+        { name: 'a', logicalType: 'object', required: true, properties: [{ name: 'n', logicalType: 'integer' }] },
+        { name: 'b', logicalType: 'array', logicalTypeOptions: { minItems: 1 } },
+      ];
+      const run = await runOn(engine, [{ name: 'mixed', properties }], { samples: true });
+      const counts = { 'a field_type': 3, 'a field_required': 2, 'b field_type': 4 };
+      const wanted = { ...counts, 'a.n field_nested_type': 'error', 'b field_min_items': 'error' };
+      expect(findings(run, wanted)).toEqual(wanted);
+      expect(run.checks.find(({ type }) => type === 'field_type')?.failedSamples).toContainEqual({ a: '[1]' });
+    });
+
     it('fails a wrong type, and passes an empty table', async () => {
       await createTable(spelling, engine, 'empty', { id: 'integer' }, []);
       const run = await runOn(engine, [

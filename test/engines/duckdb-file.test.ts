@@ -9,6 +9,7 @@ describeEngine({
   name: 'DuckDB file',
   ...duckDbTables,
   keyed: [...keyedTables, "COMMENT ON COLUMN keyed.code IS 'On the label'"],
+  json: { type: 'JSON', parse: 'json' },
   lacks: {},
   async open() {
     const path = join(folderWith(), 'shop.duckdb');

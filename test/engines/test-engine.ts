@@ -42,6 +42,8 @@ export interface EngineSpelling {
   parcels?: string[];
   /** The type that holds JSON exactly, and the function that makes one of text. */
   json?: { type: string; parse: string };
+  /** The same, where rules do not reach inside it. */
+  opaqueJson?: { type: string; parse: string };
   foldsToUpperCase?: boolean;
   /** A query that runs for hours, where a join of the table with itself will not do. */
   endless?: string;

@@ -74,7 +74,7 @@ function databaseDataset(found: TableOnEngine): Dataset {
 
 /** JSON can hold any kind of value, so its type alone does not show that each row has an object, or an array. */
 function withJsonKind(column: CatalogColumn, table: Table, { dialect, physicalTypes }: Database): CatalogColumn {
-  if (column.type.family !== 'json' || !dialect.nested?.fromJson) return column;
+  if (column.type.family !== 'json' || !dialect.fromJson) return column;
   const { logical = '', physical } = declaredType(declaredColumn(table, column.name));
   const isJudgedByCatalog = physical !== undefined && physicalTypes !== undefined;
   return !isJudgedByCatalog && ['object', 'map', 'array'].includes(logical) ? { ...column, readByValue: true } : column;
@@ -119,7 +119,7 @@ export function databaseSource(database: Database, settings: ServerSettings, con
         const value =
           database.value?.(sql, column, table, name) ?? typedValue(column.read?.(sql) ?? sql, column.type, dialect);
         if (!column.readByValue || value.written || value.type.family !== 'json') return value;
-        return dialect.nested?.fromJson?.(value.sql, declaredColumn(table, column.name)) ?? value;
+        return dialect.fromJson?.(value.sql, declaredColumn(table, column.name)) ?? value;
       },
     };
     return databaseDataset({

@@ -90,6 +90,20 @@ function jsonValue(json: string, column: Column, sql: JsonSql, dialect: Dialect)
   return { ...value, written: { text, json, missing, mistyped: `(NOT ${missing} AND ${value.sql} IS NULL)` } };
 }
 
+/** `fromJson` for JSON that rules cannot look inside. `kindOf` gives SQL for a value's `JsonKind`. */
+export function opaqueJson(kindOf: (json: string) => string, textOf: (json: string) => string): Dialect['fromJson'] {
+  return (json, column) => {
+    const kind = `coalesce(${kindOf(json)}, 'null')`;
+    const declared = declaredType(column).logical === 'array' ? "'array'" : "'object'";
+    const [missing, mistyped] = [`(${kind} = 'null')`, `(${kind} NOT IN (${declared}, 'null'))`];
+    return {
+      sql: `CASE WHEN ${kind} = ${declared} THEN ${json} END`,
+      type: parsePhysicalType('json'),
+      written: { text: textOf(json), json, missing, mistyped },
+    };
+  };
+}
+
 /** The dialect, able to look inside typed arrays, structs and maps, and inside JSON, as far as each is given. */
 export function withNested(dialect: Dialect, { typed, json }: { typed?: TypedSql; json?: JsonSql }): Dialect {
   const typedSql = (): TypedSql => typed ?? unsupported('an array or a struct');
@@ -121,7 +135,6 @@ export function withNested(dialect: Dialect, { typed, json }: { typed?: TypedSql
           : fieldOf(parent, findByName(parent.type.fields ?? [], name)?.name ?? name);
       return inner(sql, type ?? unsupported(parent.type.written));
     },
-    fromJson: json && ((document, column) => jsonValue(document, column, json, dialect)),
     anyElement(parent, items, item, test) {
       const [sql, array] = arrayOf(parent);
       return sql.any(array, item, test(elementOf(parent, items, sql.element(item, array))));
@@ -150,5 +163,5 @@ export function withNested(dialect: Dialect, { typed, json }: { typed?: TypedSql
       return `CASE WHEN ${value.sql} IS NOT NULL THEN ${held.join(' + ')} END`;
     },
   };
-  return { ...dialect, nested };
+  return { ...dialect, nested, ...(json && { fromJson: (sql, column) => jsonValue(sql, column, json, dialect) }) };
 }

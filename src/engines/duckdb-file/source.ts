@@ -14,14 +14,21 @@ import { Pool } from '../database/pool.ts';
 import type { QueryRules } from '../database/query-guard.ts';
 import { duckDbDialect } from '../duckdb/dialect.ts';
 import { DuckDbDriver } from '../duckdb/driver.ts';
+import { withoutJsonNull } from '../duckdb/json-tree.ts';
+import { jsonValue } from '../duckdb/json-values.ts';
 import { assertReadOnlyQuery } from '../duckdb/query-guard.ts';
 import type { Source, SourceContext } from '../source.ts';
 import type { Dialect } from '../sql/dialect.ts';
 
 const product = 'DuckDB';
 
-// Unlike a data file's, a stored column may have a collation.
-const dialect: Dialect = { ...duckDbDialect, exact: ({ sql }) => `${sql} COLLATE "binary"` };
+const dialect: Dialect = {
+  ...duckDbDialect,
+  // Unlike a data file's, a stored column may have a collation.
+  exact: ({ sql }) => `${sql} COLLATE "binary"`,
+  fromJson: (json, column) =>
+    jsonValue(withoutJsonNull(`trim(${json}::JSON::VARCHAR, ${quoteText(' \t\r\n')})`), column),
+};
 
 const rules: QueryRules = {
   nameQuotes: '"',

@@ -1,6 +1,7 @@
 import { parsePhysicalType } from '../../contract/physical-type.ts';
 import { quoteText as standardText } from '../../support/sql-text.ts';
 import { booleanText } from '../database/dialect-parts.ts';
+import { opaqueJson } from '../database/nested.ts';
 import { isoTimePattern, patternIn, posixFlavor } from '../database/patterns.ts';
 import type { QueryRules } from '../database/query-guard.ts';
 import { postgresDialect, postgresFloats, postgresRules } from '../postgres/dialect.ts';
@@ -53,6 +54,10 @@ export const redshiftDialect: Dialect = {
   },
   log10: postgresDialect.log10,
   selectWidth: 1600,
+  fromJson: opaqueJson(
+    (json) => `json_typeof(${json})`,
+    (json) => `json_serialize(${json})`,
+  ),
 };
 
 export const redshiftRules: QueryRules = { ...postgresRules, backslashEscapes: true };

@@ -103,6 +103,8 @@ export interface Dialect {
   limit(query: string, rows: number): string;
   /** The most expressions that one select list may hold. */
   selectWidth: number;
+  /** Reads a column of JSON as the object or array that `column` declares. Set where the engine can tell them apart. */
+  fromJson?: ((json: string, column: Column) => Value) | undefined;
   /** Unset when the engine cannot look inside nested values; rules on them are then errors. */
   nested?: NestedDialect | undefined;
 }
@@ -110,8 +112,6 @@ export interface Dialect {
 export interface NestedDialect {
   /** `type` is the field's stored type, or unset inside JSON, where the value is read as `column` declares. */
   child(parent: Value, column: Column, type: DataType | undefined): Value;
-  /** Reads a column of JSON as `column` declares. Set where the engine can look inside JSON. */
-  fromJson?: ((json: string, column: Column) => Value) | undefined;
   /** Whether `test` holds for any element. `variable` is a name that is free to use. */
   anyElement(parent: Value, items: Column, variable: string, test: (element: Value) => string): string;
   /** A relation with one row for each element, which the element's SQL refers to. */

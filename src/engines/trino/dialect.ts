@@ -1,6 +1,6 @@
 import { quoteText } from '../../support/sql-text.ts';
 import { isNested } from '../database/dialect-parts.ts';
-import { type TypedSql, withNested } from '../database/nested.ts';
+import { opaqueJson, type TypedSql, withNested } from '../database/nested.ts';
 import { backtrackingFlavor, isoTimePattern, patternIn } from '../database/patterns.ts';
 import type { QueryRules } from '../database/query-guard.ts';
 import type { Dialect } from '../sql/dialect.ts';
@@ -32,6 +32,11 @@ const typed: TypedSql = {
   mapSize: (map) => `cardinality(${map})`,
 };
 
+const jsonText = (sql: string): string => `json_format(CAST(${sql} AS JSON))`;
+// Trino has no function for a value's kind. Its first character tells, and scalars need no telling apart.
+const jsonKind = (json: string): string =>
+  `CASE substr(coalesce(${jsonText(json)}, 'null'), 1, 1) WHEN '{' THEN 'object' WHEN '[' THEN 'array' WHEN 'n' THEN 'null' ELSE 'string' END`;
+
 export const trinoDialect: Dialect = withNested(
   {
     ...standardDialect,
@@ -44,7 +49,7 @@ export const trinoDialect: Dialect = withNested(
       ),
     toText(value) {
       const { sql, type } = value;
-      if (isNested(value) || type.family === 'json') return `json_format(CAST(${sql} AS JSON))`;
+      if (isNested(value) || type.family === 'json') return jsonText(sql);
       if (type.family === 'binary') return `to_hex(${sql})`;
       if (type.name === 'char') return `rtrim(CAST(${sql} AS VARCHAR), ' ')`;
       return standardDialect.toText(
@@ -62,6 +67,7 @@ export const trinoDialect: Dialect = withNested(
     textHash: (sql) => `from_big_endian_64(xxhash64(to_utf8(${sql})))`,
     // Each statement is compiled to Java methods, which have a limit on their size.
     selectWidth: 500,
+    fromJson: opaqueJson(jsonKind, jsonText),
   },
   { typed },
 );

@@ -116,11 +116,18 @@ export const redshift: EngineSpelling = {
     ...keyedTables.map((sql) => sql.replace(/, FOREIGN.*/, ')')),
     "COMMENT ON COLUMN keyed.code IS 'On the label'",
   ],
-  lacks: { 'nested values': 'PostgreSQL has no SUPER type or PartiQL to test them on, so Troth refuses such rules' },
+  opaqueJson: { type: 'SUPER', parse: 'json_parse' },
+  lacks: { 'nested values': 'PostgreSQL has no PartiQL to test them on, so Troth refuses such rules' },
   open: () =>
     onPostgres('redshift', [
       // The parts of Redshift's catalog that Troth reads and PostgreSQL lacks.
-      "CREATE VIEW svv_columns AS SELECT *, col_description(format('%I.%I', table_schema, table_name)::regclass, ordinal_position) AS remarks FROM information_schema.columns",
+      `CREATE VIEW svv_columns AS SELECT table_schema, table_name, column_name, ordinal_position, is_nullable, collation_name,
+         coalesce(domain_name, data_type) AS data_type, character_maximum_length, numeric_precision, numeric_scale,
+         col_description(format('%I.%I', table_schema, table_name)::regclass, ordinal_position) AS remarks
+       FROM information_schema.columns`,
+      'CREATE DOMAIN super AS text',
+      'CREATE FUNCTION json_parse(text) RETURNS super RETURN $1',
+      'CREATE FUNCTION json_typeof(text) RETURNS text RETURN pg_catalog.json_typeof($1::json)',
       "CREATE FUNCTION db_collation() RETURNS text RETURN 'case_sensitive'",
       // As on Redshift, patterns are POSIX's, their anchors match at line breaks, and comparisons ignore trailing blanks.
       ...textOperator('~', "regexp_like(a, '(?ew)' || b)"),
@@ -177,6 +184,7 @@ export const trino: EngineSpelling = {
       struct: (fields) => `ROW(${fields.map(([, value]) => value)})`,
     },
   ),
+  opaqueJson: { type: 'JSON', parse: 'json_parse' },
   lacks: { 'declared keys': 'Trino has none' },
   open() {
     startServers('trino');
