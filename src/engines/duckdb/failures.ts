@@ -56,9 +56,13 @@ export function translateFailure(thrown: unknown, files: DataFile[], hidesValues
     return new TrothError('data-unreadable', 'The file is empty, cut off or not Parquet', { place });
   }
   if (/maximum_object_size/.test(full))
-    return new TrothError('data-too-wide', 'A record is larger than the limit of 16 MB a line or 64 MB a document', {
-      place,
-    });
+    return new TrothError(
+      'data-too-wide',
+      'A record is too large. Keep a line to 16 MB, and a row in a document to 64 MB',
+      {
+        place,
+      },
+    );
   const [, where, fault] = /^Malformed JSON in file .*, (at byte \d+ in [\w/]+ \d+): (.*)/.exec(message) ?? [];
   if (fault) {
     const cause = fault.replace('input length is 0', 'a comma has no value after it').trim();

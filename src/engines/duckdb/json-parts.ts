@@ -34,6 +34,7 @@ async function examine(stored: DataFile, { options, database }: PartRequest, all
     throw new TrothError('data-unreadable', 'The file is empty', { place: { file: file.name } });
   const first = start.startsWith('{') ? parsedLine(/^.*/.exec(start)?.[0] ?? '') : undefined;
   const format = start.startsWith('[') ? 'array' : first ? 'newline_delimited' : 'unstructured';
+  // The reader's buffer is twice this, so a record up to twice as large may still be read.
   const sizeLimit =
     file.compression || file.size > 2 ** 24
       ? `, maximum_object_size = ${format === 'newline_delimited' ? 2 ** 24 : largestRecordBytes}`

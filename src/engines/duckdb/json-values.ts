@@ -40,7 +40,9 @@ function structureOf(column: Column): unknown {
 
 export function readJson(json: string, column: Column | undefined): string {
   const logical = logicalOf(column);
-  if (!column || logical === undefined) return jsonText(json);
+  // Few undeclared keys are read, but each is planned, and `jsonText` takes twice the time and memory to plan.
+  if (!column) return `CASE WHEN starts_with(${json}, '"') THEN ${json} ->> '$' ELSE ${json} END`;
+  if (logical === undefined) return jsonText(json);
   const opener = openers[logical];
   if (opener) {
     const structure = structureOf(column);
