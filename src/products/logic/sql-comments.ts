@@ -1,3 +1,4 @@
+// Not `scanSql`: a scheduler reads all of a product's logic, and matching each token of it is some 25 times slower.
 const openers = /--|\/\*|(?<![\w$])(?:[eE]'|\$(?:[A-Za-z_]\w*)?\$)|['"]/g;
 
 /** Where the comment or quoted text ends that `opener` begins just before `from`. */
