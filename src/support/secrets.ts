@@ -8,6 +8,11 @@ const shortestMasked = 4;
 const passwordInUrl = /(\b[a-z][a-z0-9+.-]{0,30}:\/\/[^\s:/@]*:)[^\s/]+@/gi;
 const tokenInUrl = /(\bhttps?:\/\/)[^\s:/?#@]+@/gi;
 const secretInQuery = /([?&][\w.-]{0,40}(?:key|token|secret|password|signature|credential|sig|auth|pwd)=)[^\s&"']+/gi;
+// A vendor's client signs or fetches tokens that Troth never sees, and a key may be given where its path belongs.
+const signedToken = /(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+/g;
+const bearerToken = /(\bBearer )[\w.~+/=-]{20,}/g;
+const privateKey =
+  /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[\w\s+/=:,]|\\+[nr]|-(?!-)){0,20000}(?:-----END [A-Z ]+-----)?/g;
 
 export function isSecretName(name: string): boolean {
   if (/_(FILE|PATH|ID|ENV|URL)$/i.test(name) && !/WEBHOOK/i.test(name)) return false;
@@ -39,9 +44,9 @@ export function rememberSecret(value: string | undefined): void {
   known.sort((first, second) => second.length - first.length);
 }
 
-/** Masks remembered secrets, passwords in URLs and keys in query strings. */
+/** Masks remembered secrets, passwords in URLs, keys in query strings, tokens and private keys. */
 export function redact(text: string): string {
   let masked = text.replace(passwordInUrl, '$1***@').replace(tokenInUrl, '$1***@').replace(secretInQuery, '$1***');
   for (const secret of known) masked = masked.replaceAll(secret, '***');
-  return masked;
+  return masked.replace(signedToken, '***').replace(bearerToken, '$1***').replace(privateKey, '***');
 }

@@ -1,12 +1,17 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { createServer as createTlsServer } from 'node:https';
 import { createServer as createSocketServer } from 'node:net';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { query } from '../files/request.ts';
 import { queryWarehouse, serve } from '../ingest/support.ts';
+import { listenForTest } from '../integration/engines/fronts.ts';
 import { connector, productFiles } from '../products/kit.ts';
+import { selfSignedCertificate } from '../support/certificate.ts';
 import { folderWith, troth } from '../support/cli.ts';
+import { serviceAccountFile } from '../support/service-account.ts';
 
 /** Every secret holds the mark, which no escaping changes. Each is its own, so that masking one hides no other. */
 const mark = 'Zq7hushQz';
@@ -78,9 +83,7 @@ async function carelessDatabase() {
       else socket.end(message('E', `SFATAL\0C28P01\0MNot ${bytes.subarray(5, -1).toString('latin1')}\0\0`));
     });
   });
-  await new Promise<void>((resolve) => server.listen(0, '127.0.0.1', resolve));
-  onTestFinished(() => void server.close());
-  return server.address().port;
+  return listenForTest(server);
 }
 
 function contract(server: object, more: object = {}) {
@@ -199,6 +202,121 @@ test.each([true, false])('testing, recording and alerting show no secret (the se
     expect(sent).toContain(secret(name));
   const posted = requests.filter(({ url: { pathname } }) => !pathname.endsWith('token')).map(({ body }) => body);
   expect(await leaks([...printed, { stdout: posted.join('\n'), stderr: '' }], cwd)).toEqual([]);
+});
+
+/** Refuses each warehouse's client in the form that it reads, quoting the login. It issues a token on request. */
+function carelessWarehouse(logins: string[]) {
+  return async (request, response) => {
+    const bytes = Buffer.concat(await request.toArray());
+    if (request.url.endsWith('/token')) return response.end(JSON.stringify({ access_token: secret('issued') }));
+    const isSnowflake = request.url.includes('login-request');
+    const sent = isSnowflake && JSON.parse(request.headers['content-encoding'] ? gunzipSync(bytes) : bytes).data;
+    const heard = sent ? [sent.PASSWORD, sent.PASSCODE, sent.TOKEN].join(' ').trim() : request.headers.authorization;
+    logins.push(heard);
+    const message = `Not ${heard}`;
+    response.writeHead(sent ? 200 : 403, message, {
+      'content-type': 'application/json',
+      'x-thriftserver-error-message': message,
+    });
+    response.end(JSON.stringify({ success: false, code: '390100', message, error: { code: 403, message } }));
+  };
+}
+
+/** Quotes a SASL login in its refusal, as a Thrift server or a Kafka broker. */
+function carelessSasl(logins: string[]) {
+  const int = (value: number, bytes: number) => Buffer.from(value.toString(16).padStart(bytes * 2, '0'), 'hex');
+  const framed = (...parts: Buffer[]) => Buffer.concat([int(Buffer.concat(parts).length, 4), ...parts]);
+  return createSocketServer((socket) =>
+    socket
+      .on('error', () => {})
+      .on('data', (bytes) => {
+        const heard = /ann\0([!-~]+hushQz)/.exec(bytes.toString('latin1'))?.[1];
+        if (heard) logins.push(heard);
+        const refusal = Buffer.from(`Not ${heard}`);
+        if (bytes[0] > 0) return heard && socket.end(Buffer.concat([int(3, 1), framed(refusal)]));
+        // Kafka's handshake offers PLAIN, and then the login gets error 58.
+        const reply = heard
+          ? [int(58, 3), int(refusal.length + 1, 1), refusal, int(1, 1), int(0, 9)]
+          : [int(0, 2), int(1, 4), int(5, 2), Buffer.from('PLAIN')];
+        socket.write(framed(bytes.subarray(8, 12), ...reply));
+      }),
+  );
+}
+
+test('a warehouse or broker that quotes a refused login shows no secret', async () => {
+  const logins: string[] = [];
+  const certificate = selfSignedCertificate(folderWith());
+  const host = '127.0.0.1';
+  const [http, https, sasl] = await Promise.all(
+    [
+      createServer(carelessWarehouse(logins)),
+      createTlsServer(certificate, carelessWarehouse(logins)),
+      carelessSasl(logins),
+    ].map(listenForTest),
+  );
+  const keyFile = serviceAccountFile();
+  const key = readFileSync(keyFile, 'utf8');
+  // A key in the setting for its path.
+  const misplaced = (text: string) => text.replace('KEY-----', `$&${secret('misplaced')}`);
+  const snowflake = { type: 'snowflake', account: 'a', host: `http://${host}:${http}`, database: 'd', schema: 's' };
+  const bigquery = { type: 'bigquery', project: 'p', dataset: 'd' };
+  const databricks = { type: 'databricks', host: `${host}:${https}`, catalog: 'c', schema: 's' };
+  const spark = { type: 'spark', host, port: sasl, schema: 's' };
+  // Each is a server, and its settings. The ones without a value get a secret.
+  const cases: [{ type: string }, Record<string, string>][] = [
+    [snowflake, { USERNAME: 'ann', PASSWORD: '', PASSCODE: '' }],
+    [snowflake, { TOKEN: '' }],
+    [snowflake, { USERNAME: 'ann', PRIVATE_KEY: JSON.parse(key).private_key }],
+    [snowflake, { USERNAME: 'ann', PRIVATE_KEY: '', PRIVATE_KEY_PASSPHRASE: '' }],
+    [snowflake, { USERNAME: 'ann', PRIVATE_KEY_FILE: misplaced(JSON.parse(key).private_key) }],
+    [bigquery, { SERVICE_ACCOUNT_KEY: key }],
+    [bigquery, { SERVICE_ACCOUNT_KEY: `{"private_key": ${secret('unquoted')}}` }],
+    [bigquery, { ACCOUNT_INFO_JSON_PATH: keyFile }],
+    [bigquery, { ACCOUNT_INFO_JSON_PATH: misplaced(key) }],
+    [databricks, { TOKEN: '' }],
+    [databricks, { CLIENT_ID: 'client', CLIENT_SECRET: '' }],
+    [spark, { USERNAME: 'ann', PASSWORD: '' }],
+    [
+      { ...spark, port: http },
+      { USERNAME: 'ann', PASSWORD: '', HTTP_PATH: 'cliservice' },
+    ],
+    [
+      { type: 'kafka', host: `${host}:${sasl}`, topic: 'orders', format: 'json' },
+      { SASL_USERNAME: 'ann', SASL_PASSWORD: '', SSLMODE: 'disable', TIMEOUT: '2' },
+    ],
+  ];
+  const nameOf = (index: number) => `s${String(index).padStart(2, '0')}`;
+  const inputs = folderWith(
+    Object.fromEntries(
+      cases.map(([server], index) => [`${nameOf(index)}.odcs.yaml`, contract({ server: nameOf(index), ...server })]),
+    ),
+  );
+  const own = cases.flatMap(([{ type }, settings], index) =>
+    Object.entries(settings).map(([name, value]) => [
+      `DATACONTRACT_${type}_${nameOf(index)}_${name}`.toUpperCase(),
+      value || secret(`${name}${index}`),
+    ]),
+  );
+  const env = {
+    ...Object.fromEntries(own),
+    DATACONTRACT_BIGQUERY_API_ENDPOINT: `http://${host}:${http}`,
+    DATACONTRACT_DATABRICKS_HTTP_PATH: '/sql',
+    DATACONTRACT_DATABRICKS_SSLROOTCERT: certificate.path,
+    METADATA_SERVER_DETECTION: 'none',
+    GITHUB_ACTIONS: 'true',
+    GITHUB_STEP_SUMMARY: 'summary.md',
+  };
+  const cwd = folderWith();
+  const printed = await troth(['ci', inputs, '--debug', '--logs', '--record', '-o', 'run.json'], { cwd, env });
+  const report = readFileSync(join(cwd, 'run.json'), 'utf8');
+  const reasons = JSON.parse(report).map(({ checks }) => checks[0].reason);
+  expect(reasons.filter((reason) => /Not (Bearer )?\*{3}/.test(reason))).toHaveLength(6);
+  for (const sent of ['Bearer token', 'Bearer issued', 'Basic ', 'saslpassword'])
+    expect(logins).toContainEqual(expect.stringContaining(sent));
+  expect(await leaks([printed], cwd)).toEqual([]);
+  // What a client signs with a key holds no mark, and is as good as a password while it lasts.
+  const tokens = new Set(logins.map((login) => login.replace(/^(Bearer|Basic) /, '')));
+  for (const token of tokens) expect(printed.stdout + printed.stderr + report).not.toContain(token);
 });
 
 test.each([true, false])('pipelines and products keep no secret (the servers accept: %s)', async (works) => {

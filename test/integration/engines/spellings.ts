@@ -1,5 +1,3 @@
-import { generateKeyPairSync } from 'node:crypto';
-import { join } from 'node:path';
 import mysql from 'mysql2/promise';
 import { connectBigQuery } from '../../../src/engines/bigquery/connect.ts';
 import { addressOf } from '../../../src/engines/connection/address.ts';
@@ -15,6 +13,7 @@ import { parcelsAsJson, parcelsAsStructs } from '../../engines/parcels.ts';
 import { type EngineSpelling, keyedTables, standardTypes, type TestEngine } from '../../engines/test-engine.ts';
 import { folderWith } from '../../support/cli.ts';
 import { createPostgresDatabase, servers, startServers, uniqueName } from '../../support/servers.ts';
+import { serviceAccountFile } from '../../support/service-account.ts';
 import { startDatabricksFront, workspace } from './databricks-front.ts';
 
 type Place = Pick<TestEngine, 'server' | 'env'>;
@@ -297,22 +296,6 @@ export const snowflake: EngineSpelling = {
     );
   },
 };
-
-/** Outside Google's own domain the client signs its own tokens, so it calls no token service. */
-export function serviceAccountFile() {
-  const privateKey = generateKeyPairSync('rsa', { modulusLength: 2048 }).privateKey.export({
-    type: 'pkcs8',
-    format: 'pem',
-  });
-  const key = {
-    type: 'service_account',
-    project_id: 'test-project',
-    client_email: 'tester@troth.test',
-    universe_domain: 'troth.test',
-    private_key: privateKey,
-  };
-  return join(folderWith({ 'key.json': JSON.stringify(key) }), 'key.json');
-}
 
 export const bigquery: EngineSpelling = {
   name: 'BigQuery',
