@@ -104,6 +104,8 @@ describe.each(['PostgreSQL, Valkey, SeaweedFS and Kafka', 'the default set-up'])
           { day: '2026-05-02', region: portRegion, passengers: 354 },
         ]),
       );
+      const { body } = await tenant.get('/api/v1/products/port-traffic/realtime/port:OBAN:2026-05-02');
+      expect(body.data).toEqual({ region: portRegion, passengers: 354 });
       expect(await client.query('SELECT count(*) AS n FROM sailings')).toEqual([{ n: 24 }]);
     }
     await first.expectRuns('own', ['- cron published']);
@@ -176,7 +178,12 @@ describe.each(['PostgreSQL, Valkey, SeaweedFS and Kafka', 'the default set-up'])
     const admin = new Admin({ clientId: 'test', bootstrapBrokers: [broker] });
     onTestFinished(async () => void (await Promise.all([redis.quit(), admin.close()])));
     await eventually(async () => expect(await redis.get(`${first.slug}:shop:own:1`)).toContain(mark));
-    expect(await redis.keys(`${second.slug}:*`)).toEqual([]);
+    const regions = async () =>
+      (await redis.mget([first, second].map(({ slug }) => `${slug}:ferries:port-traffic:port:OBAN:2026-05-02`))).map(
+        (row) => JSON.parse(row)?.region,
+      );
+    await eventually(async () => expect(await regions()).toEqual([mark, 'Argyll']));
+    expect(await redis.keys(`${second.slug}:shop:*`)).toEqual([]);
     const topics = [first, second].map(({ slug }) => `${slug}.ferries.port-traffic.events`);
     await eventually(async () => expect(await admin.listTopics()).toEqual(expect.arrayContaining(topics)));
 
