@@ -145,7 +145,9 @@ test('while no file can be written, queries get 503, lookups go on, and a run is
   limitFiles(server.pid, 0);
   expect(await reads()).toEqual(Array(2).fill([503, 'disk-unwritable']));
   await api.send('POST', `${path}/runs`, {});
-  await eventually(() => expect(server.log()).toMatch(/"settlement":"retry".*Cannot write to .*: File too large/));
+  await eventually(() =>
+    expect(server.log()).toMatch(/"settlement":"retry".*Cannot write temporary files in .*: File too large/),
+  );
   await served(0);
 
   limitFiles(server.pid, 'unlimited');
