@@ -14,6 +14,7 @@ const onTheFastPath = new Set([
   'commander',
   'csv-parse',
   'croner',
+  'hyparquet',
   'js-yaml',
   'kysely',
   'picomatch',
@@ -74,6 +75,7 @@ rmSync('dist/sdk', { recursive: true, force: true });
 await Promise.all([
   build({ ...shared, ...forCommandLine, entryPoints: ['src/cli/main.ts'], format: 'cjs' }),
   buildCommands(),
+  build({ ...shared, entryPoints: ['src/engines/duckdb/pages/sift/worker.ts'], outfile: 'dist/sift-worker.cjs' }),
   build({
     ...shared,
     entryPoints: ['src/index.ts'],

@@ -21,6 +21,10 @@ export type Condition =
   | { is: 'withOffset' | 'withoutOffset' }
   | { is: 'any'; of: Condition[] };
 
+/** Those of which `condition` needs any one, with no `any` among them. */
+export const alternativesOf = (condition: Condition): Condition[] =>
+  condition.is === 'any' ? condition.of.flatMap(alternativesOf) : [condition];
+
 /** A count of the rows that break something. Each such row can be shown, or set aside. */
 export type RowMeasure =
   /** A row counts once, however many of its nested values offend. */

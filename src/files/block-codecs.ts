@@ -1,6 +1,5 @@
-/// <reference path="./snappyjs.d.ts" />
+import snappy from '@chainsafe/snappy-wasm';
 import { Decompress } from 'fzstd';
-import snappy from 'snappyjs';
 
 /** The most that one block of Avro records or Kafka messages may hold. */
 export const largestBlock = 512 * 2 ** 20;
@@ -22,5 +21,7 @@ export function unzstd(compressed: Uint8Array): Buffer {
 }
 
 export function unsnappy(compressed: Buffer): Buffer {
-  return snappy.uncompress(compressed, largestBlock);
+  if (snappy.decompress_len(compressed) > largestBlock) throw blockTooLarge();
+  const { buffer, byteOffset, byteLength } = snappy.decompress(compressed);
+  return Buffer.from(buffer, byteOffset, byteLength);
 }

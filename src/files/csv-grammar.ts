@@ -1,6 +1,7 @@
 import { closeSync, openSync, readSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import { withinTime } from '../support/time-limit.ts';
+import { CellGatherer, margin, type WatchedColumn } from './csv-cells.ts';
 import type { CsvLayout } from './csv-layout.ts';
 
 /** Patterns over a CSV file's bytes, read as Latin-1. They take only what every reader splits the same way. */
@@ -16,14 +17,17 @@ export const hasPlainDelimiter = ({ delimiter, isSpaced }: CsvLayout): boolean =
 
 export const literalBytes = (text: string): string => Buffer.from(text).toString('hex').replace(/../g, '\\x$&');
 
-export const anyCell = (delimiter: string): string => `(?:[^"\\r\\n${delimiter}]*|"[^"]*(?:""[^"]*)*")`;
+const bareText = (delimiter: string): string => `[^"\\r\\n${delimiter}]*`;
 
-/** A cell that is null or matches `spelling`, with or without quotes. */
-export function speltCell(spelling: string | undefined, nullValues: string[]): string {
-  const markers = [...new Set(nullValues)].filter((marker) => marker !== '').map(literalBytes);
-  const content = [...(spelling === undefined ? [] : [spelling]), ...markers, ''].join('|');
-  return `(?:${content}|"(?:${content})")`;
+export const anyCell = (delimiter: string): string => `(?:${bareText(delimiter)}|"[^"]*(?:""[^"]*)*")`;
+
+/** The spellings of a null. */
+export function nullSpelling(nullValues: string[]): string {
+  return [...new Set(nullValues.filter((marker) => marker !== '').map(literalBytes)), ''].join('|');
 }
+
+/** What stands in a cell, with or without quotes around it. Unset for anything. */
+export type CellSpelling = string | undefined;
 
 /** Zero when the sticky pattern does not match there. */
 function endOf(pattern: RegExp, text: string, start: number): number {
@@ -32,49 +36,66 @@ function endOf(pattern: RegExp, text: string, start: number): number {
 }
 
 export interface RowGrammar {
-  /** The cells of most rows. */
-  usual: string[];
+  /** The cells of most rows. Each is part of the usual one, and quicker to match. */
+  common: CellSpelling[];
+  /** The cells of the rows that need no closer look. */
+  usual: CellSpelling[];
   /** The cells that any row must have. */
-  allowed: string[];
+  allowed: CellSpelling[];
   /** None may hold a quote, a line break or a delimiter. */
   nullValues: string[];
+  watched?: WatchedColumn | undefined;
 }
 
-/**
- * Counts the rows below the header that are not all null, and shows `onUnusual` those that are only allowed. Unset
- * when a row is neither, or longer than 64 KB, or when `onUnusual` says false.
- */
+/** Each is told how many rows were counted before, and says whether to go on. */
+export interface RowListener {
+  /** For a row that is only allowed. */
+  onUnusual(row: string, index: number): boolean;
+  /** For one that has cells, all of them null. */
+  onHollow(index: number): boolean;
+}
+
+/** Counts the rows below the header that are not all null. Unset when one is not allowed or is longer than 64 KB. */
 export async function countRows(
-  { usual, allowed, nullValues }: RowGrammar,
+  { common, usual, allowed, nullValues, watched }: RowGrammar,
   path: string,
   { delimiter, recordsToSkip }: CsvLayout,
-  onUnusual: (row: string, index: number) => boolean,
+  { onUnusual, onHollow }: RowListener,
   signal: AbortSignal,
 ): Promise<number | undefined> {
   const rowOf = (cells: string[]): string => `${cells.join(`[${delimiter}]`)}[${delimiter}]?\\r?\\n`;
+  const cellOf = (cell: CellSpelling): string =>
+    cell === undefined ? anyCell(delimiter) : `(?:${cell}|"(?:${cell})")`;
   const top = new RegExp(`(?:[^\\r\\n]*\\r?\\n){${recordsToSkip}}`, 'y');
-  const emptyRow = new RegExp(`\\r?\\n|${rowOf(allowed.map(() => speltCell(undefined, nullValues)))}`, 'y');
+  const emptyRow = new RegExp(`\\r?\\n|${rowOf(allowed.map(() => cellOf(nullSpelling(nullValues))))}`, 'y');
   const longestEmptyRow =
     allowed.length * (3 + Math.max(0, ...nullValues.map((marker) => Buffer.byteLength(marker)))) + 2;
-  const usualRow = new RegExp(rowOf(usual), 'y');
-  const allowedRow = new RegExp(rowOf(allowed), 'y');
+  const usualRow = new RegExp(rowOf(usual.map(cellOf)), 'y');
+  const commonRow = new RegExp(rowOf(common.map((cell) => `(?:${cell ?? bareText(delimiter)})`)), 'y');
+  const allowedRow = new RegExp(rowOf(allowed.map(cellOf)), 'y');
+  const memory = new ArrayBuffer(margin + pieceBytes);
+  const piece = Buffer.from(memory, margin);
+  const cells = watched && new CellGatherer(watched, delimiter, new DataView(memory));
   let count = 0;
 
   /** Returns where the first row starts that it cannot take. */
   const takeRows = (text: string, from: number): number => {
+    const isBare = !text.includes('"');
     for (let start = from; ; ) {
-      let end = endOf(usualRow, text, start);
+      let end = (isBare && endOf(commonRow, text, start)) || endOf(usualRow, text, start);
       const emptyEnd = end - start > longestEmptyRow ? 0 : endOf(emptyRow, text, start);
       if (emptyEnd === 0 && end === 0) {
         end = endOf(allowedRow, text, start);
         if (end === 0 || !onUnusual(text.slice(start, end), count)) return start;
       }
-      if (emptyEnd === 0) count++;
+      if (emptyEnd === 0) {
+        count++;
+        cells?.add(text, start);
+      } else if (text[start] !== '\n' && text[start] !== '\r' && !onHollow(count)) return start;
       start = emptyEnd || end;
     }
   };
 
-  const piece = Buffer.allocUnsafe(pieceBytes);
   const descriptor = openSync(path, 'r');
   let position = 0;
   /** Whether the whole file has such rows. Unset while there is more to read. */
@@ -85,6 +106,7 @@ export async function countRows(
       const text = piece.toString('latin1', 0, size) + (isLast ? '\n' : '');
       if (position === 0 && !top.test(text)) return false;
       const end = takeRows(text, position === 0 ? top.lastIndex : 0);
+      cells?.flush();
       if (isLast || end === 0) return end === text.length;
       position += end;
     }

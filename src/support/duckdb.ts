@@ -60,6 +60,11 @@ export class DuckDb {
     signal?.addEventListener('abort', this.#interrupt);
   }
 
+  /** For long work outside the engine. */
+  get signal(): AbortSignal | undefined {
+    return this.#signal;
+  }
+
   /** Lends a connection of its own to `work`, for transactions, streams and appenders. */
   async withConnection<Result>(work: (connection: DuckDBConnection) => Promise<Result>): Promise<Result> {
     this.#signal?.throwIfAborted();

@@ -100,6 +100,7 @@ const switchings = [
   { screen: true, hashKeys: false, trial: false, typedRead: true },
   { screen: false, hashKeys: true, hashBudget: 1 },
   { screen: true, hashKeys: true, trial: true, columnCounts: true },
+  { screen: true, hashKeys: true, typedRead: true, pages: true },
 ];
 
 test('every format gives the counts and rows of a naive oracle, with each shortcut on and off', async () => {

@@ -1,9 +1,8 @@
 import fc from 'fast-check';
-import { expect, test, vi } from 'vitest';
-import { DuckDbDriver } from '../../src/engines/duckdb/driver.ts';
-import { passingSpelling } from '../../src/engines/duckdb/passing-cells.ts';
+import { expect, test } from 'vitest';
 import { folderWith } from '../support/cli.ts';
-import { checkOf, checkPath, checkText, column, problems, withOptions } from './harness.ts';
+import { checkWithAndWithout } from './both-ways.ts';
+import { checkOf, checkText, column, withOptions } from './harness.ts';
 
 const properties = [
   column('id', 'integer', { required: true, logicalTypeOptions: { minimum: 0 } }),
@@ -41,22 +40,9 @@ const rowWith = (index, cell) => usual.with(index, cell).join(',');
 
 async function checkBothWays(files, { keys = {}, filter = undefined, columns = properties } = {}) {
   const path = folderWith(Object.fromEntries([files].flat().map((text, index) => [`p=${index}/t.csv`, text])));
-  const check = (typedRead) =>
-    checkPath(path, columns, { keys: { format: 'csv', ...keys }, filter, shortcuts: { typedRead } });
-  const verdicts = ({ checks }) =>
-    checks.map(({ key, result, diagnostics, failedSamples, sampleLocations }) => [
-      key,
-      result,
-      diagnostics?.value,
-      failedSamples,
-      sampleLocations,
-    ]);
-  const query = vi.spyOn(DuckDbDriver.prototype, 'query');
-  const typed = await check(true);
-  const wasReadAsText = query.mock.calls.some(([sql]) => sql.startsWith('CREATE TABLE troth_stage'));
-  query.mockRestore();
-  expect(verdicts(typed)).toEqual(verdicts(await check(false)));
-  return { problems: problems(typed), wasReadAsText };
+  const extras = { keys: { format: 'csv', ...keys }, filter };
+  const { problems, statements } = await checkWithAndWithout('typedRead', path, columns, extras);
+  return { problems, wasReadAsText: statements.some((sql) => sql.startsWith('CREATE TABLE troth_stage')) };
 }
 
 test('a file that is spelt the usual way is read once, with types, even when it breaks rules', async () => {
@@ -139,19 +125,4 @@ test('a typed read gives the verdicts, samples and places of a text read, whatev
     await checkBothWays(isWindows ? texts.map((text) => text.replace(/\r?\n/g, '\r\n')) : texts, chosen);
   });
   await fc.assert(property, { seed: 20270102, numRuns: 40, endOnFailure: true });
-});
-
-test('a cell that passes the screen matches the pattern', () => {
-  const atom = fc.constantFrom('a', 'b', '.', '\\.', '[^a]', '[a-c,]', '\\d', '\\S', '(a|b1)', '(?:a|)', '\\p{L}', 'é');
-  const piece = fc.tuple(atom, fc.constantFrom('', '', '*', '+?', '?', '{2}', '{1,2}')).map((both) => both.join(''));
-  const branch = fc
-    .tuple(fc.constantFrom('', '^'), fc.array(piece, { maxLength: 3 }), fc.constantFrom('', '$'))
-    .map((all) => all.flat().join(''));
-  const pattern = fc.array(branch, { minLength: 1, maxLength: 2 }).map((branches) => branches.join('|'));
-  const text = fc.string({ unit: fc.constantFrom(...'aab1. ,"'), maxLength: 4 });
-  const property = fc.property(pattern, text, (written, cell) => {
-    const spelling = passingSpelling({ is: 'notMatching', pattern: written }, ',');
-    expect(new RegExp(`^(?:${spelling})$`).test(cell)).toBe(!/[,"]/.test(cell) && new RegExp(written, 'u').test(cell));
-  });
-  fc.assert(property, { seed: 20270102, numRuns: 2000 });
 });

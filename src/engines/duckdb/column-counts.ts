@@ -1,17 +1,12 @@
-import type { Condition } from '../../checks/measure.ts';
+import { alternativesOf, type Condition } from '../../checks/measure.ts';
 import type { StoredColumn } from '../../checks/shape.ts';
 import { fromClause, type Target } from '../sql/probes.ts';
 import { groupBy } from './part.ts';
-import type { RowJob } from './screen.ts';
+import { type RowJob, soleColumn } from './screen.ts';
 
 /** Counts that Parquet can give without decoding each row, provided that a query asks for nothing else. */
 
-const listsValues = (condition: Condition): boolean =>
-  condition.is === 'notIn' || (condition.is === 'any' && condition.of.some(listsValues));
-
-function soleColumn({ request: { measure } }: RowJob): StoredColumn | undefined {
-  return measure.kind === 'violations' && measure.field.steps.length === 0 ? measure.field.stored : undefined;
-}
+const listsValues = (condition: Condition): boolean => alternativesOf(condition).some(({ is }) => is === 'notIn');
 
 export interface ColumnCount {
   jobs: RowJob[];

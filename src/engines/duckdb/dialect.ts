@@ -12,6 +12,7 @@ export const ecmaMatchFunction = 'troth_ecma_matches';
 
 const floats = {
   isNaN: (sql: string) => `isnan(${sql})`,
+  isNullOrNaN: (sql: string) => `(isnan(${sql}) IS NOT FALSE)`,
   isInfinite: (sql: string) => `isinf(${sql})`,
   infinity: "'inf'::DOUBLE",
 };

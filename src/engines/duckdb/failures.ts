@@ -70,7 +70,7 @@ export function translateFailure(thrown: unknown, files: DataFile[], hidesValues
   }
   if (
     kind === 'IO' ||
-    /JSON.* in file|TProtocolException|don't know what type|Parquet|[Dd]ecompress|GZIP/.test(firstLine)
+    /JSON.* in file|TProtocolException|don't know what type|Out of buffer|Parquet|[Dd]ecompress|GZIP/.test(firstLine)
   ) {
     return new TrothError('data-unreadable', `The data cannot be read: ${message}`, { place });
   }

@@ -1,11 +1,13 @@
 import type { DuckDBDataChunk } from '@duckdb/node-api';
 import duckdb from '@duckdb/node-bindings';
-import { duplicateCountQuery, type Keys, keysOf, repeatedKeysQuery } from '../sql/key-queries.ts';
+import { type Keys, keysOf } from '../sql/key-queries.ts';
 import type { Job } from '../sql/measure.ts';
 import type { ProbeOf, Target } from '../sql/probes.ts';
-import { sampleRepeatedKeys } from '../sql/samples.ts';
+import { unlessFaulty } from '../sql/shared-scan.ts';
 import type { DuckDbDriver } from './driver.ts';
 import { RepeatedHashes, wordsOf } from './repeated-hashes.ts';
+import { defaultHashBudget, isLarge, type Scanned } from './scanned.ts';
+import { compareExactly } from './suspect-keys.ts';
 
 /** With more repeats than this, narrowing the exact count down to them saves little. */
 const mostRepeats = 200_000;
@@ -57,7 +59,7 @@ export async function countDuplicatesByHash(
     return;
   }
 
-  const [shared, repeated] = [driver.database.newName('hashes'), driver.database.newName('repeated')];
+  const shared = driver.database.newName('hashes');
   await driver.execute('', {}, async (connection) => {
     await connection.run(`CREATE TABLE ${shared} (hash UBIGINT)`);
     const appender = await connection.createAppender(shared);
@@ -69,7 +71,14 @@ export async function countDuplicatesByHash(
   });
   const located = keysOf(probe, relation, dialect, relation.positions?.from);
   const suspects = { ...located, hasKey: `${located.hasKey} AND ${hash} IN (SELECT hash FROM ${shared})` };
-  await driver.query(`CREATE TABLE ${repeated} AS ${repeatedKeysQuery(suspects, relation.positions)}`);
-  job.reading = { value: (await driver.query(duplicateCountQuery(probe, repeated))).rows[0]?.[0] ?? null };
-  job.sample = () => sampleRepeatedKeys(repeated, probe.fields, keys.values, target);
+  await compareExactly(job, probe, suspects, target, driver);
+}
+
+export async function hashKeys(jobs: Job[], target: Target, scanned: Scanned): Promise<void> {
+  const { switches, driver } = scanned;
+  if (!(switches.hashKeys ?? isLarge(scanned))) return;
+  for (const job of jobs) {
+    if (job.probe?.form !== 'duplicates' || job.reading) continue;
+    await unlessFaulty(countDuplicatesByHash(job, job.probe, target, driver, switches.hashBudget ?? defaultHashBudget));
+  }
 }

@@ -8,6 +8,7 @@ interface SchemaNode {
   name: string;
   children: string | null;
   precision: string | null;
+  repetition: string | null;
 }
 
 /** DuckDB renames the second of `id` and `ID`, so the true names come from the file's own schema tree. */
@@ -46,17 +47,19 @@ export async function parquetParts(files: DataFile[], request: PartRequest): Pro
     const first = group.slice(0, 1);
     const [nodes, described] = await Promise.all([
       database.rows<SchemaNode>(
-        `SELECT name, num_children AS children, precision FROM parquet_schema(${pathList(first)})`,
+        `SELECT name, num_children AS children, precision, repetition_type AS repetition
+         FROM parquet_schema(${pathList(first)})`,
       ),
       database.rows<{ column_type: string }>(`DESCRIBE FROM ${reader(first)}`),
     ]);
-    const cells = topLevel(nodes).map(({ name, precision }, index) => {
+    const cells = topLevel(nodes).map(({ name, precision, repetition }, index) => {
       if (Number(precision) > 38) notes.push(`${name} has ${precision} digits, and is read as a double`);
       return {
         name,
         sql: `c${index}`,
         holds: 'typed' as const,
         type: parsePhysicalType(described[index]?.column_type ?? ''),
+        parquet: { isOptional: repetition !== 'REQUIRED' },
       };
     });
     const scan = `${reader(group)} AS stored(${cells.map(({ sql }) => sql).join(', ')})`;

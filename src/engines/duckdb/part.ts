@@ -39,7 +39,12 @@ export interface PlainCsv {
 }
 
 export type PartCell = { name: string; sql: string } & (
-  | { holds: 'typed'; type: DataType }
+  | {
+      holds: 'typed';
+      type: DataType;
+      /** Set for a column of a Parquet file, which stores nulls only if it is optional. */
+      parquet?: { isOptional: boolean };
+    }
   | {
       holds: 'text';
       spelling?: Spelling | undefined;

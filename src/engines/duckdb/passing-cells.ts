@@ -1,11 +1,17 @@
 import { type AST, RegExpParser } from '@eslint-community/regexpp';
-import type { Condition } from '../../checks/measure.ts';
-import { literalBytes } from '../../files/csv-grammar.ts';
+import { alternativesOf, type Condition } from '../../checks/measure.ts';
+import { literalBytes, nullSpelling } from '../../files/csv-grammar.ts';
+import { withinTime } from '../../support/time-limit.ts';
 import { ecmaPattern } from '../sql/portable-pattern.ts';
+import { type Passing, passingLengths } from './passing.ts';
+import type { RowJob } from './screen.ts';
 
-/** Patterns for CSV cells that surely pass a rule. They may miss good cells, which SQL then judges. */
+/** Patterns for cells that surely pass a rule. They may miss good cells, which SQL then judges. */
 
 const mostListed = 100;
+
+const printableBut = (excluded: string): string[] =>
+  Array.from({ length: 95 }, (_, index) => String.fromCharCode(32 + index)).filter((each) => !excluded.includes(each));
 
 class NotEmbeddable extends Error {}
 
@@ -45,12 +51,9 @@ function embed(pattern: RegExp, characters: string[]): string {
   return whole.join('|');
 }
 
-/** Text for which `condition` is false, in printable ASCII without quotes or the delimiter. Unset for other kinds of rule. */
-export function passingSpelling(condition: Condition, delimiter: string): string | undefined {
-  const printable = Array.from({ length: 95 }, (_, index) => String.fromCharCode(32 + index));
-  const characters = printable.filter((character) => character !== '"' && character !== delimiter);
-  if (condition.is === 'any' && condition.of[0] && condition.of.length === 1)
-    return passingSpelling(condition.of[0], delimiter);
+/** Text for which `condition` is false, in printable ASCII less `excluded`. Unset for other kinds of rule. */
+export function passingSpelling(condition: Condition, excluded = ''): string | undefined {
+  const characters = printableBut(excluded);
   if (condition.is === 'notIn' && condition.values.length <= mostListed) {
     const texts = condition.values.filter((value) => typeof value === 'string');
     const plain = texts.filter((text) => [...text].every((character) => characters.includes(character)));
@@ -63,4 +66,45 @@ export function passingSpelling(condition: Condition, delimiter: string): string
     if (error instanceof NotEmbeddable) return undefined;
     throw error;
   }
+}
+
+function passingOne(condition: Condition, excluded: string): Passing | undefined {
+  if (condition.is === 'missing') return { isRequired: true };
+  if (condition.is === 'mistyped') return {};
+  if (condition.is === 'shorter') return { shortest: condition.than };
+  if (condition.is === 'longer') return { longest: condition.than };
+  const spelling = passingSpelling(condition, excluded);
+  return spelling === undefined ? undefined : { spelling };
+}
+
+/** What text must be, beyond readable as its column's type. All must hold. Unset for a job that only SQL can judge. */
+export function passingOf({ request: { measure } }: RowJob, excluded = ''): Passing[] | undefined {
+  if (measure.kind !== 'violations') return undefined;
+  const all = alternativesOf(measure.condition).map((condition) => passingOne(condition, excluded));
+  return all.every((each) => each !== undefined) ? all : undefined;
+}
+
+export const anyPrintable = (excluded: string): string => `[${literalBytes(printableBut(excluded).join(''))}]*`;
+
+/** Lengths are spelt out, because V8 is slow at counted repeats. */
+const longestSpeltOut = 256;
+
+/** One pattern for a CSV cell's content. Unset unless there is exactly one spelling among `all`, and the lengths are short. */
+export function passingCell(all: Passing[], excluded: string, nullValues: string[]): string | undefined {
+  const [spelling, another] = all.flatMap((each) => each.spelling ?? []);
+  const { shortest, longest } = passingLengths(all);
+  const hasLongest = all.some((each) => each.longest !== undefined);
+  if (spelling === undefined || another !== undefined || Math.max(shortest, hasLongest ? longest : 0) > longestSpeltOut)
+    return undefined;
+  const inCell = `[^\\r\\n${literalBytes(excluded)}]`;
+  const isRequired = all.some((each) => each.isRequired);
+  const whole = new RegExp(`^(?:${spelling})$`);
+  const takesNull = withinTime(100, () => ['', ...nullValues].some((marker) => whole.test(marker)))?.value ?? true;
+  const text = [
+    isRequired && takesNull ? `(?!(?:${nullSpelling(nullValues)})(?!${inCell}))` : '',
+    `(?:${spelling})`,
+    shortest > 0 ? `(?<=${inCell.repeat(shortest)})` : '',
+    hasLongest ? `(?<!${inCell.repeat(Math.max(longest + 1, 0))})` : '',
+  ].join('');
+  return isRequired ? text : `${text}|${nullSpelling(nullValues)}`;
 }

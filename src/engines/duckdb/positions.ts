@@ -4,7 +4,7 @@ import type { DataFile } from '../../files/data-file.ts';
 import type { Driver, Positions } from '../sql/dialect.ts';
 import type { Part } from './part.ts';
 
-const rowsPerFile = 2 ** 33;
+export const rowsPerFile = 2 ** 33;
 const largestFileWithLines = 8 * 2 ** 20;
 
 interface PlacedFile {
@@ -37,7 +37,7 @@ export function positionsOf(parts: Part[], rows: string, driver: Driver, counted
   const counts = parts[0]?.numbering?.counts;
   if (counts) {
     return {
-      from: `(SELECT *, troth_file::BIGINT * ${rowsPerFile} + troth_number AS troth_position FROM ${rows})`,
+      from: `(SELECT *, (troth_file::BIGINT * ${rowsPerFile}) | troth_number AS troth_position FROM ${rows})`,
       column: 'troth_position',
       locate: async (positions) =>
         positions.map((position) => {
@@ -80,4 +80,13 @@ export function positionsOf(parts: Part[], rows: string, driver: Driver, counted
       return positions.map((position) => locate(position, sizes));
     },
   };
+}
+
+/** A list in the statement lets DuckDB skip row groups, but a long one is slow to plan and to test. */
+const mostListed = 200;
+
+/** What follows a column that is to be one of these numbers. */
+export function among(numbers: number[]): string {
+  const listed = [...new Set(numbers)];
+  return listed.length <= mostListed ? `IN (${listed.join()})` : `IN (SELECT unnest('[${listed.join()}]'::BIGINT[]))`;
 }

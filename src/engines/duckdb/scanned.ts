@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import type { Assembly } from './assemble.ts';
 import type { DuckDbDriver } from './driver.ts';
 import type { Part } from './part.ts';
@@ -9,6 +10,8 @@ export interface ShortcutSwitches {
   hashKeys?: boolean | undefined;
   columnCounts?: boolean | undefined;
   typedRead?: boolean | undefined;
+  /** Parquet's footers and pages are read directly. */
+  pages?: boolean | undefined;
   /** Bytes of hashes to keep in memory. */
   hashBudget?: number | undefined;
 }
@@ -36,3 +39,6 @@ export function hasManyRows({ bytes, parts, assembly }: Scanned): boolean {
 }
 
 export const isHuge = ({ bytes }: Scanned): boolean => bytes > 32 * 2 ** 20;
+
+/** A pass in JavaScript has one thread, and would hold up a scan that has many more. */
+export const hasFewCores = (): boolean => availableParallelism() <= 8;

@@ -1,5 +1,6 @@
+import type { StoredColumn } from '../../checks/shape.ts';
 import type { Cell } from '../connection/connection.ts';
-import type { Relation } from '../sql/dialect.ts';
+import type { Relation, Value } from '../sql/dialect.ts';
 import type { Job } from '../sql/measure.ts';
 import type { ProbeOf, Target } from '../sql/probes.ts';
 import { type Shown, sampleSize, shownColumns, shownText, toSamples } from '../sql/samples.ts';
@@ -8,6 +9,27 @@ import { anyOf } from '../sql/standard-dialect.ts';
 export type RowJob = Job & { probe: ProbeOf<'rows'> };
 
 export const isRowJob = (job: Job): job is RowJob => job.probe?.form === 'rows';
+
+/** The column of a job that is about one top-level column alone. */
+export function soleColumn({ request: { measure } }: Job): StoredColumn | undefined {
+  const fields = measure.kind === 'violations' ? [measure.field] : measure.kind === 'duplicates' ? measure.fields : [];
+  const [field, another] = fields;
+  return !another && field?.steps.length === 0 ? field.stored : undefined;
+}
+
+/** Columns that a scan is not to read just for samples, and how to get them for a few rows afterwards. */
+export interface LateColumns {
+  omits(value: Value): boolean;
+  rowsAt(positions: number[]): Promise<string>;
+}
+
+interface Settling {
+  /** How many rows each one stands for. */
+  weight?: string;
+  late?: LateColumns | undefined;
+}
+
+const textList = (texts: string[]): string => `[${texts.join(', ')}]::VARCHAR[]`;
 
 /**
  * Most rows break nothing. So every row takes one test, the OR of all the conditions, and only those that fail it are
@@ -63,7 +85,7 @@ export class Screen {
 
   /** A list of every value that some sample shows. */
   get cells(): string {
-    return `[${this.#cells.join(', ')}]::VARCHAR[]`;
+    return textList(this.#cells);
   }
 
   /** No row is suspect. */
@@ -72,56 +94,56 @@ export class Screen {
   }
 
   /** `positioned` has `troth_position`, and at least the rows that are suspect. */
-  async settle(positioned: string, relation: Relation): Promise<void> {
-    const suspects = `SELECT ${this.broken} AS broken, ${this.cells} AS cells, troth_position
+  async settle(positioned: string, relation: Relation, { weight = '1', late }: Settling = {}): Promise<void> {
+    const target = this.#target;
+    const isLate = (column: Shown): boolean => late?.omits(column.value) ?? false;
+    const lateTexts = new Set(
+      [...this.#shown.values()]
+        .flat()
+        .filter(isLate)
+        .map((each) => shownText(each, target)),
+    );
+    const cells = textList(this.#cells.map((text) => (lateTexts.has(text) ? 'NULL' : text)));
+    const suspects = `SELECT ${this.broken} AS broken, ${cells} AS cells, ${weight} AS weight, troth_position
       FROM ${positioned} AS ${relation.name} WHERE ${this.suspect}`;
-    const { rows } = await this.#target.driver.query(
-      `SELECT job, count(*), min_by(list_append(cells, troth_position::VARCHAR), troth_position, ${sampleSize})
-       FROM (SELECT unnest(broken) AS job, cells, troth_position FROM (${suspects})) GROUP BY job`,
+    const { rows } = await target.driver.query(
+      `SELECT job, sum(weight), min_by(list_append(cells, troth_position::VARCHAR), troth_position, ${sampleSize})
+       FROM (SELECT unnest(broken) AS job, cells, weight, troth_position FROM (${suspects})) GROUP BY job`,
       { untrusted: this.untrusted, signal: this.signal },
     );
-    const found = new Map(rows.map(([job, count, samples]) => [Number(job), { count, samples }]));
-    for (const [index, job] of this.jobs.entries()) {
-      const { count, samples } = found.get(index) ?? {};
-      job.reading = { value: count ?? 0 };
+    const found = new Map(
+      rows.map(([job, count, samples]) => [
+        this.jobs[Number(job)],
+        { count, samples: JSON.parse(samples ?? '[]') as Cell[][] },
+      ]),
+    );
+    for (const job of this.jobs) job.reading = { value: found.get(job)?.count ?? 0 };
+    const lacking = [...this.#shown].flatMap(([job, shown]) => (shown.some(isLate) && found.get(job)?.samples) || []);
+    if (late && lacking.length > 0) await this.#fillIn(lacking, [...lateTexts], late);
+
+    for (const job of this.jobs) {
       job.sample = () => {
         const shown = this.#shown.get(job) ?? [];
-        const columns = shown.map((column) => this.#cells.indexOf(shownText(column, this.#target)));
-        const all: Cell[][] = JSON.parse(samples ?? '[]');
+        const columns = shown.map((column) => this.#cells.indexOf(shownText(column, target)));
+        const samples = found.get(job)?.samples ?? [];
         return toSamples(
-          all.map((cells) => [...columns, -1].map((column) => cells.at(column) ?? null)),
+          samples.map((all) => [...columns, -1].map((column) => all.at(column) ?? null)),
           shown,
           relation,
         );
       };
     }
   }
-}
 
-const trialRows = 4096;
-const commonShare = 0.02;
-
-/** Whether many of the first rows fail the screen. */
-export async function isCrowded({ suspect, untrusted }: Screen, { driver, relation }: Target): Promise<boolean> {
-  const first = `(SELECT * FROM ${relation.from} LIMIT ${trialRows}) AS ${relation.name}`;
-  const { rows } = await driver.query(`SELECT count_if(${suspect}) FROM ${first}`, { untrusted });
-  return Number(rows[0]?.[0]) >= trialRows * commonShare;
-}
-
-/**
- * The jobs that few rows count for, going by the first rows. The others are cheaper to count plainly, and have their
- * samples from this trial.
- */
-export async function rarelyBroken(jobs: RowJob[], target: Target): Promise<RowJob[]> {
-  if (jobs.length === 0) return jobs;
-  const { relation } = target;
-  const trials = jobs.map((job) => ({ ...job }));
-  const screen = new Screen(trials, target);
-  await screen.settle(`(SELECT * FROM ${relation.positions?.from} LIMIT ${trialRows})`, relation);
-  return jobs.filter((job, index) => {
-    const { reading, sample } = trials[index] as RowJob;
-    const isCommon = reading && 'value' in reading && Number(reading.value) >= trialRows * commonShare;
-    if (isCommon) job.sample = sample;
-    return !isCommon;
-  });
+  /** Each sample ends with its position. */
+  async #fillIn(samples: Cell[][], texts: string[], late: LateColumns): Promise<void> {
+    const { driver, relation } = this.#target;
+    const from = await late.rowsAt(samples.map((cells) => Number(cells.at(-1))));
+    const { rows } = await driver.query(`SELECT ${texts.join(', ')}, troth_position FROM ${from} AS ${relation.name}`);
+    const byPosition = new Map(rows.map((row) => [row.at(-1), row]));
+    for (const cells of samples) {
+      for (const [index, text] of texts.entries())
+        cells[this.#cells.indexOf(text)] = byPosition.get(cells.at(-1))?.[index] ?? null;
+    }
+  }
 }

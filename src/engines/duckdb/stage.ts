@@ -3,10 +3,12 @@ import type { Relation } from '../sql/dialect.ts';
 import { filtered, type Job } from '../sql/measure.ts';
 import type { Target } from '../sql/probes.ts';
 import { type Assembly, assemble } from './assemble.ts';
+import { hashKeys } from './hash-keys.ts';
 import type { Part } from './part.ts';
-import { positionsOf } from './positions.ts';
+import { among, positionsOf } from './positions.ts';
 import { isLarge, manyFiles, type Scanned } from './scanned.ts';
 import { isRowJob, type Screen } from './screen.ts';
+import { judgeSuspects, type Suspects } from './suspect-keys.ts';
 
 /** One reading of text, of which only what the measures need is kept. */
 
@@ -38,14 +40,23 @@ export function namesAcrossRows(others: Job[], table: Table, assembly: Assembly)
 
 const namesIn = (sql: string): Set<string> => new Set(sql.match(/'[^']*'|(?:"[^"]*")+|troth_\w+/g));
 
-/** The names that the screen reads. Users' SQL may spell them in any way. */
-function namesInScreen({ screen, scanned: { assembly, parts } }: Staging): string[] {
-  const used = screen.untrusted ? undefined : namesIn(`${screen.broken} ${screen.cells}`);
+/** Users' SQL may spell a name in any case, with or without quotes, or reach a column without naming it. */
+function mayRead(sql: string, tableName: string): (name: string) => boolean {
+  const lower = sql.toLowerCase();
+  const mentions = (name: string): boolean => lower.includes(name.toLowerCase().replace(/^"|"$/g, ''));
+  return /\bcolumns\b|#|u&/.test(lower) || mentions(tableName) ? () => true : mentions;
+}
+
+/** The names that the screen reads. */
+function namesInScreen({ screen, target, scanned: { assembly, parts } }: Staging): string[] {
+  const sql = `${screen.broken} ${screen.cells}`;
+  const own = namesIn(sql);
+  const isUsed = screen.untrusted ? mayRead(sql, target.relation.name) : (name: string) => own.has(name);
   const names = [
     ...assembly.columns.flatMap(({ sqlNames }) => sqlNames),
     ...(parts[0]?.raggedText ? ['troth_ragged'] : []),
   ];
-  return [...names.filter((name) => used?.has(name) ?? true), 'troth_file'];
+  return [...names.filter(isUsed), 'troth_file'];
 }
 
 const isOneFile = ({ parts }: Scanned): boolean => parts.flatMap(({ files }) => files).length <= 1;
@@ -93,34 +104,57 @@ interface Filled {
   screen: Screen;
   /** The rest of the screen's jobs, and the only rows that they may count. */
   aside?: { screen: Screen; parts: Part[] };
+  suspects?: Suspects | undefined;
 }
 
-function fill(table: string, rows: string, staging: Staging, signal: AbortSignal | undefined): Promise<unknown> {
+/** Gives the number of rows. */
+async function fill(table: string, rows: string, staging: Staging, signal: AbortSignal | undefined): Promise<number> {
   const { screen, others, scanned } = staging;
   const untrusted = screen.untrusted || others.filter(isRowJob).some(({ probe }) => probe.untrusted);
-  return scanned.driver.query(`CREATE TABLE ${table} AS ${stagedQuery(rows, staging)}`, { untrusted, signal });
+  const made = await scanned.driver.query(`CREATE TABLE ${table} AS ${stagedQuery(rows, staging)}`, {
+    untrusted,
+    signal,
+  });
+  return Number(made.rows[0]?.[0]);
 }
 
-async function fillTyped(staging: Staging): Promise<Filled | undefined> {
+/** A copy, since the other rows' `rowid` must close the gaps. */
+async function withoutRows(table: string, rows: number[], { driver }: Scanned): Promise<string> {
+  if (rows.length === 0) return table;
+  const copy = driver.database.newName('typed');
+  await driver.query(
+    `CREATE TABLE ${copy} AS FROM ${table} WHERE NOT rowid ${among(rows)} ORDER BY rowid; DROP TABLE ${table}`,
+  );
+  return copy;
+}
+
+async function fillTyped(staging: Staging, maySkip = true): Promise<Filled | undefined> {
   const { screen, target, scanned } = staging;
-  const { parts, assembly, driver, switches, partitionTypes } = scanned;
+  const { parts, driver, switches, partitionTypes } = scanned;
   const { database } = driver;
   if (!(switches.typedRead ?? isLarge(scanned)) || !parts[0]?.csv) return undefined;
   const { planTypedRead, scanWhileProving } = await import('./typed-csv.ts');
-  const request = { jobs: screen.jobs, needsText: textReader(staging), isForced: switches.typedRead };
-  const read = planTypedRead(parts, assembly, request);
+  const { others, filter } = staging;
+  const read = planTypedRead(scanned, {
+    jobs: screen.jobs,
+    others,
+    hasFilter: filter !== undefined,
+    maySkip,
+    needsText: textReader(staging),
+  });
   if (!read) return undefined;
 
   const table = database.newName('typed');
   const { rows } = await assemble([read.part], target.table, database, partitionTypes);
   const rest = screen.only((job) => !read.screened.includes(job));
-  const doubted = await scanWhileProving(
+  const proof = await scanWhileProving(
     (signal) => fill(table, rows, { ...staging, screen: rest }, signal),
     (signal) => read.prove(database.scratch, signal),
     screen.signal,
   );
-  const aside = screen.only((job) => read.screened.includes(job));
-  return doubted && { table, screen: rest, aside: { screen: aside, parts: doubted } };
+  if (!proof) return read.isWorthRetrying ? fillTyped(staging, false) : undefined;
+  const aside = { screen: screen.only((job) => read.screened.includes(job)), parts: proof.doubted };
+  return { table: await withoutRows(table, proof.hollow, scanned), screen: rest, aside, suspects: proof.suspects };
 }
 
 async function fillAsText(staging: Staging): Promise<Filled> {
@@ -142,10 +176,10 @@ async function settleAside(
   await screen.settle((filter === undefined ? all : filtered(all, filter)).from, staged);
 }
 
-/** Settles the screen's jobs, and gives the table on which the others are to be measured. */
+/** Settles the screen's jobs and the keys, and gives the table on which the others are to be measured. */
 export async function stage(staging: Staging): Promise<Target> {
   const { others, target, scanned, filter } = staging;
-  const { table, screen, aside } = (await fillTyped(staging)) ?? (await fillAsText(staging));
+  const { table, screen, aside, suspects } = (await fillTyped(staging)) ?? (await fillAsText(staging));
   // A constant costs as much to store as any other column.
   const stored = (extra: string): string =>
     `(SELECT *${isOneFile(scanned) ? ', 0 AS troth_file' : ''}${extra} FROM ${table})`;
@@ -153,12 +187,26 @@ export async function stage(staging: Staging): Promise<Target> {
   const whole = { ...target.relation, from: stored(''), positions };
   const staged = filter === undefined ? whole : filtered(whole, 'troth_kept');
 
-  const suspects = `FROM ${positions.from} WHERE troth_suspect IS NOT NULL`;
-  // Asking which rules a row breaks takes longer to plan than a small table takes to read.
-  const { rows: found } = await scanned.driver.query(`SELECT 1 FROM ${table} WHERE troth_suspect IS NOT NULL LIMIT 1`);
-  if (found.length === 0) screen.pass();
-  else await screen.settle(`(SELECT unnest(troth_suspect[1]), troth_position ${suspects})`, staged);
-  if (aside) await settleAside(aside, staging, staged);
+  const settle = async (): Promise<void> => {
+    const failing = `FROM ${positions.from} WHERE troth_suspect IS NOT NULL`;
+    // Asking which rules a row breaks takes longer to plan than a small table takes to read.
+    const { rows: found } = await scanned.driver.query(
+      `SELECT 1 FROM ${table} WHERE troth_suspect IS NOT NULL LIMIT 1`,
+    );
+    if (found.length === 0) screen.pass();
+    else await screen.settle(`(SELECT unnest(troth_suspect[1]), troth_position ${failing})`, staged);
+    if (aside) await settleAside(aside, staging, staged);
+  };
+  const judgeKeys = async (): Promise<void> => {
+    const onStage = { ...target, relation: staged };
+    const rowsAt = async (at: number[]): Promise<string> =>
+      `(FROM ${positions.from} WHERE troth_position ${among(at)})`;
+    if (suspects) await judgeSuspects(suspects, rowsAt, onStage, scanned.driver);
+    await hashKeys(others, onStage, scanned);
+  };
+  // Most of the work on keys is on this thread, while the engine's are free.
+  const outcomes = await Promise.allSettled([settle(), judgeKeys()]);
+  for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
   for (const [index, job] of others.filter(isRowJob).entries())
     job.probe = { ...job.probe, condition: `troth_flag${index} = 1` };
   return { ...target, relation: staged };

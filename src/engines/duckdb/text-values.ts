@@ -124,6 +124,7 @@ export function readText(text: string, column: Column | undefined, spelling: Spe
 }
 
 const usualDate = '\\d\\d\\d\\d-\\d\\d-\\d\\d';
+const usualHour = '(?!24)\\d\\d';
 
 /** A JavaScript pattern for text that DuckDB's own cast, unless it fails, reads just as `readText` does. */
 export function usualSpelling(column: Column, { dates, booleans, plainNumber }: Spelling = {}): string | undefined {
@@ -135,8 +136,27 @@ export function usualSpelling(column: Column, { dates, booleans, plainNumber }: 
   if (family === 'boolean') return 'false|true|False|True|FALSE|TRUE';
   if (column.format !== undefined) return undefined;
   if (family === 'date') return usualDate;
-  const time = '(?!24)\\d\\d:[0-5]\\d:[0-5]\\d(?:\\.\\d+)?(?:Z|\\+00(?::00)?)?';
+  const time = `${usualHour}:[0-5]\\d:[0-5]\\d(?:\\.\\d+)?(?:Z|\\+00(?::00)?)?`;
   return family === 'timestamp' ? `${usualDate}[ T]${time}` : undefined;
+}
+
+/** The commonest of the `usualSpelling`s, which have no optional parts and match faster. */
+export const commonSpellings: Partial<Record<DataType['family'], string>> = {
+  integer: '\\d+',
+  float: `(?!${'\\d'.repeat(22)})\\d+\\.\\d+`,
+  timestamp: `${usualDate}[ T]${usualHour}:[0-5]\\d:[0-5]\\d`,
+};
+
+const validDate =
+  '[1-9]\\d\\d\\d-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)';
+
+/** Like `usualSpelling`, but only for text that `readText` surely reads. It leaves out some, such as 29 February. */
+export function validSpelling(column: Column, spelling?: Spelling): string | undefined {
+  const usual = usualSpelling(column, spelling);
+  const { family } = readType(column);
+  if (usual === undefined || family === 'decimal') return undefined;
+  if (family === 'integer') return `-?(?!${'\\d'.repeat(19)})\\d+`;
+  return usual.replace(usualDate, validDate).replace(usualHour, '(?:[01]\\d|2[0-3])');
 }
 
 /** `sql` is what was read from `text`. In a numeric column the text `NaN` is a missing value. */

@@ -89,10 +89,9 @@ export function conditionSql(condition: Condition, field: Field, value: Value, d
   if (value.type.family === 'null' && condition.is !== 'missing' && condition.is !== 'any') return never;
   switch (condition.is) {
     case 'missing':
-      return (
-        written?.missing ??
-        (withNaN && dialect.floats ? `(${withNaN} IS NULL OR ${dialect.floats.isNaN(withNaN)})` : `${sql} IS NULL`)
-      );
+      if (written) return written.missing;
+      if (!withNaN || !dialect.floats) return `${sql} IS NULL`;
+      return dialect.floats.isNullOrNaN?.(withNaN) ?? `(${withNaN} IS NULL OR ${dialect.floats.isNaN(withNaN)})`;
     case 'mistyped':
       return written?.mistyped ?? never;
     case 'infinite':

@@ -79,7 +79,15 @@ export interface Dialect {
   /** An aggregate. It may be null on no rows. */
   countIf(condition: string): string;
   /** Unset when the engine has no NaN or infinity. */
-  floats?: { isNaN(sql: string): string; isInfinite(sql: string): string; infinity: string } | undefined;
+  floats?:
+    | {
+        isNaN(sql: string): string;
+        /** Where one test is faster than two. */
+        isNullOrNaN?(sql: string): string;
+        isInfinite(sql: string): string;
+        infinity: string;
+      }
+    | undefined;
   /** Rounds a double to a whole number of decimal places. */
   round(sql: string, places: number): string;
   /** The remainder of exact numbers, with the dividend's sign. */

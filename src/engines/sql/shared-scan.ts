@@ -13,6 +13,16 @@ export function blamesStatement(error: unknown): boolean {
   return error instanceof TrothError && (error.code === 'query-failed' || error.code === 'rule-timeout');
 }
 
+/** A statement that fails here is left to the plain way, which finds the measure at fault. */
+export async function unlessFaulty<Result>(work: Promise<Result>): Promise<Result | undefined> {
+  try {
+    return await work;
+  } catch (error) {
+    if (blamesStatement(error)) return undefined;
+    throw error;
+  }
+}
+
 export function scanStatements(aggregates: Aggregate[], width: number): Aggregate[][] {
   return Array.from({ length: Math.ceil(aggregates.length / width) }, (_, index) =>
     aggregates.slice(index * width, (index + 1) * width),

@@ -1,8 +1,9 @@
 import { describeError } from '../../../support/errors.ts';
 import type { Job, Shortcut } from '../../sql/measure.ts';
 import type { Target } from '../../sql/probes.ts';
+import { unlessFaulty } from '../../sql/shared-scan.ts';
 import { defaultHashBudget } from '../scanned.ts';
-import { duckDbShortcut, unlessFaulty } from '../shortcuts.ts';
+import { duckDbShortcut } from '../shortcuts.ts';
 import { HashFiles } from './hash-files.ts';
 import { MeasureCache } from './measure-cache.ts';
 import { keyIdOf, mergeKeys } from './merged-keys.ts';

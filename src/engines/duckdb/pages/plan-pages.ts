@@ -1,0 +1,52 @@
+import { readableCodecs, readableEncodings, rowsIn } from '../../../files/parquet/column-chunk.ts';
+import type { Job } from '../../sql/measure.ts';
+import type { AssembledColumn } from '../assemble.ts';
+import { passingOf } from '../passing-cells.ts';
+import { fitsRows } from '../repeated-rows.ts';
+import { defaultHashBudget, type ShortcutSwitches } from '../scanned.ts';
+import { isRowJob, soleColumn } from '../screen.ts';
+import type { FooterChunk } from './footers.ts';
+import type { PagedColumn } from './paged-column.ts';
+
+/** With fewer, a column is mostly dictionary or nulls, and cheap for DuckDB. */
+const fewestBytesPerRow = 4;
+/** Fewer do not repay the start of a thread. */
+const fewestRows = 1_000_000;
+
+export type ColumnPlan = Omit<PagedColumn, 'chunks'>;
+
+const gains = ({ keyJobs, passing }: ColumnPlan): boolean =>
+  keyJobs.length > 0 || passing.some(({ spelling }) => spelling !== undefined);
+
+/** What the column's pages could do for the jobs. Unset when that is neither a pattern nor a key. */
+export function planColumn(column: AssembledColumn, jobs: Job[]): ColumnPlan | undefined {
+  if (!column.cells.every((cell) => !cell || (cell.holds === 'typed' && cell.type.name === 'varchar')))
+    return undefined;
+  const own = jobs.filter((job) => soleColumn(job) === column.stored);
+  const sieved = own.filter(isRowJob).flatMap((job) => {
+    const passing = passingOf(job);
+    return passing ? [{ job, passing }] : [];
+  });
+  const passing = sieved.flatMap((each) => each.passing);
+  const keyJobs = own.filter(({ probe }) => probe?.form === 'duplicates');
+  const plan = { column, rowJobs: sieved.map(({ job }) => job), passing, keyJobs };
+  return gains(plan) ? plan : undefined;
+}
+
+const isReadable = ({ type, codec, encodings }: FooterChunk): boolean =>
+  type === 'BYTE_ARRAY' &&
+  readableCodecs.some((each) => each === codec) &&
+  encodings.split(', ').every((each) => readableEncodings.includes(each));
+
+/** As much of the plan as suits these chunks. */
+export function fitPlan(
+  plan: ColumnPlan,
+  chunks: FooterChunk[],
+  { pages, hashBudget }: ShortcutSwitches,
+): PagedColumn | undefined {
+  const rows = rowsIn(chunks);
+  const bytes = chunks.reduce((sum, { unpacked }) => sum + unpacked, 0);
+  const isWorthIt = pages || (rows >= fewestRows && bytes >= rows * fewestBytesPerRow);
+  const fitted = { ...plan, chunks, keyJobs: fitsRows(rows, hashBudget ?? defaultHashBudget) ? plan.keyJobs : [] };
+  return isWorthIt && chunks.every(isReadable) && gains(fitted) ? fitted : undefined;
+}

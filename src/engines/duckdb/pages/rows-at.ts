@@ -1,0 +1,24 @@
+import type { Target } from '../../sql/probes.ts';
+import { assemble, fileIndexOf } from '../assemble.ts';
+import { among, positionsOf, rowsPerFile } from '../positions.ts';
+import type { Scanned } from '../scanned.ts';
+
+/** A relation of the Parquet rows at these positions, which must be some. The others are not decoded. */
+export async function rowsAt(
+  positions: number[],
+  { parts, driver, partitionTypes }: Scanned,
+  target: Target,
+): Promise<string> {
+  let files = 0;
+  const narrowed = parts.map((part) => {
+    const firstFile = files;
+    files += part.files.length;
+    const own = positions.filter((position) => position >= firstFile * rowsPerFile && position < files * rowsPerFile);
+    if (own.length === 0) return { ...part, keep: 'FALSE' };
+    const indexes = own.map((position) => Math.floor(position / rowsPerFile) - firstFile);
+    const numbers = own.map((position) => (position % rowsPerFile) - 1);
+    return { ...part, keep: `${fileIndexOf(part)} ${among(indexes)} AND file_row_number ${among(numbers)}` };
+  });
+  const { rows } = await assemble(narrowed, target.table, driver.database, partitionTypes);
+  return `(FROM ${positionsOf(narrowed, rows, driver).from} WHERE troth_position ${among(positions)})`;
+}

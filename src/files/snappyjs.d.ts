@@ -1,4 +1,0 @@
-declare module 'snappyjs' {
-  const snappy: { uncompress(compressed: Buffer, maxLength?: number): Buffer };
-  export default snappy;
-}
