@@ -132,6 +132,17 @@ describe('floats', () => {
 });
 
 describe('stored types', () => {
+  test("Parquet's JSON is an object or an array only where its value is", async () => {
+    const path = await parquetOf(
+      `SELECT text::JSON AS a, text::JSON AS b FROM unnest(['{"n": 1}', '{"n": -1}', '[1]', '7', 'null', NULL]) AS t(text)`,
+    );
+    const run = await checkPath(path, [
+      column('a', 'object', { properties: [withOptions('n', 'integer', { minimum: 0 })] }),
+      column('b', 'array'),
+    ]);
+    expect(problems(run)).toEqual({ a__field_type: 2, 'a.n__field_minimum': 1, b__field_type: 3 });
+  });
+
   test('digits in text are not integers, and widths are checked by range', async () => {
     const path = await parquetOf(
       "SELECT '1' AS a, 1 AS b, 5000000000 AS c, 5000000000 AS d, 200 AS e, 1.25::DECIMAL(10,3) AS f, 'abcd' AS g",

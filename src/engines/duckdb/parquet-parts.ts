@@ -1,7 +1,8 @@
 import { parsePhysicalType } from '../../contract/physical-type.ts';
 import type { DataFile } from '../../files/data-file.ts';
+import { isNested, jsonInText } from './json-values.ts';
 import { schemaBytesReader } from './parquet-schema-bytes.ts';
-import { groupBy, nameFiles, type Part, type PartRequest, pathList } from './part.ts';
+import { groupBy, matchColumns, nameFiles, type Part, type PartCell, type PartRequest, pathList } from './part.ts';
 
 interface SchemaNode {
   file: string;
@@ -52,17 +53,20 @@ export async function parquetParts(files: DataFile[], request: PartRequest): Pro
       ),
       database.rows<{ column_type: string }>(`DESCRIBE FROM ${reader(first)}`),
     ]);
-    const cells = topLevel(nodes).map(({ name, precision, repetition }, index) => {
+    const top = topLevel(nodes);
+    const declared = matchColumns(
+      top.map(({ name }) => name),
+      request.table,
+    );
+    const cells = top.map(({ name, precision, repetition }, index): PartCell => {
       if (Number(precision) > 38) notes.push(`${name} has ${precision} digits, and is read as a double`);
-      return {
-        name,
-        sql: `c${index}`,
-        holds: 'typed' as const,
-        type: parsePhysicalType(described[index]?.column_type ?? ''),
-        parquet: { isOptional: repetition !== 'REQUIRED' },
-      };
+      const [sql, type] = [`c${index}`, parsePhysicalType(described[index]?.column_type ?? '')];
+      // JSON can hold any kind of value, so its type does not show that each row has an object, or an array.
+      if (type.family === 'json' && isNested(declared[index]))
+        return { name, sql: jsonInText(`${sql}::VARCHAR`), holds: 'json' };
+      return { name, sql, holds: 'typed', type, parquet: { isOptional: repetition !== 'REQUIRED' } };
     });
-    const scan = `${reader(group)} AS stored(${cells.map(({ sql }) => sql).join(', ')})`;
+    const scan = `${reader(group)} AS stored(${cells.map((_, index) => `c${index}`).join(', ')})`;
     parts.push({ files: group, scan, cells, numbering: { sql: 'file_row_number + 1', counts: 'row' } });
   }
   const visible = parts.filter((part) => part.files.some((file) => !file.isSchemaOnly));
