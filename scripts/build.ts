@@ -20,6 +20,7 @@ const onTheFastPath = new Set([
   'picomatch',
   'semver',
   'zod',
+  'zstddec',
 ]);
 
 const shared: BuildOptions = {
@@ -75,7 +76,12 @@ rmSync('dist/sdk', { recursive: true, force: true });
 await Promise.all([
   build({ ...shared, ...forCommandLine, entryPoints: ['src/cli/main.ts'], format: 'cjs' }),
   buildCommands(),
-  build({ ...shared, entryPoints: ['src/engines/duckdb/pages/sift/worker.ts'], outfile: 'dist/sift-worker.cjs' }),
+  build({
+    ...shared,
+    entryPoints: ['src/engines/duckdb/pages/sift/worker.ts'],
+    outfile: 'dist/sift-worker.cjs',
+    supported: { 'dynamic-import': false },
+  }),
   build({
     ...shared,
     entryPoints: ['src/index.ts'],

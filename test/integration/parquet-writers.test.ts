@@ -23,7 +23,7 @@ for name, options in {
     "default": {},
     "plain": dict(use_dictionary=False, data_page_size=2000, write_batch_size=100, write_page_checksum=True),
     "outgrown": dict(dictionary_pagesize_limit=20000, data_page_size=2000, row_group_size=7000),
-    "v2": dict(data_page_version="2.0", dictionary_pagesize_limit=20000, data_page_size=2000, write_page_index=True),
+    "v2": dict(compression="zstd", data_page_version="2.0", dictionary_pagesize_limit=20000, data_page_size=2000, write_page_index=True),
     "bare": dict(data_page_version="2.0", compression="none", write_statistics=False),
     "spark": dict(version="1.0", use_deprecated_int96_timestamps=True),
     "delta": dict(use_dictionary=False, column_encoding={"id": "DELTA_BYTE_ARRAY", "mail": "DELTA_LENGTH_BYTE_ARRAY"}),

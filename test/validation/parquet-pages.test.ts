@@ -57,6 +57,7 @@ const found = {
 
 test.each([
   ['Snappy', '', []],
+  ['zstd', ', COMPRESSION zstd', []],
   ['no compression', ', COMPRESSION uncompressed', []],
   ['a dictionary', ', DICTIONARY_SIZE_LIMIT 100000', []],
   ['gzip', ', COMPRESSION gzip', ['pattern', 'key']],

@@ -13,7 +13,7 @@ export interface ColumnChunk {
 export const rowsIn = (chunks: ColumnChunk[]): number => chunks.reduce((sum, { rowCount }) => sum + rowCount, 0);
 
 /** Apart from the readers, so that asking loads none of them. */
-export const readableCodecs = ['UNCOMPRESSED', 'SNAPPY'] as const;
+export const readableCodecs = ['UNCOMPRESSED', 'SNAPPY', 'ZSTD'] as const;
 export const dictionaryEncodings: string[] = ['PLAIN_DICTIONARY', 'RLE_DICTIONARY'];
 /** The last two are for levels. */
 export const readableEncodings: string[] = ['PLAIN', ...dictionaryEncodings, 'RLE', 'BIT_PACKED'];

@@ -1,8 +1,8 @@
 import { closeSync, openSync, readSync } from 'node:fs';
-import snappy from '@chainsafe/snappy-wasm';
 import type { DataReader, PageHeader } from 'hyparquet';
 import { parquetHeader } from 'hyparquet/src/column.js';
-import type { ColumnChunk, readableCodecs } from './column-chunk.ts';
+import type { ColumnChunk } from './column-chunk.ts';
+import { decompress } from './page-codecs.ts';
 
 export interface PageBytes {
   chunk: ColumnChunk;
@@ -15,16 +15,6 @@ export interface PageBytes {
 const longestHeader = 2 ** 14;
 /** WebAssembly never gives memory back. */
 const largestPage = 32 * 2 ** 20;
-
-const snappyDecoder = new snappy.Decoder();
-
-/** Fills `into`, and returns how many bytes it made. */
-type Decompress = (stored: Buffer, into: Buffer) => number;
-
-const codecs: Record<string, Decompress> = {
-  UNCOMPRESSED: (stored, into) => stored.copy(into),
-  SNAPPY: (stored, into) => snappyDecoder.decompress_into(stored, into),
-} satisfies Record<(typeof readableCodecs)[number], Decompress>;
 
 export function readerOf({ buffer, byteOffset, byteLength }: Buffer): DataReader {
   return { view: new DataView(buffer, byteOffset, byteLength), offset: 0 };
@@ -59,9 +49,7 @@ export function* readPageBytes(chunks: ColumnChunk[]): Generator<PageBytes> {
         const { definition_levels_byte_length: levelsSize = 0, is_compressed = true } =
           header.data_page_header_v2 ?? {};
         const body = unpacked(header.uncompressed_page_size - levelsSize);
-        const decompress = codecs[is_compressed && body.length > 0 ? chunk.codec : 'UNCOMPRESSED'];
-        if (decompress?.(stored.subarray(levelsSize), body) !== body.length)
-          throw new Error('a page is not of its stated size');
+        decompress(is_compressed && body.length > 0 ? chunk.codec : 'UNCOMPRESSED', stored.subarray(levelsSize), body);
         yield { chunk, header, levels: stored.subarray(0, levelsSize), body };
       }
     } finally {

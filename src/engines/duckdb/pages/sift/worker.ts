@@ -1,4 +1,6 @@
 import { parentPort, workerData } from 'node:worker_threads';
-import { sift } from './sift.ts';
+import { loadCodecs } from '../../../../files/parquet/page-codecs.ts';
+import { type SiftRequest, sift } from './sift.ts';
 
-parentPort?.postMessage(sift(workerData));
+const request: SiftRequest = workerData;
+void loadCodecs(request.chunks.map(({ codec }) => codec)).then(() => parentPort?.postMessage(sift(request)));
