@@ -80,6 +80,7 @@ await Promise.all([
     ...shared,
     entryPoints: ['src/engines/duckdb/pages/sift/worker.ts'],
     outfile: 'dist/sift-worker.cjs',
+    minifyWhitespace: true,
     supported: { 'dynamic-import': false },
   }),
   build({

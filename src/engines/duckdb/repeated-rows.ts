@@ -44,11 +44,11 @@ export class RepeatedRows {
 
   /** Their numbers from 0, in order. Unset when they are too many, or one key has very many rows. */
   find(): number[] | undefined {
+    const fullest = Math.max(...this.#ends.map((end, bucket) => end - bucket * this.#bucketWords));
     // Rows past the last number, or past a bucket's end, have spoilt others.
-    if (this.#rowCount > this.#rowMask + 1) return undefined;
-    if (this.#ends.some((end, bucket) => end > (bucket + 1) * this.#bucketWords)) return undefined;
+    if (this.#rowCount > this.#rowMask + 1 || fullest > this.#bucketWords) return undefined;
     const rows = new Set<number>();
-    const table = new Int32Array(2 ** Math.ceil(Math.log2((2 * this.#rowCount) / buckets + 2 * spareEntries)));
+    const table = new Int32Array(2 ** Math.ceil(Math.log2(fullest + 2)));
     for (const [bucket, end] of this.#ends.entries()) {
       findEqual(this.#entries.subarray(bucket * this.#bucketWords, end), table.fill(0), this.#rowMask, rows);
       if (rows.size > mostFound) return undefined;
