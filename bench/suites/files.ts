@@ -24,6 +24,9 @@ function troth(path: string, format: Format, dirty: boolean, name = 'Troth', arg
   return { name, command: [...trothCommand, 'test', 'contract.yaml', ...args], cwd, exitCodes: [dirty ? 1 : 0] };
 }
 
+const soda = (path: string, dirty: boolean): Contender =>
+  sodaOnViews(dirname(path), { orders: quoteText(path) }, ordersSodaContract('ds/main/orders'), dirty);
+
 export async function run(only: RegExp): Promise<void> {
   for (const [format, rows] of workloads) {
     for (const dirty of [false, true]) {
@@ -36,12 +39,15 @@ export async function run(only: RegExp): Promise<void> {
         name: 'Data Contract CLI',
         command: [join(dataContractCli(), 'datacontract'), 'test', 'contract.yaml'],
       };
-      const soda = sodaOnViews(own.cwd, { orders: quoteText(path) }, ordersSodaContract('ds/main/orders'), dirty);
       // The slower peer sets no ratio, so it runs once.
-      printRace(label, [...race([own, soda], rows > 1_000_000 ? 3 : 5), ...race([peer], 1)]);
+      printRace(label, [...race([own, soda(path, dirty)], 7), ...race([peer], 1)]);
     }
   }
 
+  for (const codec of only.test('codecs') ? ['zstd', 'gzip'] : []) {
+    const path = await ordersFile(10_000_000, 'parquet', { label: `-${codec}`, copyOptions: `, COMPRESSION ${codec}` });
+    printRace(`codecs: parquet 10000000 ${codec}`, race([troth(path, 'parquet', false), soda(path, false)], 3));
+  }
   if (only.test('semicolons')) {
     const saved = await ordersFile(1_000_000, 'csv', {
       label: '-quoted',
