@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { closeSync, openSync, readSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import { withinTime } from '../support/time-limit.ts';
@@ -55,7 +56,7 @@ export interface RowListener {
   onHollow(index: number): boolean;
 }
 
-/** Counts the rows below the header that are not all null. Unset when one is not allowed or is longer than 64 KB. */
+/** Counts the rows below the header that are not all null. Unset when one is not allowed, not UTF-8 or longer than 64 KB. */
 export async function countRows(
   { common, usual, allowed, nullValues, watched }: RowGrammar,
   path: string,
@@ -107,6 +108,8 @@ export async function countRows(
       if (position === 0 && !top.test(text)) return false;
       const end = takeRows(text, position === 0 ? top.lastIndex : 0);
       cells?.flush();
+      // DuckDB looks at the encoding only in the columns that it reads.
+      if (!isUtf8(piece.subarray(0, Math.min(end, size)))) return false;
       if (isLast || end === 0) return end === text.length;
       position += end;
     }

@@ -55,8 +55,11 @@ test('when a skipped column is often in doubt, the file is read again with it', 
   expect(result.scans).toHaveLength(2);
 });
 
-test('bytes that are no UTF-8 in a skipped column are reported in the file itself', async () => {
-  const { run } = await bothWays([Buffer.from(top() + rowWith(0, 'a\xff'), 'latin1')]);
+test.each([
+  ['a skipped', properties],
+  ['an undeclared', properties.slice(1)],
+])('bytes that are no UTF-8 in %s column are reported in the file itself', async (_, columns) => {
+  const { run } = await bothWays([Buffer.from(top() + rowWith(0, 'a\xff'), 'latin1')], columns);
   expect(run.result).toBe('error');
   expect(run.checks.map(({ reason }) => reason).join()).toMatch(/0\.csv/);
 });

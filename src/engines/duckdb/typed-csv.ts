@@ -1,4 +1,3 @@
-import { isUtf8 } from 'node:buffer';
 import { writeFileSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { countRows, hasPlainDelimiter, type RowGrammar } from '../../files/csv-grammar.ts';
@@ -70,10 +69,8 @@ async function proveRows(
     if (count === undefined) return undefined;
     proof.rowCount += count;
     if (rows.length === 0) continue;
-    const [path, copy] = [scratch.newPath('.csv'), Buffer.concat(rows)];
-    // The scan skips the screened cells, and a fault must be reported in the file itself.
-    if (!isUtf8(copy)) return undefined;
-    writeFileSync(path, copy);
+    const path = scratch.newPath('.csv');
+    writeFileSync(path, Buffer.concat(rows));
     const scan = part.csv.scanNumbered({ ...file, path });
     doubted.push({ ...narrowPart(part, new Set([file])), scan, numbering: { sql: 'line', counts: 'row' } });
   }
