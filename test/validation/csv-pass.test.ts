@@ -162,3 +162,18 @@ test('the pass gives the verdicts, samples and places of a text read, whatever l
   );
   await fc.assert(property, { seed: 20270102, numRuns: 20, endOnFailure: true });
 });
+
+test.each(['RowId', 'troth_kept', 'troth_suspect', 'troth_raw1'])('a column may be named %s', async (name) => {
+  const rows = Array.from({ length: 3000 }, (_, row) => `${2999 - row},1`);
+  const columns = [column(name, 'integer', { required, unique: true }), properties[7]];
+  const failedRows = join(folderWith(), 'failed.parquet');
+  const { run } = await bothWays([`${name},units`, ...rows, ',', '7,-1', ',1'].join('\n'), columns, { failedRows });
+  expect(problems(run)).toEqual({
+    [`${name}__field_required`]: 1,
+    [`${name}__field_unique`]: 1,
+    units__field_minimum: 1,
+  });
+  expect(checkOf(run, 'units__field_minimum').sampleLocations).toMatchObject([{ row: 3001 }]);
+  const listed = await query(`SELECT troth_row::INT AS row FROM ${quoteText(failedRows)}`);
+  expect(listed.map(({ row }) => row)).toEqual([2993, 3001, 3002]);
+});

@@ -37,6 +37,9 @@ interface Slot {
   cells: (PartCell | undefined)[];
 }
 
+/** Queries put these beside the table's own columns. */
+const reservedName = /^troth_(file|number|ragged|position|kept|suspect|(flag|raw|tree)\d+)$/i;
+
 export const fileIndexOf = (part: Part): string => (part.files.length > 1 ? 'file_index::BIGINT' : '0');
 
 /** A `key=value` folder fills a column only in the files that lack it. */
@@ -147,11 +150,11 @@ export async function assemble(
   const united = slots.some(disagree) ? await database.rows<{ column_type: string }>(`DESCRIBE ${union}`) : undefined;
 
   // DuckDB's names ignore case, so the declared columns choose theirs first.
-  const taken = new Set(['troth_file', 'troth_number', 'troth_ragged', 'troth_position']);
+  const taken = new Set<string>();
   const sqlNameOf = new Map<Slot, string>();
   for (const slot of slots.toSorted((a, b) => Number(!a.declared) - Number(!b.declared))) {
     let name = slot.name || '_';
-    while (taken.has(name.toLowerCase())) name += '_';
+    while (reservedName.test(name) || taken.has(name.toLowerCase())) name += '_';
     taken.add(name.toLowerCase());
     sqlNameOf.set(slot, quoteName(name));
   }

@@ -8,7 +8,7 @@ import { probeFor, type Target } from '../sql/probes.ts';
 import { targetOf } from '../sql/sql-dataset.ts';
 import type { DuckDbDriver } from './driver.ts';
 import type { Part } from './part.ts';
-import { lineFinder, placedFiles } from './positions.ts';
+import { lineFinder, numbered, placedFiles } from './positions.ts';
 import type { FileDataset } from './source.ts';
 
 /** A check that did not pass. With no measure it is about a whole column, and so about every row. */
@@ -86,7 +86,8 @@ export async function judgeRows(
   await driver.query(
     `CREATE TABLE ${copy} AS SELECT *, ${kept} AS troth_kept FROM ${assembly.rows} AS ${relation.name}`,
   );
-  const from = `(SELECT *, rowid AS troth_position FROM ${copy} WHERE troth_kept)`;
+  const all = numbered(copy, assembly);
+  const from = `(FROM ${all} WHERE troth_kept)`;
   const target = targetOf({ ...found, relation: { ...relation, from } });
 
   const flagged: (Breach & { sql: string })[] = [];
@@ -111,7 +112,7 @@ export async function judgeRows(
        ${row} AS troth_row, ${hasLines ? `${number} + troth_shift AS troth_line, ` : ''}${listed(({ key }) => key)} AS troth_rules,
        array_to_string(${listed(({ name }) => name)}, '; ') AS troth_reasons, FALSE${rejecting} AS troth_rejected
      FROM (SELECT *${flags} FROM ${from} AS ${relation.name}) AS flagged
-     JOIN (SELECT troth_file, min(rowid) AS troth_first FROM ${copy} GROUP BY ALL) USING (troth_file) ${shifts}
+     JOIN (SELECT troth_file, min(troth_position) AS troth_first FROM ${all} GROUP BY ALL) USING (troth_file) ${shifts}
      ORDER BY troth_position;
      DROP TABLE ${copy}`,
   );

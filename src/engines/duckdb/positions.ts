@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import type { SampleLocation } from '../../checks/run.ts';
 import type { DataFile } from '../../files/data-file.ts';
 import type { Driver, Positions } from '../sql/dialect.ts';
+import type { Assembly } from './assemble.ts';
 import type { Part } from './part.ts';
 
 export const rowsPerFile = 2 ** 33;
@@ -80,6 +81,12 @@ export function positionsOf(parts: Part[], rows: string, driver: Driver, counted
       return positions.map((position) => locate(position, sizes));
     },
   };
+}
+
+/** A stored copy of some of the assembly's columns, with `troth_position` counting its rows from 0. */
+export function numbered(table: string, { columns }: Assembly): string {
+  const hidesRowId = columns.some(({ sqlNames: [own] }) => own.toLowerCase() === '"rowid"');
+  return `(SELECT *, ${hidesRowId ? 'row_number() OVER () - 1' : 'rowid'} AS troth_position FROM ${table})`;
 }
 
 /** A list in the statement lets DuckDB skip row groups, but a long one is slow to plan and to test. */

@@ -5,7 +5,7 @@ import type { Target } from '../sql/probes.ts';
 import { type Assembly, assemble } from './assemble.ts';
 import { hashKeys } from './hash-keys.ts';
 import type { Part } from './part.ts';
-import { among, positionsOf } from './positions.ts';
+import { among, numbered, positionsOf } from './positions.ts';
 import { isLarge, manyFiles, type Scanned } from './scanned.ts';
 import { isRowJob, type Screen } from './screen.ts';
 import { judgeSuspects, type Suspects } from './suspect-keys.ts';
@@ -118,12 +118,13 @@ async function fill(table: string, rows: string, staging: Staging, signal: Abort
   return Number(made.rows[0]?.[0]);
 }
 
-/** A copy, since the other rows' `rowid` must close the gaps. */
-async function withoutRows(table: string, rows: number[], { driver }: Scanned): Promise<string> {
+/** A copy, since the other rows' positions must close the gaps. */
+async function withoutRows(table: string, rows: number[], { driver, assembly }: Scanned): Promise<string> {
   if (rows.length === 0) return table;
   const copy = driver.database.newName('typed');
   await driver.query(
-    `CREATE TABLE ${copy} AS FROM ${table} WHERE NOT rowid ${among(rows)} ORDER BY rowid; DROP TABLE ${table}`,
+    `CREATE TABLE ${copy} AS SELECT * EXCLUDE (troth_position) FROM ${numbered(table, assembly)}
+     WHERE NOT troth_position ${among(rows)} ORDER BY troth_position; DROP TABLE ${table}`,
   );
   return copy;
 }
@@ -181,10 +182,10 @@ export async function stage(staging: Staging): Promise<Target> {
   const { others, target, scanned, filter } = staging;
   const { table, screen, aside, suspects } = (await fillTyped(staging)) ?? (await fillAsText(staging));
   // A constant costs as much to store as any other column.
-  const stored = (extra: string): string =>
-    `(SELECT *${isOneFile(scanned) ? ', 0 AS troth_file' : ''}${extra} FROM ${table})`;
-  const positions = positionsOf(scanned.parts, stored(''), scanned.driver, stored(', rowid AS troth_position'));
-  const whole = { ...target.relation, from: stored(''), positions };
+  const withFile = (from: string): string => `(SELECT *${isOneFile(scanned) ? ', 0 AS troth_file' : ''} FROM ${from})`;
+  const counted = withFile(numbered(table, scanned.assembly));
+  const positions = positionsOf(scanned.parts, withFile(table), scanned.driver, counted);
+  const whole = { ...target.relation, from: withFile(table), positions };
   const staged = filter === undefined ? whole : filtered(whole, 'troth_kept');
 
   const settle = async (): Promise<void> => {
