@@ -1,4 +1,6 @@
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { folderWith } from '../support/cli.ts';
 import {
   checkOf,
   checkPath,
@@ -141,6 +143,26 @@ describe('stored types', () => {
       column('b', 'array'),
     ]);
     expect(problems(run)).toEqual({ a__field_type: 2, 'a.n__field_minimum': 1, b__field_type: 3 });
+  });
+
+  test.each([
+    ['NULL', 1],
+    ["{'n': 1}", 1],
+    ["'text'", 2],
+  ])("Parquet's JSON is judged by value beside a file that stores %s", async (other, count) => {
+    const folder = folderWith();
+    await parquetOf(`SELECT unnest(['{"n": -1}', '7'])::JSON AS a`, join(folder, 'a.parquet'));
+    await parquetOf(`SELECT ${other} AS a`, join(folder, 'b.parquet'));
+    const a = column('a', 'object', { properties: [withOptions('n', 'integer', { minimum: 0 })] });
+    const run = await checkPath(folder, [a], { keys: { format: 'parquet' } });
+    expect(problems(run)).toEqual({ a__field_type: count, 'a.n__field_minimum': 1 });
+  });
+
+  test("Parquet's JSON may start with a line break, and SQL sees its undeclared keys", async () => {
+    const path = await parquetOf(`SELECT '\n\t{"n": 1, "z": 2}'::JSON AS a`);
+    const quality = [{ type: 'sql', query: "SELECT count(*) FROM {object} WHERE (a ->> 'z') = '2'", mustBe: 0 }];
+    const a = column('a', 'object', { properties: [column('n', 'integer')] });
+    expect(problems(await checkPath(path, [a], { table: { quality } }))).toEqual({ model_quality_sql_0: 1 });
   });
 
   test('digits in text are not integers, and widths are checked by range', async () => {

@@ -88,7 +88,7 @@ function lineUp(parts: Part[], table: Table, partitionTypes: Record<string, stri
 }
 
 function holdingOf({ cells }: Slot): PartCell['holds'] {
-  return (['typed', 'json'] as const).find((holds) => cells.some((cell) => cell?.holds === holds)) ?? 'text';
+  return (['json', 'typed'] as const).find((holds) => cells.some((cell) => cell?.holds === holds)) ?? 'text';
 }
 
 /** A part's cell in the form that the column has in the other parts. */
@@ -97,7 +97,7 @@ function cellSql(slot: Slot, cell: PartCell | undefined): string {
   if (!cell) return holds === 'typed' ? 'NULL' : 'NULL::VARCHAR';
   if (cell.holds === holds) return cell.sql;
   const typed = slot.cells.find((other) => other?.holds === 'typed');
-  if (typed?.holds === 'typed') return `CAST(${cell.sql} AS ${typed.type.written})`;
+  if (holds === 'typed' && typed?.holds === 'typed') return `CAST(${cell.sql} AS ${typed.type.written})`;
   const type = readType(slot.declared);
   return isNumeric(type) || type.family === 'boolean' ? cell.sql : `to_json(${cell.sql})::VARCHAR`;
 }
@@ -122,7 +122,8 @@ function partSql(part: Part, partIndex: number, slots: Slot[], firstFile: number
     if (holds === 'typed') return [];
     const spelling = cell?.holds === 'text' ? cell.spelling : undefined;
     if (isParsed(cell)) return [];
-    return `${holds === 'json' ? readJson(`r${index}`, slot.declared) : readText(`r${index}`, slot.declared, spelling)} AS v${index}`;
+    const staysJson = slot.cells.some((each) => each?.holds === 'json' && each.isStored);
+    return `${holds === 'json' ? readJson(`r${index}`, slot.declared, staysJson) : readText(`r${index}`, slot.declared, spelling)} AS v${index}`;
   });
   return values.length > 0 ? `SELECT *, ${values.join(',\n')} FROM (${inner})` : inner;
 }

@@ -21,9 +21,11 @@ const openers: Record<string, string> = { object: '{', map: '{', array: '[' };
 
 export const isNested = (column: Column | undefined): boolean => (logicalOf(column) ?? '') in openers;
 
-/** A CSV cell as JSON text. One that is not JSON becomes a string, and so is no object or array. */
+/** A cell as JSON text. One that is not JSON becomes a string, and so is no object or array. */
 export function jsonInText(text: string): string {
-  return `CASE WHEN json_valid(${text}) THEN nullif(trim(${text}), 'null') WHEN ${text} IS NOT NULL THEN to_json(${text})::VARCHAR END`;
+  // Trimming more than spaces is slow, and few cells need it.
+  const trimmed = `CASE WHEN starts_with(${text}, '{') OR starts_with(${text}, '[') THEN trim(${text}) ELSE trim(${text}, ' \t\r\n') END`;
+  return `CASE WHEN json_valid(${text}) THEN nullif(${trimmed}, 'null') WHEN ${text} IS NOT NULL THEN to_json(${text})::VARCHAR END`;
 }
 
 export function jsonReadType(column: Column | undefined): DataType {
@@ -38,14 +40,14 @@ function structureOf(column: Column): unknown {
   return Object.fromEntries(column.properties.map((child) => [storedName(child), structureOf(child)]));
 }
 
-export function readJson(json: string, column: Column | undefined): string {
+export function readJson(json: string, column: Column | undefined, staysJson = false): string {
   const logical = logicalOf(column);
   // Few undeclared keys are read, but each is planned, and `jsonText` takes twice the time and memory to plan.
   if (!column) return `CASE WHEN starts_with(${json}, '"') THEN ${json} ->> '$' ELSE ${json} END`;
   if (logical === undefined) return jsonText(json);
   const opener = openers[logical];
   if (opener) {
-    const structure = structureOf(column);
+    const structure = staysJson ? 'JSON' : structureOf(column);
     const value =
       structure === 'JSON' ? `${json}::JSON` : `from_json(${json}, ${quoteText(JSON.stringify(structure))})`;
     return `CASE WHEN starts_with(${json}, '${opener}') THEN ${value} END`;

@@ -63,7 +63,7 @@ export async function parquetParts(files: DataFile[], request: PartRequest): Pro
       const [sql, type] = [`c${index}`, parsePhysicalType(described[index]?.column_type ?? '')];
       // JSON can hold any kind of value, so its type does not show that each row has an object, or an array.
       if (type.family === 'json' && isNested(declared[index]))
-        return { name, sql: jsonInText(`${sql}::VARCHAR`), holds: 'json' };
+        return { name, sql: jsonInText(`${sql}::VARCHAR`), holds: 'json', isStored: true };
       return { name, sql, holds: 'typed', type, parquet: { isOptional: repetition !== 'REQUIRED' } };
     });
     const scan = `${reader(group)} AS stored(${cells.map((_, index) => `c${index}`).join(', ')})`;

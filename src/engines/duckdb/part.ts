@@ -51,7 +51,11 @@ export type PartCell = { name: string; sql: string } & (
       /** `sql` is the value already, and its text is gone. */
       isParsed?: boolean;
     }
-  | { holds: 'json' }
+  | {
+      holds: 'json';
+      /** The file's own type for it is JSON, so users' SQL sees it as that, with its undeclared keys. */
+      isStored?: boolean;
+    }
 );
 
 export interface PartRequest {
