@@ -64,7 +64,7 @@ export async function parquetParts(files: DataFile[], request: PartRequest): Pro
       // JSON can hold any kind of value, so its type does not show that each row has an object, or an array.
       if (type.family === 'json' && isNested(declared[index]))
         return { name, sql: jsonInText(`${sql}::VARCHAR`), holds: 'json', isStored: true };
-      return { name, sql, holds: 'typed', type, parquet: { isOptional: repetition !== 'REQUIRED' } };
+      return { name, sql, holds: 'typed', type, parquet: { isOptional: repetition === 'OPTIONAL' } };
     });
     const scan = `${reader(group)} AS stored(${cells.map((_, index) => `c${index}`).join(', ')})`;
     parts.push({ files: group, scan, cells, numbering: { sql: 'file_row_number + 1', counts: 'row' } });

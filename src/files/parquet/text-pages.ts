@@ -59,6 +59,7 @@ function locateListed(
 
 /** Fills `into` with the page's levels, and gives the bytes of its values. */
 function takeLevels({ chunk, header, levels, body }: PageBytes, into: Uint8Array): Buffer {
+  if (header.data_page_header_v2?.repetition_levels_byte_length) throw new Error('a page has repetition levels');
   const reader = readerOf(header.data_page_header ? body : levels);
   if (!chunk.isOptional) into.fill(1);
   else if (!header.data_page_header) readRleBitPackedHybrid(reader, 1, into, levels.length);

@@ -67,5 +67,6 @@ export async function measureWithPages(jobs: Job[], target: Target, scanned: Sca
     await mapLimited(plans, availableParallelism(), (plan) => unlessFaulty(measureByPages(plan, scanned, target)));
     await measureColumns(pending([...paged]), target, scanned);
   };
-  await Promise.all([scanOthers(), readPages()]);
+  // Neither may still be using the engine when the other's failure ends the run.
+  await mapLimited([scanOthers, readPages], 2, (work) => work());
 }

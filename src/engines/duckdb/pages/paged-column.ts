@@ -34,7 +34,8 @@ async function siftOnThread(request: SiftRequest, signal: AbortSignal | undefine
     signal?.throwIfAborted();
     return undefined;
   } finally {
-    void worker?.terminate();
+    // After an abort, nothing else listens for an error that is already on its way.
+    void worker?.on('error', () => {}).terminate();
   }
 }
 

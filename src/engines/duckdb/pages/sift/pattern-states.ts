@@ -61,11 +61,9 @@ function statesFrom(first: Place): State[] {
 
   const states: State[] = [];
   for (const waiting of found) {
-    const entered = new Map<number, Place[]>();
-    for (const { bytes = [], next } of waiting)
-      for (const byte of bytes) entered.set(byte, [...(entered.get(byte) ?? []), ...next]);
-    const steps = new Uint8Array(256);
-    for (const [byte, places] of entered) steps[byte] = stateAt(places);
+    const entered = Array.from({ length: 256 }, (): Place[] => []);
+    for (const { bytes = [], next } of waiting) for (const byte of bytes) entered[byte]?.push(...next);
+    const steps = Uint8Array.from(entered, (places) => (places.length > 0 ? stateAt(places) : 0));
     states.push({ steps, accepts: waiting[0]?.id === 0 });
   }
   return states;
