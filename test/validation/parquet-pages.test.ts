@@ -164,6 +164,17 @@ test.each([
   expect(reasons(run)).toMatch(cause);
 });
 
+test.each([
+  ['string', "'Renee Secret'", 'Ren\xe9e', /not valid UTF8/],
+  ['object', `'{"Renee": "Secret"}'::JSON`, 'Ren"e', /Malformed JSON/],
+])('the error for a damaged %s does not quote a sensitive value', async (type, sql, bad, cause) => {
+  const path = await written(`SELECT ${sql} AS name`, ', COMPRESSION uncompressed');
+  writeFileSync(path, readFileSync(path, 'latin1').replace('Renee', bad), 'latin1');
+  const { run } = await bothWays(path, [column('name', type, { classification: 'pii', unique: true })]);
+  expect(reasons(run)).toMatch(cause);
+  expect(JSON.stringify(run)).not.toContain('Secret');
+});
+
 test('pages give the verdicts, samples and places of a scan, whatever some rows hold', async () => {
   const text = fc.oneof(
     fc.string({ unit: fc.constantFrom(...'aab17@.xorg é😀\n'), maxLength: 14 }),

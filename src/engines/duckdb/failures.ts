@@ -21,6 +21,13 @@ export class NeedsAllFilesError extends TrothError {
   }
 }
 
+/** A message about a file's format keeps its places and causes. */
+function withoutValues(message: string): string {
+  return /^[^'"]*(JSON|Parquet|magic)/.test(message)
+    ? message.replace(/: value ".*" is /, ': a value is ').replace(/ +Input: .*/, '')
+    : message.replace(/(['"]).*\1|: .*|-?\d[\d.]*/g, ' …');
+}
+
 /** What DuckDB threw, in the user's terms. Quoted values are left out when any column is sensitive. */
 export function translateFailure(thrown: unknown, files: DataFile[], hidesValues: boolean): unknown {
   const error = asDiskFault(thrown);
@@ -34,10 +41,7 @@ export function translateFailure(thrown: unknown, files: DataFile[], hidesValues
     .replace(/ Object \{.*\} has/, ' an object has')
     .replace(/(, but got \w+): .*/, '$1');
   const isAboutQuery = /Binder|Catalog|Parser/.test(kind);
-  const message =
-    hidesValues && !isAboutQuery && !/JSON|Parquet|magic/.test(named)
-      ? named.replace(/(['"]).*\1|: .*|-?\d[\d.]*/g, ' …')
-      : named.slice(0, 500);
+  const message = (hidesValues && !isAboutQuery ? withoutValues(named) : named).slice(0, 500);
   const place = file && { file: file.name };
 
   if (firstLine.startsWith(ambiguityMark))
