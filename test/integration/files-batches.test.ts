@@ -204,3 +204,17 @@ test.each([
   expect(refused.result).toBe('error');
   expect(reasons(refused)).toContain(`All files are fetched at once, because ${reason}`);
 });
+
+test.each(['parquet', 'delta', 'evolved', 'csv'])('the passes over %s give the same in batches', async (folder) => {
+  const note = { ...properties[2], logicalTypeOptions: { pattern: '^(?:[^0].|0[^0])' } };
+  const table = { properties: properties.with(2, note) };
+  const run = await expectSameInBatches(folder, table, { shortcuts: { pages: true, typedRead: true } });
+  expect(problems(run)[`${folder}__note__field_regex`]).toBeGreaterThan(50);
+  const evidence = ({ checks }) =>
+    checks.map(({ diagnostics, failedSamples, sampleLocations }) => [
+      diagnostics?.value,
+      failedSamples,
+      sampleLocations,
+    ]);
+  expect(evidence(run)).toEqual(evidence(await check(folder, 0.8, table)));
+});
