@@ -113,6 +113,14 @@ test.each([
   expect(await bothWays(await written(rowsWith({}, good)))).toMatchObject({ problems: expected, left });
 });
 
+test('one key in most rows is counted', async () => {
+  const path = await written(
+    "SELECT CASE WHEN n % 4 > 0 THEN 'same' ELSE 'id' || n END AS id FROM range(300000) AS t(n)",
+  );
+  const run = await checkPath(path, [column('id', 'string', { unique: true })], { shortcuts: { pages: true } });
+  expect(checkOf(run, 'id__field_unique').failedSamples).toEqual([{ id: 'same', duplicate_count: 225000 }]);
+});
+
 test.each(['^(?=a)\\w+@x\\.org$', '^[a-z0-9]{1,300}@x\\.org$'])('the pattern %s is left to SQL', async (pattern) => {
   const columns = properties.with(1, column('mail', 'string', { logicalTypeOptions: { pattern } }));
   const { problems: counts } = await bothWays(await written(rowsWith({ mail: { 7: "'-@x.org'" } })), columns);

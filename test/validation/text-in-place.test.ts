@@ -75,7 +75,7 @@ test('keys that count up do not share hashes', () => {
 
 test.each([
   ['more rows than were expected', 100, (index) => Math.imul(index, 0x9e3779b1), 1000],
-  ['one key in very many rows', 100_000, () => 7, 100_000],
+  ['one key in very many rows', 200_000, () => 7, 200_000],
 ])('nothing is claimed of %s', (_, expected, wordAt, count) => {
   const rows = new RepeatedRows(expected);
   rows.add(Int32Array.from({ length: 2 * count }, (__, index) => wordAt(index)));

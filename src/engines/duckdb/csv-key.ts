@@ -17,8 +17,8 @@ const plainInteger = '-?[1-9]\\d*|0';
 export interface CsvKey extends WatchedColumn {
   /** What the column's plan must become. */
   plan: CellPlan | undefined;
-  /** Once every row has been taken. Unset when they are too many. */
-  suspects(): Suspects | undefined;
+  /** Once every row has been taken. */
+  suspects(): Suspects;
 }
 
 export interface KeyRequest {
@@ -49,9 +49,6 @@ export function planCsvKey(cells: CsvColumn, given: CellPlan | undefined, reques
     index,
     plan: plan ?? given,
     take: (texts) => keys.add(texts),
-    suspects() {
-      const positions = keys.suspects();
-      return positions && { column, jobs, positions };
-    },
+    suspects: () => ({ column, jobs, positions: keys.suspects() }),
   };
 }

@@ -78,7 +78,7 @@ export async function hashKeys(jobs: Job[], target: Target, scanned: Scanned): P
   const { switches, driver } = scanned;
   if (!(switches.hashKeys ?? isLarge(scanned))) return;
   for (const job of jobs) {
-    if (job.probe?.form !== 'duplicates' || job.reading) continue;
+    if (job.probe?.form !== 'duplicates' || job.reading || job.repeatsOften) continue;
     await unlessFaulty(countDuplicatesByHash(job, job.probe, target, driver, switches.hashBudget ?? defaultHashBudget));
   }
 }

@@ -94,6 +94,7 @@ const mostListed = 200;
 
 /** What follows a column that is to be one of these numbers. */
 export function among(numbers: number[]): string {
-  const listed = [...new Set(numbers)];
-  return listed.length <= mostListed ? `IN (${listed.join()})` : `IN (SELECT unnest('[${listed.join()}]'::BIGINT[]))`;
+  if (numbers.length <= mostListed) return `IN (${numbers.join()})`;
+  // Split from a constant, the list would be made while planning, at ten times the cost.
+  return `IN (SELECT unnest(string_split(troth_list, ','))::BIGINT FROM (VALUES ('${numbers.join()}')) AS lists(troth_list))`;
 }

@@ -1,7 +1,7 @@
 const bucketBits = 8;
 const buckets = 1 << bucketBits;
 /** Room in each bucket for a key that repeats. Memory that is never written costs nothing. */
-const spareEntries = 2 ** 15 + 8;
+const spareEntries = 2 ** 17 + 8;
 /** With more, narrowing the exact count down to them saves little. */
 const mostFound = 400_000;
 
@@ -47,25 +47,25 @@ export class RepeatedRows {
     const fullest = Math.max(...this.#ends.map((end, bucket) => end - bucket * this.#bucketWords));
     // Rows past the last number, or past a bucket's end, have spoilt others.
     if (this.#rowCount > this.#rowMask + 1 || fullest > this.#bucketWords) return undefined;
-    const rows = new Set<number>();
+    const rows: number[] = [];
     const table = new Int32Array(2 ** Math.ceil(Math.log2(fullest + 2)));
     for (const [bucket, end] of this.#ends.entries()) {
       findEqual(this.#entries.subarray(bucket * this.#bucketWords, end), table.fill(0), this.#rowMask, rows);
-      if (rows.size > mostFound) return undefined;
+      if (rows.length > mostFound) return undefined;
     }
-    return [...rows].sort((a, b) => a - b);
+    return Array.from(Int32Array.from(rows).sort()).filter((row, index, all) => row !== all[index - 1]);
   }
 }
 
 /** Open addressing. A slot holds the place of an entry's second word. */
-function findEqual(entries: Int32Array, table: Int32Array, rowMask: number, rows: Set<number>): void {
+function findEqual(entries: Int32Array, table: Int32Array, rowMask: number, rows: number[]): void {
   const mask = table.length - 1;
   for (let at = 1; at < entries.length; at += 2) {
     const low = entries[at - 1] as number;
     let slot = low & mask;
     for (let other = table[slot] as number; other !== 0; other = table[slot] as number) {
       if (entries[other - 1] === low && (((entries[other] as number) ^ (entries[at] as number)) & ~rowMask) === 0) {
-        rows.add((entries[other] as number) & rowMask).add((entries[at] as number) & rowMask);
+        rows.push((entries[other] as number) & rowMask, (entries[at] as number) & rowMask);
         break;
       }
       slot = (slot + 1) & mask;

@@ -25,8 +25,8 @@ export interface Suspects {
   column: AssembledColumn;
   /** They count the column's duplicates. */
   jobs: Job[];
-  /** Every row whose key repeats is among them. */
-  positions: number[];
+  /** Every row whose key repeats is among them. Unset when they are too many. */
+  positions: number[] | undefined;
 }
 
 /** `rowsAt` gives a relation of just those rows. The jobs are left alone if it lacks any. */
@@ -36,8 +36,8 @@ export async function judgeSuspects(
   target: Target,
   driver: DuckDbDriver,
 ): Promise<void> {
-  if (positions.length === 0) {
-    for (const job of jobs) job.reading = { value: 0 };
+  if (!positions?.length) {
+    for (const job of jobs) Object.assign(job, positions ? { reading: { value: 0 } } : { repeatsOften: true });
     return;
   }
   const table = driver.database.newName('suspects');

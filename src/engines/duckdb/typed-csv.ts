@@ -115,7 +115,7 @@ export function planTypedRead(
   };
   const skips = plans.some((plan) => plan?.isSkipped);
   const isFew: Parameters<typeof proveRows>[2] = (doubted, rowCount) => {
-    const few = doubted.bytes <= mostDoubted.bytes && (!skips || doubted.rows <= 2000 + rowCount / 100);
+    const few = doubted.bytes <= mostDoubted.bytes && (!skips || doubted.rows <= 2000 + rowCount / 20);
     read.isWorthRetrying = skips && !few;
     return few;
   };

@@ -11,6 +11,8 @@ export interface Job {
   request: Request;
   probe?: Probe | undefined;
   reading?: Reading | undefined;
+  /** Its keys have been hashed, and repeat too often for that to help. */
+  repeatsOften?: boolean;
   /** Set by whoever took the reading and knows a cheap way to its offending rows. */
   sample?: (() => Promise<Sample[]>) | undefined;
 }

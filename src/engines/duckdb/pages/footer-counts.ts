@@ -1,7 +1,7 @@
 import { alternativesOf } from '../../../checks/measure.ts';
 import type { Job } from '../../sql/measure.ts';
 import type { AssembledColumn } from '../assemble.ts';
-import { isRowJob, soleColumn } from '../screen.ts';
+import { isRowJob } from '../screen.ts';
 import type { FooterChunk } from './footers.ts';
 
 /** Counts that a footer may hold, and that DuckDB would not take from it. */
@@ -22,11 +22,11 @@ const nullsIn: FooterCount['countIn'] = ({ nullCount, rowCount }) =>
 const infinitiesIn: FooterCount['countIn'] = ({ spansDates, nullCount, rowCount }) =>
   spansDates || nullCount === rowCount ? 0 : undefined;
 
-export function footerCounts(column: AssembledColumn, jobs: Job[]): FooterCount[] {
+export function footerCounts(column: AssembledColumn, own: Job[]): FooterCount[] {
   const { type, variants } = column.stored;
-  return jobs.flatMap((job) => {
+  return own.flatMap((job) => {
     const { measure, tolerant } = job.request;
-    if (variants || !isRowJob(job) || measure.kind !== 'violations' || soleColumn(job) !== column.stored) return [];
+    if (variants || !isRowJob(job) || measure.kind !== 'violations') return [];
     const [only, another] = alternativesOf(measure.condition);
     const is = another ? undefined : only?.is;
     // Where nulls are faults, the screen finds them and their samples at once.

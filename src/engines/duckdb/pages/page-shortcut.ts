@@ -3,9 +3,11 @@ import { mapLimited } from '../../../files/map-limited.ts';
 import { type Job, querySamples, takeReadings } from '../../sql/measure.ts';
 import type { Target } from '../../sql/probes.ts';
 import { unlessFaulty } from '../../sql/shared-scan.ts';
+import type { AssembledColumn } from '../assemble.ts';
 import { measureColumns } from '../column-scans.ts';
+import { groupBy } from '../part.ts';
 import { hasFewCores, type Scanned } from '../scanned.ts';
-import { isRowJob, type LateColumns, type RowJob } from '../screen.ts';
+import { isRowJob, type LateColumns, type RowJob, soleColumn } from '../screen.ts';
 import { footerCounts } from './footer-counts.ts';
 import { findChunks } from './footers.ts';
 import { measureByPages, type PagedColumn } from './paged-column.ts';
@@ -20,10 +22,18 @@ import { rowsAt } from './rows-at.ts';
 /** Takes the readings that the footers hold, and gives the columns whose pages are to be read. */
 async function useFooters(jobs: Job[], scanned: Scanned): Promise<PagedColumn[]> {
   const { assembly, switches } = scanned;
-  const offered = switches.hashKeys === false ? jobs.filter(isRowJob) : jobs;
-  const plans =
-    switches.pages || hasFewCores() ? assembly.columns.flatMap((column) => planColumn(column, offered) ?? []) : [];
-  const counts = assembly.columns.flatMap((column) => footerCounts(column, jobs));
+  const byColumn = new Map(
+    groupBy(jobs.filter(soleColumn), (job) => soleColumn(job)?.name ?? '').map((own) => [soleColumn(own[0]), own]),
+  );
+  const jobsOf = ({ stored }: AssembledColumn): Job[] => byColumn.get(stored) ?? [];
+  const plans = (switches.pages || hasFewCores() ? assembly.columns : []).flatMap(
+    (column) =>
+      planColumn(
+        column,
+        jobsOf(column).filter((job) => switches.hashKeys !== false || isRowJob(job)),
+      ) ?? [],
+  );
+  const counts = assembly.columns.flatMap((column) => footerCounts(column, jobsOf(column)));
   const columns = [...plans, ...counts].map(({ column }) => column);
   const found = columns.length > 0 ? await unlessFaulty(findChunks(columns, scanned)) : undefined;
   for (const { job, column, countIn } of counts) {

@@ -75,6 +75,5 @@ export async function measureByPages(paged: PagedColumn, scanned: Scanned, targe
       late,
     });
   }
-  if (sifted.suspects)
-    await judgeSuspects({ column, jobs: keyJobs, positions: sifted.suspects }, fetch, target, driver);
+  if (keys) await judgeSuspects({ column, jobs: keyJobs, positions: sifted.suspects }, fetch, target, driver);
 }

@@ -4,7 +4,7 @@ import type { AssembledColumn } from '../assemble.ts';
 import { passingOf } from '../passing-cells.ts';
 import { fitsRows } from '../repeated-rows.ts';
 import { defaultHashBudget, type ShortcutSwitches } from '../scanned.ts';
-import { isRowJob, soleColumn } from '../screen.ts';
+import { isRowJob } from '../screen.ts';
 import type { FooterChunk } from './footers.ts';
 import type { PagedColumn } from './paged-column.ts';
 
@@ -18,11 +18,10 @@ export type ColumnPlan = Omit<PagedColumn, 'chunks'>;
 const gains = ({ keyJobs, passing }: ColumnPlan): boolean =>
   keyJobs.length > 0 || passing.some(({ spelling }) => spelling !== undefined);
 
-/** What the column's pages could do for the jobs. Unset when that is neither a pattern nor a key. */
-export function planColumn(column: AssembledColumn, jobs: Job[]): ColumnPlan | undefined {
+/** What the column's pages could do for its own jobs. Unset when that is neither a pattern nor a key. */
+export function planColumn(column: AssembledColumn, own: Job[]): ColumnPlan | undefined {
   if (!column.cells.every((cell) => !cell || (cell.holds === 'typed' && cell.type.name === 'varchar')))
     return undefined;
-  const own = jobs.filter((job) => soleColumn(job) === column.stored);
   const sieved = own.filter(isRowJob).flatMap((job) => {
     const passing = passingOf(job);
     return passing ? [{ job, passing }] : [];

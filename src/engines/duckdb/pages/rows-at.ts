@@ -15,10 +15,14 @@ export async function rowsAt(
     files += part.files.length;
     const own = positions.filter((position) => position >= firstFile * rowsPerFile && position < files * rowsPerFile);
     if (own.length === 0) return { ...part, keep: 'FALSE' };
-    const indexes = own.map((position) => Math.floor(position / rowsPerFile) - firstFile);
+    const indexes = [...new Set(own.map((position) => Math.floor(position / rowsPerFile) - firstFile))];
     const numbers = own.map((position) => (position % rowsPerFile) - 1);
     return { ...part, keep: `${fileIndexOf(part)} ${among(indexes)} AND file_row_number ${among(numbers)}` };
   });
   const { rows } = await assemble(narrowed, target.table, driver.database, partitionTypes);
-  return `(FROM ${positionsOf(narrowed, rows, driver).from} WHERE troth_position ${among(positions)})`;
+  const { from } = positionsOf(narrowed, rows, driver);
+  // One file's numbers also match rows of another.
+  return parts.every((part) => part.files.length === 1)
+    ? from
+    : `(FROM ${from} WHERE troth_position ${among(positions)})`;
 }
