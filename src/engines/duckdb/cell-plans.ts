@@ -105,5 +105,7 @@ export function planCells(cells: CsvColumn, request: CellRequest): CellPlan | un
   const skipping = valid === undefined ? undefined : skippingPlan(cells, own, valid, false);
   if (skipping) return skipping;
   const typed = typedPlan(cells, usualSpelling(declared, cells.spelling));
-  return typed && { ...typed, common: typedPlan(cells, commonSpellings[cells.column.value.type.family])?.spelling };
+  const common = commonSpellings[cells.column.value.type.family];
+  const narrowest = common === undefined ? [] : [common, `${common}|${nullSpelling(cells.csv.nullValues)}`];
+  return typed && { ...typed, common: narrowest.find((spelling) => suitsFirstRows(spelling, cells)) };
 }

@@ -28,6 +28,9 @@ export interface DuckDbDriverOptions {
 const progressSettings =
   'SET enable_progress_bar = true; SET enable_progress_bar_print = false; SET progress_bar_time = 0';
 
+/** A statement needs this thread to get under way, so long work here waits a moment for those just sent. */
+export const letEngineStart = (): Promise<void> => new Promise((resolve) => setTimeout(resolve, 3));
+
 async function registerEcmaMatcher(database: DuckDb): Promise<void> {
   const match = (await import('../sql/timed-matcher.ts')).timedMatcher();
   const matcher = DuckDBScalarFunction.create({

@@ -89,12 +89,8 @@ export function numbered(table: string, { columns }: Assembly): string {
   return `(SELECT *, ${hidesRowId ? 'row_number() OVER () - 1' : 'rowid'} AS troth_position FROM ${table})`;
 }
 
-/** A list in the statement lets DuckDB skip row groups, but a long one is slow to plan and to test. */
-const mostListed = 200;
-
 /** What follows a column that is to be one of these numbers. */
 export function among(numbers: number[]): string {
-  if (numbers.length <= mostListed) return `IN (${numbers.join()})`;
   // Split from a constant, the list would be made while planning, at ten times the cost.
   return `IN (SELECT unnest(string_split(troth_list, ','))::BIGINT FROM (VALUES ('${numbers.join()}')) AS lists(troth_list))`;
 }

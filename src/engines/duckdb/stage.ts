@@ -1,8 +1,10 @@
 import type { Table } from '../../contract/model.ts';
+import { mapLimited } from '../../files/map-limited.ts';
 import type { Relation } from '../sql/dialect.ts';
 import { filtered, type Job } from '../sql/measure.ts';
 import type { Target } from '../sql/probes.ts';
 import { type Assembly, assemble } from './assemble.ts';
+import { letEngineStart } from './driver.ts';
 import { hashKeys } from './hash-keys.ts';
 import type { Part } from './part.ts';
 import { among, numbered, positionsOf } from './positions.ts';
@@ -104,7 +106,7 @@ interface Filled {
   screen: Screen;
   /** The rest of the screen's jobs, and the only rows that they may count. */
   aside?: { screen: Screen; parts: Part[] };
-  suspects?: Suspects | undefined;
+  suspects?: (() => Suspects) | undefined;
 }
 
 /** Gives the number of rows. */
@@ -155,7 +157,7 @@ async function fillTyped(staging: Staging, maySkip = true): Promise<Filled | und
   );
   if (!proof) return read.isWorthRetrying ? fillTyped(staging, false) : undefined;
   const aside = { screen: screen.only((job) => read.screened.includes(job)), parts: proof.doubted };
-  return { table: await withoutRows(table, proof.hollow, scanned), screen: rest, aside, suspects: proof.suspects };
+  return { table: await withoutRows(table, proof.hollow, scanned), screen: rest, aside, suspects: read.suspects };
 }
 
 async function fillAsText(staging: Staging): Promise<Filled> {
@@ -188,26 +190,22 @@ export async function stage(staging: Staging): Promise<Target> {
   const whole = { ...target.relation, from: withFile(table), positions };
   const staged = filter === undefined ? whole : filtered(whole, 'troth_kept');
 
-  const settle = async (): Promise<void> => {
-    const failing = `FROM ${positions.from} WHERE troth_suspect IS NOT NULL`;
-    // Asking which rules a row breaks takes longer to plan than a small table takes to read.
-    const { rows: found } = await scanned.driver.query(
-      `SELECT 1 FROM ${table} WHERE troth_suspect IS NOT NULL LIMIT 1`,
-    );
-    if (found.length === 0) screen.pass();
-    else await screen.settle(`(SELECT unnest(troth_suspect[1]), troth_position ${failing})`, staged);
-    if (aside) await settleAside(aside, staging, staged);
-  };
+  const failing = `FROM ${positions.from} WHERE troth_suspect IS NOT NULL`;
+  // Asking which rules a row breaks takes longer to plan than a small table takes to read.
+  const { rows: found } = await scanned.driver.query(`SELECT 1 FROM ${table} WHERE troth_suspect IS NOT NULL LIMIT 1`);
+  const settle = async (): Promise<void> =>
+    found.length === 0
+      ? screen.pass()
+      : screen.settle(`(SELECT unnest(troth_suspect[1]), troth_position ${failing})`, staged);
   const judgeKeys = async (): Promise<void> => {
     const onStage = { ...target, relation: staged };
     const rowsAt = async (at: number[]): Promise<string> =>
       `(FROM ${positions.from} WHERE troth_position ${among(at)})`;
-    if (suspects) await judgeSuspects(suspects, rowsAt, onStage, scanned.driver);
+    if (suspects) await judgeSuspects(await letEngineStart().then(suspects), rowsAt, onStage, scanned.driver);
     await hashKeys(others, onStage, scanned);
   };
   // Most of the work on keys is on this thread, while the engine's are free.
-  const outcomes = await Promise.allSettled([settle(), judgeKeys()]);
-  for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
+  await mapLimited([settle, async () => aside && settleAside(aside, staging, staged), judgeKeys], 3, (work) => work());
   for (const [index, job] of others.filter(isRowJob).entries())
     job.probe = { ...job.probe, condition: `troth_flag${index} = 1` };
   return { ...target, relation: staged };

@@ -1,9 +1,9 @@
 import { writeFileSync } from 'node:fs';
-import { setTimeout } from 'node:timers/promises';
 import { countRows, hasPlainDelimiter, type RowGrammar } from '../../files/csv-grammar.ts';
 import type { Scratch } from '../../support/scratch.ts';
 import { type CellRequest, type CsvColumn, planCells } from './cell-plans.ts';
 import { type CsvKey, planCsvKey } from './csv-key.ts';
+import { letEngineStart } from './driver.ts';
 import { IrregularCsvError } from './failures.ts';
 import { narrowPart } from './narrow-part.ts';
 import type { Part, PlainCsv } from './part.ts';
@@ -28,6 +28,8 @@ export interface TypedRead {
   part: Part;
   /** The jobs that the pass screens. */
   screened: RowJob[];
+  /** Of a key that the pass hashes, once it has given its proof. */
+  suspects: (() => Suspects) | undefined;
   /** Set once the pass has given up on too many doubted rows, which a read that skips no column may not have. */
   isWorthRetrying: boolean;
   /** Unset unless `part` has the same values as the text. */
@@ -40,7 +42,6 @@ export interface Proof {
   hollow: number[];
   /** The only rows that `screened` may count, numbered by their position in the table. */
   doubted: Part[];
-  suspects?: Suspects | undefined;
 }
 
 type CsvPart = Part & { csv: PlainCsv };
@@ -128,10 +129,8 @@ export function planTypedRead(
       cells: cells.map((cell, index) => (plans[index]?.type ? { ...cell, isParsed: true } : cell)),
     },
     screened: plans.flatMap((plan) => plan?.jobs ?? []),
-    async prove(scratch, signal) {
-      const proof = await proveRows(part, grammar, isFew, { scratch, signal });
-      return proof && { ...proof, suspects: key?.suspects() };
-    },
+    suspects: key?.suspects,
+    prove: (scratch, signal) => proveRows(part, grammar, isFew, { scratch, signal }),
   };
   return read;
 }
@@ -146,8 +145,7 @@ export async function scanWhileProving(
   const either = AbortSignal.any([failure.signal, ...(signal ? [signal] : [])]);
   const scanning = scan(either);
   scanning.catch(() => failure.abort());
-  // The scan is to be under way before this thread gets busy.
-  await setTimeout(3);
+  await letEngineStart();
   // Whatever keeps the file from being read is for the scan to report.
   const proof = await prove(either).catch(() => undefined);
   const hasScanFailed = failure.signal.aborted;

@@ -3,6 +3,9 @@ import { assemble, fileIndexOf } from '../assemble.ts';
 import { among, positionsOf, rowsPerFile } from '../positions.ts';
 import type { Scanned } from '../scanned.ts';
 
+/** A list in the statement lets DuckDB skip files and row groups, but a long one is slow to plan and to test. */
+const oneOf = (numbers: number[]): string => (numbers.length <= 200 ? `IN (${numbers.join()})` : among(numbers));
+
 /** A relation of the Parquet rows at these positions, which must be some. The others are not decoded. */
 export async function rowsAt(
   positions: number[],
@@ -17,7 +20,7 @@ export async function rowsAt(
     if (own.length === 0) return { ...part, keep: 'FALSE' };
     const indexes = [...new Set(own.map((position) => Math.floor(position / rowsPerFile) - firstFile))];
     const numbers = own.map((position) => (position % rowsPerFile) - 1);
-    return { ...part, keep: `${fileIndexOf(part)} ${among(indexes)} AND file_row_number ${among(numbers)}` };
+    return { ...part, keep: `${fileIndexOf(part)} ${oneOf(indexes)} AND file_row_number ${oneOf(numbers)}` };
   });
   const { rows } = await assemble(narrowed, target.table, driver.database, partitionTypes);
   const { from } = positionsOf(narrowed, rows, driver);
