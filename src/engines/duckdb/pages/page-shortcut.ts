@@ -6,7 +6,7 @@ import { unlessFaulty } from '../../sql/shared-scan.ts';
 import type { AssembledColumn } from '../assemble.ts';
 import { measureColumns } from '../column-scans.ts';
 import { groupBy } from '../part.ts';
-import { hasFewCores, type Scanned } from '../scanned.ts';
+import { defaultHashBudget, hasFewCores, type Scanned } from '../scanned.ts';
 import { isRowJob, type LateColumns, type RowJob, soleColumn } from '../screen.ts';
 import { footerCounts } from './footer-counts.ts';
 import { findChunks } from './footers.ts';
@@ -26,13 +26,9 @@ async function useFooters(jobs: Job[], scanned: Scanned): Promise<PagedColumn[]>
     groupBy(jobs.filter(soleColumn), (job) => soleColumn(job)?.name ?? '').map((own) => [soleColumn(own[0]), own]),
   );
   const jobsOf = ({ stored }: AssembledColumn): Job[] => byColumn.get(stored) ?? [];
-  const plans = (switches.pages || hasFewCores() ? assembly.columns : []).flatMap(
-    (column) =>
-      planColumn(
-        column,
-        jobsOf(column).filter((job) => switches.hashKeys !== false || isRowJob(job)),
-      ) ?? [],
-  );
+  const mayPage = (job: Job): boolean => switches.hashKeys !== false || isRowJob(job);
+  const pageable = switches.pages || hasFewCores() ? assembly.columns : [];
+  const plans = pageable.flatMap((column) => planColumn(column, jobsOf(column).filter(mayPage)) ?? []);
   const counts = assembly.columns.flatMap((column) => footerCounts(column, jobsOf(column)));
   const columns = [...plans, ...counts].map(({ column }) => column);
   const found = columns.length > 0 ? await unlessFaulty(findChunks(columns, scanned)) : undefined;
@@ -41,9 +37,11 @@ async function useFooters(jobs: Job[], scanned: Scanned): Promise<PagedColumn[]>
     if (each?.every((count) => count !== undefined))
       job.reading = { value: each.reduce((sum, count) => sum + count, 0) };
   }
+  const keysAtOnce = Math.min(plans.filter(({ keyJobs }) => keyJobs.length > 0).length, availableParallelism());
+  const hashBudget = (switches.hashBudget ?? defaultHashBudget) / keysAtOnce;
   return plans.flatMap((plan) => {
     const chunks = found?.get(plan.column);
-    return (chunks && fitPlan(plan, chunks, switches)) ?? [];
+    return (chunks && fitPlan(plan, chunks, hashBudget, switches.pages)) ?? [];
   });
 }
 

@@ -3,7 +3,6 @@ import type { Job } from '../../sql/measure.ts';
 import type { AssembledColumn } from '../assemble.ts';
 import { passingOf } from '../passing-cells.ts';
 import { fitsRows } from '../repeated-rows.ts';
-import { defaultHashBudget, type ShortcutSwitches } from '../scanned.ts';
 import { isRowJob } from '../screen.ts';
 import type { FooterChunk } from './footers.ts';
 import type { PagedColumn } from './paged-column.ts';
@@ -41,11 +40,12 @@ const isReadable = ({ type, codec, encodings }: FooterChunk): boolean =>
 export function fitPlan(
   plan: ColumnPlan,
   chunks: FooterChunk[],
-  { pages, hashBudget }: ShortcutSwitches,
+  hashBudget: number,
+  isForced = false,
 ): PagedColumn | undefined {
   const rows = rowsIn(chunks);
   const bytes = chunks.reduce((sum, { unpacked }) => sum + unpacked, 0);
-  const isWorthIt = pages || (rows >= fewestRows && bytes >= rows * fewestBytesPerRow);
-  const fitted = { ...plan, chunks, keyJobs: fitsRows(rows, hashBudget ?? defaultHashBudget) ? plan.keyJobs : [] };
+  const isWorthIt = isForced || (rows >= fewestRows && bytes >= rows * fewestBytesPerRow);
+  const fitted = { ...plan, chunks, keyJobs: fitsRows(rows, hashBudget) ? plan.keyJobs : [] };
   return isWorthIt && chunks.every(isReadable) && gains(fitted) ? fitted : undefined;
 }
