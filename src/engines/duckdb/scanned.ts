@@ -41,4 +41,6 @@ export function hasManyRows({ bytes, parts, assembly }: Scanned): boolean {
 export const isHuge = ({ bytes }: Scanned): boolean => bytes > 32 * 2 ** 20;
 
 /** A pass in JavaScript has one thread, and would hold up a scan that has many more. */
-export const hasFewCores = (): boolean => availableParallelism() <= 8;
+const mostCores = { typedRead: 8, pages: 4 };
+
+export const hasFewCores = (pass: keyof typeof mostCores): boolean => availableParallelism() <= mostCores[pass];

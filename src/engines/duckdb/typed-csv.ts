@@ -84,7 +84,7 @@ export function planTypedRead(
   request: CellRequest,
 ): TypedRead | undefined {
   const [only, another] = parts;
-  if (!only?.csv || another || (!switches.typedRead && !hasFewCores())) return undefined;
+  if (!only?.csv || another || (!switches.typedRead && !hasFewCores('typedRead'))) return undefined;
   const part = { ...only, csv: only.csv };
   const { cells, csv } = part;
   const { layout, nullValues } = csv;

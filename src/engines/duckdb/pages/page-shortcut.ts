@@ -27,7 +27,7 @@ async function useFooters(jobs: Job[], scanned: Scanned): Promise<PagedColumn[]>
   );
   const jobsOf = ({ stored }: AssembledColumn): Job[] => byColumn.get(stored) ?? [];
   const mayPage = (job: Job): boolean => switches.hashKeys !== false || isRowJob(job);
-  const pageable = switches.pages || hasFewCores() ? assembly.columns : [];
+  const pageable = switches.pages || hasFewCores('pages') ? assembly.columns : [];
   const plans = pageable.flatMap((column) => planColumn(column, jobsOf(column).filter(mayPage)) ?? []);
   const counts = assembly.columns.flatMap((column) => footerCounts(column, jobsOf(column)));
   const columns = [...plans, ...counts].map(({ column }) => column);
