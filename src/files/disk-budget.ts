@@ -7,7 +7,7 @@ const limitSetting = 'TROTH_MAX_SCRATCH_GB';
 const defaultGigabytes = 50;
 const shareOfFreeSpace = 0.9;
 
-const budgets = new WeakMap<Scratch, DiskBudget>();
+const budgets = new WeakMap<Scratch['lease'], DiskBudget>();
 const inGigabytes = (bytes: number): string => `${Number((bytes / 1e9).toPrecision(3))} GB`;
 
 /** How much may be downloaded, unpacked and converted into one scratch folder. */
@@ -23,8 +23,8 @@ export class DiskBudget {
   }
 
   static of({ scratch, settings }: { scratch: Scratch; settings: Settings }): DiskBudget {
-    const budget = budgets.get(scratch) ?? new DiskBudget(scratch, settings);
-    budgets.set(scratch, budget);
+    const budget = budgets.get(scratch.lease) ?? new DiskBudget(scratch, settings);
+    budgets.set(scratch.lease, budget);
     return budget;
   }
 

@@ -123,6 +123,7 @@ export class DuckDb {
   async empty(): Promise<boolean> {
     if (this.#isConfined || this.#busy.size > 0 || !this.scratch.isEmpty) return false;
     if (this.#drops.length > 0) await this.run(this.#drops.splice(0).join(';'));
+    this.scratch.lease = {};
     return true;
   }
 

@@ -21,6 +21,8 @@ function makeFolder(): string {
 export class Scratch {
   #folder: string | undefined;
   #named = 0;
+  /** Stands for its present user. It is replaced when an empty folder passes to another. */
+  lease: object = {};
 
   get folder(): string {
     if (this.#folder === undefined) {

@@ -2,8 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { RepeatedHashes, wordsOf } from '../../src/engines/duckdb/repeated-hashes.ts';
+import { DiskBudget } from '../../src/files/disk-budget.ts';
 import { DuckDb } from '../../src/support/duckdb.ts';
 import { Scratch } from '../../src/support/scratch.ts';
+import { Settings } from '../../src/support/settings.ts';
 
 test('a stream that fails midway throws instead of ending', async () => {
   const database = await DuckDb.open();
@@ -25,4 +27,15 @@ test.each([0, 2 ** 30])('repeated hashes are found with a budget of %i bytes', (
   const { folder } = scratch;
   scratch.remove();
   expect(existsSync(folder)).toBe(false);
+});
+
+test("an engine that is used again does not keep the last run's disk limit", async () => {
+  const database = await DuckDb.open();
+  const budgetOf = (limit) =>
+    DiskBudget.of({ scratch: database.scratch, settings: new Settings({ TROTH_MAX_SCRATCH_GB: limit }) });
+  budgetOf('0.001').take(400_000, 'a file');
+  expect(budgetOf('0.001').available).toBe(600_000);
+  expect(await database.empty()).toBe(true);
+  expect(budgetOf('0.002').available).toBe(2_000_000);
+  database.close();
 });
