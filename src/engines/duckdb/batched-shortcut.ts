@@ -4,7 +4,7 @@ import type { Table } from '../../contract/model.ts';
 import type { FileSet, LaterBatches } from '../../files/data-file.ts';
 import { quoteText } from '../../support/sql-text.ts';
 import type { Cell } from '../connection/connection.ts';
-import { type Job, querySamples, type Shortcut, takeReadings } from '../sql/measure.ts';
+import { type Job, pending, querySamples, type Shortcut, takeReadings } from '../sql/measure.ts';
 import { fromClause, hasAggregate, type Target } from '../sql/probes.ts';
 import { sampleSize } from '../sql/samples.ts';
 import { type AssembledColumn, type Assembly, assemble } from './assemble.ts';
@@ -103,7 +103,7 @@ export function batchedShortcut(table: BatchedTable): Shortcut {
   const { driver } = first;
   const { database } = driver;
   return async (all, whole, options) => {
-    const jobs = all.filter(({ reading }) => !reading);
+    const jobs = pending(all);
     jobs.forEach(assertSplittable);
     const merged = jobs.flatMap((job): Merging[] => {
       const measure = mergeableOf(job, whole, () => true);

@@ -3,8 +3,8 @@ import { withinTime } from '../../support/time-limit.ts';
 import type { Job } from '../sql/measure.ts';
 import type { AssembledColumn } from './assemble.ts';
 import type { PlainCsv } from './part.ts';
-import type { Passing } from './passing.ts';
-import { anyPrintable, passingCell, passingOf } from './passing-cells.ts';
+import { isSpelt, type Passing } from './passing.ts';
+import { anyPrintable, passingCell, sievable } from './passing-cells.ts';
 import { type RowJob, soleColumn } from './screen.ts';
 import { commonSpellings, type Spelling, usualSpelling, validSpelling } from './text-values.ts';
 
@@ -46,15 +46,11 @@ function suitsFirstRows(spelling: string, { csv: { layout }, index }: CsvColumn,
 }
 
 const excludedFrom = ({ csv }: CsvColumn): string => `"${csv.layout.delimiter}`;
-const isSpelt = (passing: Passing[]): boolean => passing.some(({ spelling }) => spelling !== undefined);
 
 /** Screens for a pattern or a list of values, which are slow in SQL, and then for as many other jobs as it can. */
 function patternPlan(cells: CsvColumn, own: RowJob[]): CellPlan | undefined {
   const excluded = excludedFrom(cells);
-  const offered = own.flatMap((job) => {
-    const passing = passingOf(job, excluded);
-    return passing ? [{ job, passing }] : [];
-  });
+  const offered = sievable(own, excluded);
   let plan: CellPlan | undefined;
   const held: Passing[] = [];
   for (const { job, passing } of offered.sort((a, b) => Number(isSpelt(b.passing)) - Number(isSpelt(a.passing)))) {
@@ -69,9 +65,9 @@ function patternPlan(cells: CsvColumn, own: RowJob[]): CellPlan | undefined {
 /** Screens for all of the column's jobs, so that DuckDB need not read it. `valid` spells text of its type. */
 function skippingPlan(cells: CsvColumn, own: RowJob[], valid: string, isText: boolean): CellPlan | undefined {
   const excluded = excludedFrom(cells);
-  const each = own.map((job) => passingOf(job, excluded));
-  if (!each.every((passing) => passing !== undefined)) return undefined;
-  const all = each.flat();
+  const offered = sievable(own, excluded);
+  if (offered.length < own.length) return undefined;
+  const all = offered.flatMap(({ passing }) => passing);
   if (!isText && all.some(({ shortest, longest }) => (shortest ?? longest) !== undefined)) return undefined;
   const spelling = passingCell([{ spelling: valid }, ...all], excluded, cells.csv.nullValues);
   return spelling !== undefined && suitsFirstRows(spelling, cells)

@@ -77,11 +77,20 @@ function passingOne(condition: Condition, excluded: string): Passing | undefined
   return spelling === undefined ? undefined : { spelling };
 }
 
-/** What text must be, beyond readable as its column's type. All must hold. Unset for a job that only SQL can judge. */
-export function passingOf({ request: { measure } }: RowJob, excluded = ''): Passing[] | undefined {
-  if (measure.kind !== 'violations') return undefined;
-  const all = alternativesOf(measure.condition).map((condition) => passingOne(condition, excluded));
-  return all.every((each) => each !== undefined) ? all : undefined;
+export interface SievableJob {
+  job: RowJob;
+  /** What text must be, beyond readable as its column's type. All must hold. */
+  passing: Passing[];
+}
+
+/** Leaves out the jobs that only SQL can judge. */
+export function sievable(jobs: RowJob[], excluded = ''): SievableJob[] {
+  return jobs.flatMap((job) => {
+    const { measure } = job.request;
+    if (measure.kind !== 'violations') return [];
+    const passing = alternativesOf(measure.condition).map((condition) => passingOne(condition, excluded));
+    return passing.every((each) => each !== undefined) ? { job, passing } : [];
+  });
 }
 
 export const anyPrintable = (excluded: string): string => `[${literalBytes(printableBut(excluded).join(''))}]*`;

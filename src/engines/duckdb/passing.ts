@@ -15,3 +15,5 @@ export function passingLengths(all: Passing[]): { shortest: number; longest: num
     longest: Math.floor(Math.min(2 ** 30, ...all.flatMap((each) => each.longest ?? []))),
   };
 }
+
+export const isSpelt = (passing: Passing[]): boolean => passing.some(({ spelling }) => spelling !== undefined);

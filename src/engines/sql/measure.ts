@@ -103,7 +103,7 @@ export function querySamples(probe: Probe, target: Target): Promise<Sample[]> {
 }
 
 const countAll: Aggregate = { sql: 'count(*)' };
-const pending = (jobs: Job[]): Job[] => jobs.filter((job) => !job.reading);
+export const pending = (jobs: Job[]): Job[] => jobs.filter((job) => !job.reading);
 
 /** One scan for everything that can share it, and one statement for each of the rest. Returns the row count. */
 export async function takeReadings(jobs: Job[], target: Target): Promise<number | undefined> {

@@ -1,5 +1,5 @@
 import { describeError } from '../../../support/errors.ts';
-import type { Job, Shortcut } from '../../sql/measure.ts';
+import { type Job, pending, type Shortcut } from '../../sql/measure.ts';
 import type { Target } from '../../sql/probes.ts';
 import { unlessFaulty } from '../../sql/shared-scan.ts';
 import { defaultHashBudget } from '../scanned.ts';
@@ -69,7 +69,7 @@ export function incrementalShortcut(table: TableFiles, folder: string, notes: st
       if (!(error instanceof Error && 'syscall' in error)) throw error;
       notes.push(`Incremental: the cache cannot be kept: ${describeError(error)}`);
     }
-    const rest = jobs.filter(({ reading }) => !reading);
+    const rest = pending(jobs);
     if (rest.length > 0) notes.push(`Incremental: ${rest.length} of ${jobs.length} measures read every file`);
     else if (rowCount !== undefined) return { ...target, rowCount };
     return duckDbShortcut(table)(rest, target, options);

@@ -1,4 +1,5 @@
 import { alternativesOf } from '../../../checks/measure.ts';
+import { isTemporal } from '../../../contract/physical-type.ts';
 import type { Job } from '../../sql/measure.ts';
 import type { AssembledColumn } from '../assemble.ts';
 import { isRowJob } from '../screen.ts';
@@ -14,7 +15,6 @@ export interface FooterCount {
 
 /** A footer's count of nulls leaves out NaN, and for a nested column it is about the leaves. */
 const flatFamilies = ['text', 'integer', 'decimal', 'boolean', 'date', 'timestamp', 'time', 'binary'];
-const timeFamilies = ['date', 'timestamp'];
 
 const nullsIn: FooterCount['countIn'] = ({ nullCount, rowCount }) =>
   nullCount !== null && nullCount >= 0 && nullCount <= rowCount ? nullCount : undefined;
@@ -31,6 +31,6 @@ export function footerCounts(column: AssembledColumn, own: Job[]): FooterCount[]
     const is = another ? undefined : only?.is;
     // Where nulls are faults, the screen finds them and their samples at once.
     if (is === 'missing' && tolerant && flatFamilies.includes(type.family)) return { job, column, countIn: nullsIn };
-    return is === 'infinite' && timeFamilies.includes(type.family) ? { job, column, countIn: infinitiesIn } : [];
+    return is === 'infinite' && isTemporal(type) ? { job, column, countIn: infinitiesIn } : [];
   });
 }

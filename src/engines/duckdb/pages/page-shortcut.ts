@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { mapLimited } from '../../../files/map-limited.ts';
-import { type Job, querySamples, takeReadings } from '../../sql/measure.ts';
+import { type Job, pending, querySamples, takeReadings } from '../../sql/measure.ts';
 import type { Target } from '../../sql/probes.ts';
 import { unlessFaulty } from '../../sql/shared-scan.ts';
 import type { AssembledColumn } from '../assemble.ts';
@@ -44,8 +44,6 @@ async function useFooters(jobs: Job[], scanned: Scanned): Promise<PagedColumn[]>
     return (chunks && fitPlan(plan, chunks, hashBudget, switches.pages)) ?? [];
   });
 }
-
-const pending = <Some extends Job>(jobs: Some[]): Some[] => jobs.filter(({ reading }) => !reading);
 
 async function sampleNow(job: RowJob, target: Target): Promise<void> {
   const { reading, request, probe } = job;

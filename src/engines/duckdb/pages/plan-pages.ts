@@ -1,7 +1,8 @@
 import { readableCodecs, readableEncodings, rowsIn } from '../../../files/parquet/column-chunk.ts';
 import type { Job } from '../../sql/measure.ts';
 import type { AssembledColumn } from '../assemble.ts';
-import { passingOf } from '../passing-cells.ts';
+import { isSpelt } from '../passing.ts';
+import { sievable } from '../passing-cells.ts';
 import { fitsRows } from '../repeated-rows.ts';
 import { isRowJob } from '../screen.ts';
 import type { FooterChunk } from './footers.ts';
@@ -14,17 +15,13 @@ const fewestRows = 1_000_000;
 
 export type ColumnPlan = Omit<PagedColumn, 'chunks'>;
 
-const gains = ({ keyJobs, passing }: ColumnPlan): boolean =>
-  keyJobs.length > 0 || passing.some(({ spelling }) => spelling !== undefined);
+const gains = ({ keyJobs, passing }: ColumnPlan): boolean => keyJobs.length > 0 || isSpelt(passing);
 
 /** What the column's pages could do for its own jobs. Unset when that is neither a pattern nor a key. */
 export function planColumn(column: AssembledColumn, own: Job[]): ColumnPlan | undefined {
   if (!column.cells.every((cell) => !cell || (cell.holds === 'typed' && cell.type.name === 'varchar')))
     return undefined;
-  const sieved = own.filter(isRowJob).flatMap((job) => {
-    const passing = passingOf(job);
-    return passing ? [{ job, passing }] : [];
-  });
+  const sieved = sievable(own.filter(isRowJob));
   const passing = sieved.flatMap((each) => each.passing);
   const keyJobs = own.filter(({ probe }) => probe?.form === 'duplicates');
   const plan = { column, rowJobs: sieved.map(({ job }) => job), passing, keyJobs };
