@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { DuckDb } from '../src/support/duckdb.ts';
+import { DuckDb } from '../src/duckdb/duckdb.ts';
 import { quoteText } from '../src/support/sql-text.ts';
 import { workFolder } from './harness.ts';
 

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { DuckDb } from '../src/support/duckdb.ts';
+import { DuckDb } from '../src/duckdb/duckdb.ts';
 import { quoteText } from '../src/support/sql-text.ts';
 import { workFolder } from './harness.ts';
 

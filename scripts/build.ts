@@ -78,7 +78,7 @@ await Promise.all([
   buildCommands(),
   build({
     ...shared,
-    entryPoints: ['src/engines/duckdb/pages/sift/worker.ts'],
+    entryPoints: ['src/scan/pages/sift/worker.ts'],
     outfile: 'dist/sift-worker.cjs',
     minifyWhitespace: true,
     supported: { 'dynamic-import': false },

@@ -1,9 +1,9 @@
 import { parseArgs } from 'node:util';
+import { Settings } from '../src/config/settings.ts';
 import { withLocalContext } from '../src/products/context.ts';
 import { withRegistry } from '../src/registry/open-registry.ts';
 import { startServer } from '../src/server/start-server.ts';
 import { Scratch } from '../src/support/scratch.ts';
-import { Settings } from '../src/support/settings.ts';
 import { fillDemo } from './demo/fill.ts';
 import { fillWithProducts } from './demo/products.ts';
 

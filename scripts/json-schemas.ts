@@ -2,7 +2,7 @@ import { type $ZodType, toJSONSchema } from 'zod/v4/core';
 import { akadSchema } from '../src/contract/akad/schema.ts';
 import { dcsSchema } from '../src/contract/dcs/schema.ts';
 import { odcsSchema } from '../src/contract/odcs/schema.ts';
-import { pipelineSchema } from '../src/ingest/pipeline-file.ts';
+import { pipelineSchema } from '../src/pipelines/pipeline-file.ts';
 import { manifestSchemas } from '../src/products/manifest/read-product.ts';
 
 /** Every kind of file that users write. After adding or changing one, run `npm run schemas`. */

@@ -1,10 +1,10 @@
 import { sql } from 'kysely';
 import { newCheck, newRun } from '../../src/checks/outcome.ts';
+import type { Settings } from '../../src/config/settings.ts';
 import { contractFromDocument } from '../../src/contract/read-contract.ts';
 import { publishContract } from '../../src/registry/publish.ts';
 import { recordRun } from '../../src/registry/record-runs.ts';
 import { defaultTenant, openStore } from '../../src/store/open-store.ts';
-import type { Settings } from '../../src/support/settings.ts';
 
 const contracts = 50;
 

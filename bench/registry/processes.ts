@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { akadEnv } from '../../scripts/akad-env.ts';
 import { noTelemetry } from '../../scripts/python-env.ts';
+import { Settings } from '../../src/config/settings.ts';
 import { readLocalCredentials } from '../../src/registry/local-credentials.ts';
-import { Settings } from '../../src/support/settings.ts';
 import { trothCommand } from '../harness.ts';
 
 export interface Served {

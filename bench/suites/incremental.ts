@@ -1,6 +1,6 @@
 import { copyFileSync, existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { DuckDb } from '../../src/support/duckdb.ts';
+import { DuckDb } from '../../src/duckdb/duckdb.ts';
 import { quoteText } from '../../src/support/sql-text.ts';
 import { type Contender, printRace, race, trothCommand, workFolder } from '../harness.ts';
 import { ordersContract, ordersQuery, ordersSodaContract } from '../orders.ts';

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { dbt } from '../../scripts/python-env.ts';
-import { DuckDb } from '../../src/support/duckdb.ts';
+import { DuckDb } from '../../src/duckdb/duckdb.ts';
 import { quoteText } from '../../src/support/sql-text.ts';
 import { type Contender, printRace, race, trothCommand, workFolder } from '../harness.ts';
 import { chainedProducts, dbtProject, type Files, shopProducts } from '../product-projects.ts';

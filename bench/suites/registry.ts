@@ -1,6 +1,6 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { Settings } from '../../src/support/settings.ts';
+import { Settings } from '../../src/config/settings.ts';
 import { createPostgresDatabase, startServers } from '../../test/support/servers.ts';
 import { median, workFolder } from '../harness.ts';
 import { type Load, requestsPerSecond } from '../registry/load.ts';

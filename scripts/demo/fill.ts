@@ -1,6 +1,6 @@
 import { contractFromDocument } from '../../src/contract/read-contract.ts';
 import type { Registry } from '../../src/registry/registry.ts';
-import { runContract } from '../../src/validation/run-contract.ts';
+import { runContract } from '../../src/run/run-contract.ts';
 import { datasets } from './datasets.ts';
 
 const hourMs = 3_600_000;

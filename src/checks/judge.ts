@@ -1,5 +1,5 @@
-import type { Scalar } from '../contract/model.ts';
 import { formatThreshold } from '../contract/rules.ts';
+import type { Scalar } from '../contract/scalars.ts';
 import { numberOrText } from '../support/decimal.ts';
 import { describeError, TrothError } from '../support/errors.ts';
 import { expectedBand, fewestPoints } from './anomaly.ts';
@@ -139,7 +139,7 @@ function expectedOf(expectation: Expectation): string {
   return `${formatThreshold(expectation.threshold)}${isPercent ? ' %' : ''}`;
 }
 
-export function settledCheck(head: CheckHead, { diagnostics, ...verdict }: Verdict): Check {
+export function checkWithVerdict(head: CheckHead, { diagnostics, ...verdict }: Verdict): Check {
   const merged = { ...head.diagnostics, ...diagnostics };
   const language = verdict.result === 'skipped' ? null : 'introspection';
   return newCheck({
@@ -169,8 +169,8 @@ export function judge(planned: MeasuredCheck, reading: Reading, circumstances: C
   try {
     if ('error' in reading) throw reading.error;
     const verdict = verdictOn(planned, reading.value, circumstances);
-    if (verdict.result !== 'failed') return settledCheck(head, verdict);
-    const check = settledCheck(head, { ...verdict, result: planned.onlyWarns ? 'warning' : 'failed' });
+    if (verdict.result !== 'failed') return checkWithVerdict(head, verdict);
+    const check = checkWithVerdict(head, { ...verdict, result: planned.onlyWarns ? 'warning' : 'failed' });
     if (!reading.samples?.length) return check;
     const locations =
       reading.samples.some(({ location }) => location) && reading.samples.map(({ location }) => location ?? {});
@@ -183,8 +183,9 @@ export function judge(planned: MeasuredCheck, reading: Reading, circumstances: C
     // The column holds another kind of value than the rule is about, which is the data's fault.
     const code = error instanceof TrothError ? error.code : undefined;
     const reason = describeError(error);
-    if (code === 'value-kind' && head.category === 'schema') return settledCheck(head, { result: 'failed', reason });
-    return settledCheck(head, { result: 'error', reason, ...(code && { diagnostics: { code } }) });
+    if (code === 'value-kind' && head.category === 'schema')
+      return checkWithVerdict(head, { result: 'failed', reason });
+    return checkWithVerdict(head, { result: 'error', reason, ...(code && { diagnostics: { code } }) });
   }
 }
 

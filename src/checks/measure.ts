@@ -1,6 +1,6 @@
 import type { Expression } from '../contract/expression/syntax.ts';
-import type { Scalar } from '../contract/model.ts';
 import type { ForeignKeyTarget, Statistic } from '../contract/rules.ts';
+import type { Scalar } from '../contract/scalars.ts';
 import type { SampleLocation } from './run.ts';
 import type { Field } from './shape.ts';
 

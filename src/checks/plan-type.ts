@@ -86,12 +86,12 @@ export function planType(field: Field, table: Table, shape: Shape): PlannedCheck
     ...(place && { place }),
   };
   const observed = type ? { observed: type.written } : {};
-  const settle = (verdict: Verdict): PlannedCheck[] => [{ head, verdict: { ...observed, ...verdict } }];
+  const decided = (verdict: Verdict): PlannedCheck[] => [{ head, verdict: { ...observed, ...verdict } }];
 
   const errors = storedMismatches(field, table, shape, physical);
-  if (errors.length > 0) return settle({ result: 'failed', reason: errors.join('; '), diagnostics: { errors } });
+  if (errors.length > 0) return decided({ result: 'failed', reason: errors.join('; '), diagnostics: { errors } });
   if (!logical && physical && !isKnownType(physical) && physical.name !== type?.name) {
-    return settle({ result: 'warning', reason: `The type ${physical.written} is not known, so it was not checked` });
+    return decided({ result: 'warning', reason: `The type ${physical.written} is not known, so it was not checked` });
   }
 
   // pandas turns an integer column into floats only when it holds a null.
@@ -107,7 +107,7 @@ export function planType(field: Field, table: Table, shape: Shape): PlannedCheck
   const conditions = !logical || (byCatalog && !ownDigits) ? [] : misfits(declared, type, table.matching);
   const isTime = [logical, type?.family].every((kind) => kind === 'date' || kind === 'timestamp');
   if (isTime && shape.hasInfiniteTimes) conditions.push({ is: 'infinite' });
-  if (conditions.length === 0) return isNested ? [] : settle({ result: 'passed' });
+  if (conditions.length === 0) return isNested ? [] : decided({ result: 'passed' });
   const familyDecides = type !== undefined && (logical !== 'integer' || type.family === 'integer');
   return [
     {

@@ -1,6 +1,7 @@
-import type { ColumnPath, Table } from '../contract/model.ts';
+import type { Table } from '../contract/model.ts';
 import type { Counted, Threshold } from '../contract/rules.ts';
 import { formatThreshold } from '../contract/rules.ts';
+import type { ColumnPath } from '../contract/scalars.ts';
 import type { Expectation, MeasuredCheck, Verdict } from './planned-check.ts';
 import type { Field, Fields, Shape } from './shape.ts';
 

@@ -1,6 +1,6 @@
 import { type Column, isSensitive, storedName, type Table } from '../contract/model.ts';
 import { foldName } from '../support/names.ts';
-import { type Forms, scanSql, standardForms } from '../support/sql-scanner.ts';
+import { type Forms, scanSql, standardForms } from '../support/sql-lexer.ts';
 import type { Field, Fields } from './shape.ts';
 
 export function holdsSensitive(field: Field, fields: Fields): boolean {

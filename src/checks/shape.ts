@@ -1,5 +1,6 @@
-import { type Column, type ColumnPath, itemsStep, storedName, type Table } from '../contract/model.ts';
+import { type Column, itemsStep, storedName, type Table } from '../contract/model.ts';
 import type { DataType } from '../contract/physical-type.ts';
+import type { ColumnPath } from '../contract/scalars.ts';
 import { findByName } from '../support/names.ts';
 
 /** What an engine knows about a table before it reads a row. */

@@ -1,5 +1,5 @@
-import type { Scalar } from '../contract/model.ts';
 import type { Threshold } from '../contract/rules.ts';
+import type { Scalar } from '../contract/scalars.ts';
 import { compareDecimals, multiplyDecimal, parseDecimal } from '../support/decimal.ts';
 import { TrothError } from '../support/errors.ts';
 import { formatWallClock, parseInstant } from '../support/instants.ts';

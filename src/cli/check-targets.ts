@@ -1,6 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
-import { contractsAt, defaultContract } from '../files/find-contracts.ts';
-import { pipelinesAt } from '../ingest/find-pipelines.ts';
+import { contractsAt, defaultContract } from '../contract-files/find-contracts.ts';
+import { pipelinesAt } from '../pipelines/find-pipelines.ts';
 import { findProducts, splitPaths } from './products/find-products.ts';
 
 export interface CheckTargets {

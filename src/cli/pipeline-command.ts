@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
-import { Pipeline } from '../ingest/pipeline.ts';
-import { formatPipelineReport, PipelineError, type PipelineEvent } from '../ingest/pipeline-report.ts';
+import { Pipeline } from '../pipelines/pipeline.ts';
+import { formatPipelineReport, PipelineError, type PipelineEvent } from '../pipelines/pipeline-report.ts';
 import { formatCount, printable } from '../report/wording.ts';
 import { describeError, TrothError } from '../support/errors.ts';
 import { redact } from '../support/secrets.ts';

@@ -1,6 +1,6 @@
 import { Option } from 'commander';
+import { loadSettings } from '../config/load-settings.ts';
 import type { OpenRegistryOptions } from '../registry/open-registry.ts';
-import { loadSettings } from '../support/load-settings.ts';
 
 export interface RegistryFlags {
   registryUrl?: string;

@@ -1,11 +1,11 @@
 import { type Command, Option } from 'commander';
-import { type CheckedFile, checkContract } from '../files/check-contract.ts';
-import { isRemote } from '../files/object-store.ts';
+import { loadSettings } from '../config/load-settings.ts';
+import { type CheckedFile, checkContract } from '../contract-files/check-contract.ts';
 import { checkExitCode, checkedFileAsRun, renderCheckedFile, renderCheckSummary } from '../report/checked-files.ts';
 import { type ReportFormat, renderReport, reportFormatFor, reportFormats } from '../report/report-file.ts';
 import { wantsColour } from '../report/terminal.ts';
 import { printable } from '../report/wording.ts';
-import { loadSettings } from '../support/load-settings.ts';
+import { isRemote } from '../storage/object-store.ts';
 import { writeWhole } from '../support/write-file.ts';
 import { checkTargets } from './check-targets.ts';
 import { interrupted } from './define-command.ts';
@@ -47,7 +47,7 @@ export async function runCheck(paths: string[], flags: CheckFlags): Promise<void
   const { products, contracts, pipelines } = await checkTargets(paths);
   const files = await checkContracts(contracts, flags);
   for (const pipeline of pipelines) {
-    const { checkPipeline } = await import('../ingest/check-pipeline.ts');
+    const { checkPipeline } = await import('../pipelines/check-pipeline.ts');
     files.push(await checkPipeline(pipeline, loadSettings({ configFile: flags.configFile })));
   }
   if (products.length === 0) return reportChecked(files, flags);

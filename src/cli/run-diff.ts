@@ -1,15 +1,15 @@
 import { existsSync, statSync } from 'node:fs';
+import { loadSettings } from '../config/load-settings.ts';
 import { isBreaking } from '../contract/diff/change.ts';
 import { type ContractDiff, compareContracts } from '../contract/diff/contract-diff.ts';
 import type { Contract } from '../contract/model.ts';
-import type { FolderDiff } from '../files/diff-folders.ts';
-import { loadContract } from '../files/load-contract.ts';
-import { isRemote } from '../files/object-store.ts';
+import type { FolderDiff } from '../contract-files/diff-folders.ts';
+import { loadContract } from '../contract-files/load-contract.ts';
 import { flatChanges, renderDiffMarkdown, renderDiffText } from '../report/contract-diffs.ts';
 import { wantsColour } from '../report/terminal.ts';
 import { printable } from '../report/wording.ts';
+import { isRemote } from '../storage/object-store.ts';
 import { TrothError } from '../support/errors.ts';
-import { loadSettings } from '../support/load-settings.ts';
 import { interrupted, printJson } from './define-command.ts';
 
 export interface DiffFlags {
@@ -68,7 +68,7 @@ async function compare(paths: string[], flags: DiffFlags): Promise<Outcome> {
     throw usage('--old-version and --new-version need --name');
   if (flags.against !== undefined) {
     if (flags.name ?? flags.old ?? flags.new) throw usage('--against takes paths, not --name, --old or --new');
-    const { diffAgainstGit } = await import('../files/diff-folders.ts');
+    const { diffAgainstGit } = await import('../contract-files/diff-folders.ts');
     return { ...(await diffAgainstGit(flags.against, paths.length > 0 ? paths : ['.'])), isSet: true };
   }
   if (flags.name !== undefined) return compareInRegistry(flags.name, files, flags);
@@ -76,7 +76,7 @@ async function compare(paths: string[], flags: DiffFlags): Promise<Outcome> {
   if (old === undefined || next === undefined || third !== undefined) throw usage('Give an old and a new contract');
   if (old === '-' && next === '-') throw usage('Only one contract can come from stdin');
   if (!isFolder(old) || !isFolder(next)) return pair(await load(old, flags), await load(next, flags));
-  return { ...(await (await import('../files/diff-folders.ts')).diffFolders(old, next)), isSet: true };
+  return { ...(await (await import('../contract-files/diff-folders.ts')).diffFolders(old, next)), isSet: true };
 }
 
 function isRefused({ changes, version }: ContractDiff, failOn: DiffFlags['failOn']): boolean {

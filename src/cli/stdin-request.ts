@@ -1,7 +1,7 @@
 import { text } from 'node:stream/consumers';
+import { settingName } from '../config/load-settings.ts';
+import type { SettingValues } from '../config/settings.ts';
 import { TrothError } from '../support/errors.ts';
-import { settingName } from '../support/load-settings.ts';
-import type { SettingValues } from '../support/settings.ts';
 
 /** What a program that drives `troth test` must keep out of arguments, the environment and files. */
 export interface StdinRequest {

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { CheckCategory } from '../checks/run.ts';
-import type { GateOptions } from '../gate/gate.ts';
 import { type ReportFormat, reportFormats } from '../report/report-file.ts';
+import type { TestOptions } from '../sdk/test-and-report.ts';
 import { tokenOption } from './registry-flags.ts';
 
 export interface TestFlags {
@@ -155,7 +155,7 @@ export function addReportFlags(command: Command): Command {
     );
 }
 
-export function gateOptionsOf(flags: TestFlags): GateOptions {
+export function gateOptionsOf(flags: TestFlags): TestOptions {
   const { schemaName: tables, checks, dimension, tag, qualityId } = flags;
   return {
     server: flags.server,

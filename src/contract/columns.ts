@@ -1,5 +1,6 @@
 import { foldName } from '../support/names.ts';
-import { type Column, type ColumnPath, itemsStep, type Table } from './model.ts';
+import { type Column, itemsStep, type Table } from './model.ts';
+import type { ColumnPath } from './scalars.ts';
 
 interface Named {
   name: string;

@@ -1,6 +1,6 @@
 import { compareDecimals, parseDecimal } from '../support/decimal.ts';
 import { parseInstant } from '../support/instants.ts';
-import type { Scalar } from './model.ts';
+import type { Scalar } from './scalars.ts';
 
 /** A time of day is taken to be on the first day of 1970. */
 const instantOf = (text: string) => parseInstant(/^\d\d:/.test(text) ? `1970-01-01T${text}` : text);

@@ -1,6 +1,7 @@
-import type { YamlNode } from '../support/yaml-node.ts';
+import type { YamlNode } from '../support/yaml/node.ts';
 import { numeral } from './fields.ts';
-import type { Column, Constraints, LogicalType, Scalar } from './model.ts';
+import type { Column, Constraints, LogicalType } from './model.ts';
+import type { Scalar } from './scalars.ts';
 
 export const boundNames = ['minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum'] as const;
 

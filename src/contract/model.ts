@@ -1,8 +1,6 @@
 import type { Place } from '../support/errors.ts';
 import type { Rule } from './rules.ts';
-
-/** A value written in a contract. A number that a double cannot hold exactly is kept as its text. */
-export type Scalar = string | number | boolean;
+import type { ColumnPath, Scalar } from './scalars.ts';
 
 /** The one model that every format is read into. Plain data, so it survives JSON. */
 export interface Contract {
@@ -143,8 +141,6 @@ export interface Column extends Constraints {
   places?: Partial<Record<keyof Constraints | 'primaryKey', Place>>;
 }
 
-/** Declared names from a top-level column down, with `itemsStep` for an array's elements. */
-export type ColumnPath = string[];
 export const itemsStep = '[]';
 
 export function storedName(named: { name: string; physicalName?: string }): string {

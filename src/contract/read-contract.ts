@@ -10,9 +10,9 @@ import {
 } from '../support/problems.ts';
 import { isRecord } from '../support/records.ts';
 import { closest } from '../support/suggest.ts';
-import { parseYaml, unlocatedYaml } from '../support/yaml.ts';
-import type { YamlNode } from '../support/yaml-node.ts';
-import { findProblems, type UnknownKey } from '../support/yaml-problems.ts';
+import type { YamlNode } from '../support/yaml/node.ts';
+import { parseYaml, unlocatedYaml } from '../support/yaml/parse.ts';
+import { findProblems, type UnknownKey } from '../support/yaml/problems.ts';
 import { readAkad } from './akad/read-akad.ts';
 import { akadSchema } from './akad/schema.ts';
 import { findContradictions } from './contradictions.ts';

@@ -1,5 +1,5 @@
 import type { Place } from '../support/errors.ts';
-import type { ColumnPath, Scalar } from './model.ts';
+import type { ColumnPath, Scalar } from './scalars.ts';
 
 export type Threshold =
   | { operator: '=' | '!=' | '<' | '<=' | '>' | '>='; value: Scalar }

@@ -1,5 +1,6 @@
-import type { Column, ColumnPath, Contract, Table } from '../contract/model.ts';
+import type { Column, Contract, Table } from '../contract/model.ts';
 import type { Rule, RuleBody, RuleInfo, Threshold } from '../contract/rules.ts';
+import type { ColumnPath } from '../contract/scalars.ts';
 
 /** Builders for a contract that no file holds yet. */
 

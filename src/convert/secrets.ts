@@ -1,4 +1,4 @@
-import { replaceSecrets } from '../support/document-secrets.ts';
+import { replaceSecrets } from '../config/document-secrets.ts';
 import { isSecretName } from '../support/secrets.ts';
 import type { Note } from './note.ts';
 import type { Mapping } from './plain-data.ts';

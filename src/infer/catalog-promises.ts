@@ -1,8 +1,8 @@
 import { storedName } from '../contract/model.ts';
 import { foreignKey, uniqueTogether } from '../convert/draft.ts';
 import type { Note } from '../convert/note.ts';
-import type { Catalog, CatalogKey } from '../engines/database/catalog.ts';
-import { findTable } from '../engines/database/database-source.ts';
+import { findTable } from '../engines/common/database-source.ts';
+import type { Catalog, CatalogKey } from '../sql/catalog.ts';
 import type { InferredTable } from './infer-table.ts';
 import { areDistinct, hasNoOrphans } from './measures.ts';
 

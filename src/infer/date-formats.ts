@@ -1,5 +1,5 @@
 import { parseDatePattern } from '../contract/date-pattern.ts';
-import { dateSpellingOf } from '../engines/duckdb/date-spelling.ts';
+import { dateFormatOf } from '../formats/csv/date-format.ts';
 
 export interface DateFormat {
   logicalType: 'date' | 'timestamp' | 'time';
@@ -49,7 +49,7 @@ export function dateFormats(values: string[], given: string | undefined): DateFo
   const all = (shape: RegExp): boolean => values.every((value) => shape.test(value));
   if (all(/^\d\d?:\d\d(:\d\d(\.\d+)?)?$/)) return [{ logicalType: 'time' }];
   if (!all(/\d/)) return [];
-  const spelling = dateSpellingOf(values);
+  const spelling = dateFormatOf(values);
   switch (spelling.kind) {
     case 'iso':
       if (all(/^\d{4}-\d\d-\d\d$/)) return [{ logicalType: 'date' }];

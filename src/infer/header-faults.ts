@@ -1,5 +1,5 @@
-import { nameFiles } from '../engines/duckdb/part.ts';
-import type { FileDataset } from '../engines/duckdb/source.ts';
+import type { FileDataset } from '../engines/files/source.ts';
+import { nameFiles } from '../formats/table/part.ts';
 import { TrothError } from '../support/errors.ts';
 
 /** Refuses names that no contract could tell apart, and a first row of data that was taken for names. */

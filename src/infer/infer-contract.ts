@@ -5,12 +5,12 @@ import { parseContract } from '../contract/read-contract.ts';
 import { draftContract, draftTable } from '../convert/draft.ts';
 import type { Note } from '../convert/note.ts';
 import { compact } from '../convert/plain-data.ts';
-import type { DataInput } from '../engines/data-input.ts';
-import { IrregularCsvError } from '../engines/duckdb/failures.ts';
-import type { Source } from '../engines/source.ts';
-import { readingOptions } from '../files/reading-options.ts';
+import type { DataInput } from '../formats/data-input.ts';
+import { readingOptions } from '../formats/reading-options.ts';
+import { IrregularCsvError } from '../formats/table/failures.ts';
+import { isFromFiles, openSource, readsFiles } from '../run/open-source.ts';
+import type { Source } from '../sql/source.ts';
 import { TrothError } from '../support/errors.ts';
-import { isFromFiles, openSource, readsFiles } from '../validation/open-source.ts';
 
 import { refuseHeaderFaults } from './header-faults.ts';
 import { type InferredTable, inferTable } from './infer-table.ts';
@@ -36,7 +36,7 @@ export async function inferContract(
   if (options.dateFormat) parseDatePattern(options.dateFormat);
   const subject = subjectOf(source, options);
   const notes: Note[] = [];
-  const inferred = await profilePatiently(subject, options, notes);
+  const inferred = await profileWithRetry(subject, options, notes);
 
   const [first] = inferred;
   const servers = subject.draft.servers.map((server): Server => {
@@ -91,14 +91,14 @@ function subjectOf(source: DataInput | ServerOfContract, options: InferOptions):
 }
 
 /** Text is first read strictly and with no words for null, which is fast. What shows otherwise starts it again. */
-async function profilePatiently(
+async function profileWithRetry(
   { draft, data }: Subject,
   options: InferOptions,
   notes: Note[],
 ): Promise<InferredTable[]> {
   const [server] = draft.servers;
   const runOptions = { data, settings: options.settings, signal: options.signal, memoryLimit: options.memoryLimit };
-  const forgiving = new Set<Table>();
+  const lenient = new Set<Table>();
   const onNullMarkers = (markers: string[]): void => {
     const known = readingOptions(server?.options ?? {}).nullValues;
     if (!server || markers.every((marker) => known.includes(marker))) return;
@@ -113,7 +113,7 @@ async function profilePatiently(
     onNullMarkers,
   };
   for (;;) {
-    const source = await openSource({ contract: draft, server }, new Map(), runOptions, forgiving);
+    const source = await openSource({ contract: draft, server }, new Map(), runOptions, lenient);
     try {
       const inferred: InferredTable[] = [];
       for (const table of draft.tables.length > 0 ? draft.tables : [await onlyTable(source)]) {
@@ -125,8 +125,8 @@ async function profilePatiently(
         await (await import('./catalog-promises.ts')).addCatalogPromises(inferred, source.catalog, notes);
       return inferred;
     } catch (error) {
-      const isFirstIrregularity = error instanceof IrregularCsvError && forgiving.size === 0;
-      if (isFirstIrregularity) for (const table of draft.tables) forgiving.add(table);
+      const isFirstIrregularity = error instanceof IrregularCsvError && lenient.size === 0;
+      if (isFirstIrregularity) for (const table of draft.tables) lenient.add(table);
       else if (!(error instanceof ReadAgain)) throw error;
     } finally {
       await source.close();

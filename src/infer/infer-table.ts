@@ -1,7 +1,7 @@
 import type { Column, Table } from '../contract/model.ts';
 import { draftRule, draftTable } from '../convert/draft.ts';
-import type { Dataset, Source } from '../engines/source.ts';
-import { filtered } from '../engines/sql/measure.ts';
+import { filtered } from '../sql/measure.ts';
+import type { Dataset, Source } from '../sql/source.ts';
 import { TrothError } from '../support/errors.ts';
 import { keysByDesign, mayBeKey } from './keys.ts';
 import { areDistinct } from './measures.ts';

@@ -1,7 +1,7 @@
 import type { Measure } from '../checks/measure.ts';
 import { type Field, Fields } from '../checks/shape.ts';
 import { draftTable } from '../convert/draft.ts';
-import type { Dataset } from '../engines/source.ts';
+import type { Dataset } from '../sql/source.ts';
 
 /** Keys are tried by a run's own measures, which are exact and know the fast ways. */
 

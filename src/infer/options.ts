@@ -1,7 +1,7 @@
+import type { Settings } from '../config/settings.ts';
 import type { Contract } from '../contract/model.ts';
 import type { ContractFormat } from '../convert/export/contract-document.ts';
 import type { Note } from '../convert/note.ts';
-import type { Settings } from '../support/settings.ts';
 
 export interface InferOptions {
   /** The contract's name. Defaults to the file's or the table's. */

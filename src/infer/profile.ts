@@ -1,6 +1,7 @@
 import type { StoredColumn } from '../checks/shape.ts';
-import type { Column, ColumnPath } from '../contract/model.ts';
-import type { Value } from '../engines/sql/dialect.ts';
+import type { Column } from '../contract/model.ts';
+import type { ColumnPath } from '../contract/scalars.ts';
+import type { Value } from '../sql/dialect.ts';
 
 /** One way to read a column. It stands only if every value of the column fits it. */
 export interface Reading {

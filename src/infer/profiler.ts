@@ -1,15 +1,15 @@
 import type { Column } from '../contract/model.ts';
 import { itemsStep } from '../contract/model.ts';
 import { draftColumn } from '../convert/draft.ts';
-import type { NumberSpelling } from '../engines/duckdb/number-spelling.ts';
-import { groupBy } from '../engines/duckdb/part.ts';
-import type { Value } from '../engines/sql/dialect.ts';
+import type { NumberFormat } from '../formats/csv/number-format.ts';
+import { groupBy } from '../formats/table/part.ts';
+import type { Value } from '../sql/dialect.ts';
 import { inferLimits, keyOf, type Profile, type Reading } from './profile.ts';
 import { countValues, type Engine, jsonKeys, sampleCounts, scan, takeSamples } from './queries.ts';
 import { declaredFor, dynamicReading } from './stored-readings.ts';
-import { nullMarkersIn, numberSpelling, plainNumbers, type Spellings, writtenReading } from './written-readings.ts';
+import { nullMarkersIn, numberFormat, plainNumbers, type ValueFormats, writtenReading } from './written-readings.ts';
 
-export interface ProfilerContext extends Engine, Omit<Spellings, 'numbers'> {
+export interface ProfilerContext extends Engine, Omit<ValueFormats, 'numbers'> {
   hasCatalog: boolean;
   decimalSeparator: '.' | ',' | undefined;
   /** A top-level column as it is read when declared so. */
@@ -32,7 +32,7 @@ export function newProfile(
  * that does not fit joins the sample and the column is tried again, so clean data is read once.
  */
 export class Profiler {
-  numbers: NumberSpelling = plainNumbers;
+  numbers: NumberFormat = plainNumbers;
   readonly #context: ProfilerContext;
   readonly #covered = new Set<Profile>();
 
@@ -44,8 +44,8 @@ export class Profiler {
   async profile(profiles: Profile[], depth = 0): Promise<void> {
     for (const group of groupBy(profiles, ({ from }) => from)) {
       await takeSamples(group, this.#context);
-      await this.#settle(group, depth === 0);
-      settleDateOrder(group);
+      await this.#inferTypes(group, depth === 0);
+      chooseDateOrder(group);
     }
     const nested: Profile[] = [];
     for (const profile of profiles) {
@@ -58,14 +58,14 @@ export class Profiler {
     if (nested.length > 0) await this.profile(nested, depth + 1);
   }
 
-  async #settle(profiles: Profile[], isTopLevel: boolean): Promise<void> {
+  async #inferTypes(profiles: Profile[], isTopLevel: boolean): Promise<void> {
     const context = this.#context;
     for (;;) {
       if (isTopLevel && context.allowsFormats) {
         context.onNullMarkers(
           profiles.flatMap((profile) => nullMarkersIn(profile, { ...context, numbers: this.numbers })),
         );
-        this.numbers = numberSpelling(profiles, context.decimalSeparator);
+        this.numbers = numberFormat(profiles, context.decimalSeparator);
       }
       const untried: Profile[] = [];
       for (const profile of profiles) {
@@ -131,7 +131,7 @@ export class Profiler {
 }
 
 /** Dates like 01/02/2026 follow the order that their neighbours show. With none to follow they stay text. */
-function settleDateOrder(profiles: Profile[]): void {
+function chooseDateOrder(profiles: Profile[]): void {
   const firstLetter = ({ reading, figures }: Profile): string | undefined =>
     figures?.isProved ? /^([dM])\1?[/-][dM]{1,2}[/-]/.exec(reading.declared.format ?? '')?.[1] : undefined;
   const orders = new Set(profiles.flatMap((profile) => firstLetter(profile) ?? []));

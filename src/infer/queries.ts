@@ -1,7 +1,7 @@
 import { isNumeric, isTemporal } from '../contract/physical-type.ts';
-import type { Cell } from '../engines/connection/connection.ts';
-import { comparable } from '../engines/sql/condition-sql.ts';
-import type { Dialect, Driver } from '../engines/sql/dialect.ts';
+import { comparable } from '../sql/condition-sql.ts';
+import type { Cell } from '../sql/connection.ts';
+import type { Dialect, Driver } from '../sql/dialect.ts';
 import { type Figures, inferLimits, type Profile, sampleTexts } from './profile.ts';
 
 /** The statements of a profile. Each takes columns that have the same `from`. */

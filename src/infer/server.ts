@@ -1,9 +1,9 @@
 import { basename, dirname } from 'node:path';
 import type { Server } from '../contract/model.ts';
 import type { Note } from '../convert/note.ts';
-import { parseDatabaseUrl } from '../engines/connection/database-url.ts';
-import type { FileDataset } from '../engines/duckdb/source.ts';
-import { extensionOf, formatOf } from '../files/formats.ts';
+import { parseDatabaseUrl } from '../engines/common/database-url.ts';
+import type { FileDataset } from '../engines/files/source.ts';
+import { extensionOf, formatOf } from '../storage/file-formats.ts';
 import type { InferOptions } from './options.ts';
 
 const typesByScheme: [RegExp, string][] = [

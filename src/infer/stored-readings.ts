@@ -2,7 +2,7 @@ import { logicalTypeOf } from '../contract/declared-type.ts';
 import type { Column, LogicalType } from '../contract/model.ts';
 import type { DataType } from '../contract/physical-type.ts';
 import { draftColumn } from '../convert/draft.ts';
-import type { Value } from '../engines/sql/dialect.ts';
+import type { Value } from '../sql/dialect.ts';
 import { keyOf, type Profile, type Reading } from './profile.ts';
 
 /** What a stored type says. A catalog's own name for it is kept; a file's widths may change from day to day. */

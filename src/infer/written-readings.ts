@@ -1,27 +1,27 @@
 import type { Column, LogicalType } from '../contract/model.ts';
 import { draftColumn } from '../convert/draft.ts';
-import { dateSpellingOf } from '../engines/duckdb/date-spelling.ts';
-import { readJson, valueFromJson } from '../engines/duckdb/json-values.ts';
-import { type NumberSpelling, numberSpellingOf, plainNumberSql } from '../engines/duckdb/number-spelling.ts';
-import { readText, readType, writtenValue } from '../engines/duckdb/text-values.ts';
-import type { Value } from '../engines/sql/dialect.ts';
+import { dateFormatOf } from '../formats/csv/date-format.ts';
+import { type NumberFormat, numberFormatOf, plainNumberSql } from '../formats/csv/number-format.ts';
+import type { Value } from '../sql/dialect.ts';
+import { readJson, valueFromJson } from '../sql/duckdb/json-values.ts';
+import { readText, readType, writtenValue } from '../sql/duckdb/text-values.ts';
 import { quoteText } from '../support/sql-text.ts';
 import { dateFormats, dayFirstProof } from './date-formats.ts';
 import { keyOf, type Profile, type Reading, sampleTexts } from './profile.ts';
 
 /** Readings of CSV text and JSON. Each uses the reader that a run would use, so a run accepts what fits here. */
 
-export interface Spellings {
-  numbers: NumberSpelling;
+export interface ValueFormats {
+  numbers: NumberFormat;
   dateFormat: string | undefined;
   /** False when the contract will have no place for formats. */
   allowsFormats: boolean;
 }
 
-export const plainNumbers: NumberSpelling = { decimal: '.', grouped: false, declared: false };
+export const plainNumbers: NumberFormat = { decimal: '.', grouped: false, declared: false };
 
 /** Zeros in front, a plus sign or too many digits make a code, such as a postcode or a phone number. */
-function numberShapes({ decimal, grouped }: NumberSpelling): { integer: RegExp; number: RegExp } {
+function numberShapes({ decimal, grouped }: NumberFormat): { integer: RegExp; number: RegExp } {
   const whole = `(0|[1-9]\\d{0,17}${grouped ? `|[1-9]\\d{0,2}([${decimal === '.' ? ',' : '.'}]\\d{3})+` : ''})`;
   return {
     integer: new RegExp(`^(-?${whole}|nan)$`, 'i'),
@@ -29,26 +29,26 @@ function numberShapes({ decimal, grouped }: NumberSpelling): { integer: RegExp; 
   };
 }
 
-/** One spelling for the whole table, as a run has. */
-export function numberSpelling(profiles: Profile[], declared: '.' | ',' | undefined): NumberSpelling {
+/** One format for the whole table, as a run has. */
+export function numberFormat(profiles: Profile[], declared: '.' | ',' | undefined): NumberFormat {
   const looksNumeric = (value: string): boolean => /^([+-]?[\d.,]*\d(e[+-]?\d+)?|nan)$/i.test(value);
   const values = profiles.flatMap(({ typing, sample }) =>
     typing === 'text' && sample.every(looksNumeric) ? sample : [],
   );
-  const found = numberSpellingOf(values, declared);
+  const found = numberFormatOf(values, declared);
   // Whatever is not plain is written to the contract, and so counts as declared.
   return 'ambiguous' in found || !found.grouped ? plainNumbers : { ...found, declared: true };
 }
 
 function candidates(
   profile: Profile,
-  spellings: Spellings,
+  formats: ValueFormats,
 ): (Partial<Column> & { isUnproved?: boolean | undefined })[] {
   const { sample, typing, name } = profile;
   const all = (shape: RegExp): boolean => sample.every((value) => shape.test(value));
   const typed = (logicalType: LogicalType, fits: boolean): Partial<Column>[] => (fits ? [{ logicalType }] : []);
   const dates = () =>
-    dateFormats(sampleTexts(profile), spellings.dateFormat).filter(({ format }) => !format || spellings.allowsFormats);
+    dateFormats(sampleTexts(profile), formats.dateFormat).filter(({ format }) => !format || formats.allowsFormats);
   if (typing === 'json') {
     if (all(/^"/)) return [...dates(), { logicalType: 'string' }];
     return [
@@ -59,7 +59,7 @@ function candidates(
       ...typed('number', all(/^(-?\d|NaN)/)),
     ];
   }
-  const shapes = numberShapes(spellings.numbers);
+  const shapes = numberShapes(formats.numbers);
   const hasDigits = sample.some((value) => /\d/.test(value));
   const numbers = [
     ...typed('integer', hasDigits && all(shapes.integer)),
@@ -70,16 +70,16 @@ function candidates(
   return [...typed('boolean', all(/^(true|false)$/i)), ...narrow, { logicalType: 'string' }];
 }
 
-function doubtAbout(profile: Profile, spellings: Spellings): string | undefined {
+function doubtAbout(profile: Profile, formats: ValueFormats): string | undefined {
   const values = sampleTexts(profile);
-  if (!spellings.allowsFormats) {
+  if (!formats.allowsFormats) {
     const [withFormats] = candidates(profile, {
-      ...spellings,
+      ...formats,
       allowsFormats: true,
-      numbers: numberSpelling([profile], undefined),
+      numbers: numberFormat([profile], undefined),
     });
-    const isSpelt = withFormats?.logicalType !== 'string' && profile.disproved.size === 0;
-    if (isSpelt) return "kept as text: Akad's format cannot say how these values are spelt, and ODCS can";
+    const hasFormat = withFormats?.logicalType !== 'string' && profile.disproved.size === 0;
+    if (hasFormat) return "kept as text: Akad's format cannot say how these values are spelt, and ODCS can";
   }
   if (values.every((value) => /^-?[1-9]\d{0,2}(,\d{3})?$/.test(value)) && values.some((value) => value.includes(','))) {
     return profile.typing === 'text'
@@ -87,7 +87,7 @@ function doubtAbout(profile: Profile, spellings: Spellings): string | undefined 
       : undefined;
   }
   const hasShortYears =
-    values.every((value) => /^\d\d?[/-]\w{1,3}[/-]\d\d\b/.test(value)) && dateSpellingOf(values).kind === 'shortYear';
+    values.every((value) => /^\d\d?[/-]\w{1,3}[/-]\d\d\b/.test(value)) && dateFormatOf(values).kind === 'shortYear';
   if (hasShortYears) return 'kept as text: two-digit years have more than one reading. Choose with --date-format';
   const shareOf = (shape: RegExp): number => values.filter((value) => shape.test(value)).length / values.length;
   const numbers = profile.typing === 'text' ? shareOf(/^[+-]?[\d.,]*\d$/) : 0;
@@ -98,23 +98,23 @@ function doubtAbout(profile: Profile, spellings: Spellings): string | undefined 
 }
 
 /** The narrowest reading that the sample allows and no value has disproved. */
-export function writtenReading(profile: Profile, spellings: Spellings): Reading {
+export function writtenReading(profile: Profile, formats: ValueFormats): Reading {
   const { raw, sample, disproved } = profile;
   const { text = raw.sql, json, missing } = raw.written ?? {};
   // With no values yet, the first one found disproves having no type.
   if (sample.length === 0) return { declared: {}, value: raw, misfit: () => `NOT ${missing}` };
-  const chosen = candidates(profile, spellings).find((declared) => !disproved.has(keyOf({ declared })));
+  const chosen = candidates(profile, formats).find((declared) => !disproved.has(keyOf({ declared })));
   if (!chosen) return { declared: {}, value: raw, doubt: 'has no type: its values are of several kinds' };
 
   const { isUnproved, ...declared } = chosen;
   const column = draftColumn(profile.name, declared);
-  const plainNumber = plainNumberSql(spellings.numbers, profile.name);
+  const plainNumber = plainNumberSql(formats.numbers, profile.name);
   const asValue = (read: string): Value =>
     json ? valueFromJson(read, json, column) : writtenValue(read, text, readType(column));
   const value = asValue(`(${json ? readJson(json, column) : readText(text, column, { plainNumber })})`);
   const misfit = (read: string): string => asValue(read).written?.mistyped ?? '1 = 0';
   if (declared.logicalType === 'string')
-    return { declared, value, misfit: json ? misfit : undefined, doubt: doubtAbout(profile, spellings) };
+    return { declared, value, misfit: json ? misfit : undefined, doubt: doubtAbout(profile, formats) };
   if (declared.logicalType !== 'integer' && declared.logicalType !== 'number') {
     return {
       declared,
@@ -125,7 +125,7 @@ export function writtenReading(profile: Profile, spellings: Spellings): Reading 
   }
 
   const written = json ?? text;
-  const mark = quoteText(json ? '.' : spellings.numbers.decimal);
+  const mark = quoteText(json ? '.' : formats.numbers.decimal);
   const [hasMark, hasExponent] = [
     `contains(${written}, ${mark})`,
     `(contains(${written}, 'e') OR contains(${written}, 'E'))`,
@@ -144,11 +144,11 @@ export function writtenReading(profile: Profile, spellings: Spellings): Reading 
 const nullMarkers = new Set(['NULL', 'null', 'Null', 'NA', 'N/A', 'n/a', '#N/A', '\\N', 'None', '-']);
 
 /** The words for "no value" that alone keep a column of CSV from having a type. */
-export function nullMarkersIn(profile: Profile, spellings: Spellings): string[] {
+export function nullMarkersIn(profile: Profile, formats: ValueFormats): string[] {
   const markers = profile.typing === 'text' ? profile.sample.filter((value) => nullMarkers.has(value)) : [];
   const sample = markers.length > 0 ? profile.sample.filter((value) => !nullMarkers.has(value)) : [];
   if (sample.length === 0) return [];
   const others = { ...profile, sample };
-  const [narrowest] = candidates(others, { ...spellings, numbers: numberSpelling([others], undefined) });
+  const [narrowest] = candidates(others, { ...formats, numbers: numberFormat([others], undefined) });
   return narrowest?.logicalType === 'string' ? [] : [...new Set(markers)];
 }

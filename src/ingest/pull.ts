@@ -1,5 +1,5 @@
-import type { FileSet } from '../files/data-file.ts';
-import { DuckDb } from '../support/duckdb.ts';
+import { DuckDb } from '../duckdb/duckdb.ts';
+import type { FileSet } from '../storage/data-file.ts';
 import { quoteName } from '../support/sql-text.ts';
 import { extract } from './extract/extract.ts';
 import type { ExtractOptions } from './extract/extraction.ts';

@@ -1,6 +1,6 @@
 import { totalmem } from 'node:os';
 import type { DuckDBConnection, DuckDBValue } from '@duckdb/node-api';
-import type { DuckDb } from '../support/duckdb.ts';
+import type { DuckDb } from '../duckdb/duckdb.ts';
 
 const bytesForEachColumn = 3 * 2 ** 20;
 

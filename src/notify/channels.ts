@@ -1,7 +1,7 @@
+import type { Settings } from '../config/settings.ts';
 import type { Contract, Notifications } from '../contract/model.ts';
 import { TrothError } from '../support/errors.ts';
 import { rememberSecret } from '../support/secrets.ts';
-import type { Settings } from '../support/settings.ts';
 import type { Notifier } from './alert.ts';
 import { emailNotifier, type MailServer, parseSmtpUrl } from './email.ts';
 import { slackNotifier } from './slack.ts';

@@ -1,5 +1,5 @@
+import type { Settings } from '../config/settings.ts';
 import { describeError } from '../support/errors.ts';
-import type { Settings } from '../support/settings.ts';
 import type { Alert, Notifier } from './alert.ts';
 import { notifiersFor } from './channels.ts';
 

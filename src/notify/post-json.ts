@@ -1,6 +1,6 @@
-import { takeLogin } from '../support/basic-login.ts';
+import { takeLogin } from '../http/basic-login.ts';
+import { withRetries } from '../http/retry.ts';
 import { TrothError } from '../support/errors.ts';
-import { withRetries } from '../support/http.ts';
 
 const timeoutMs = 10_000;
 

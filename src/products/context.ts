@@ -1,7 +1,7 @@
 import { join, resolve } from 'node:path';
-import { isRemote } from '../files/object-store.ts';
+import type { Settings } from '../config/settings.ts';
+import { isRemote } from '../storage/object-store.ts';
 import { type Db, defaultTenant, openStore, type Store } from '../store/open-store.ts';
-import type { Settings } from '../support/settings.ts';
 import type { Connection } from './connections/connection-types.ts';
 
 /** Everything that an operation on products may touch. All of it belongs to one tenant. */

@@ -1,5 +1,5 @@
 import { contractFromDocument } from '../contract/read-contract.ts';
-import { odcsDocument } from '../convert/export/odcs.ts';
+import { odcsDocument } from '../convert/export/odcs/export-odcs.ts';
 import { publishContract } from '../registry/publish.ts';
 import type { Db } from '../store/open-store.ts';
 import { TrothError } from '../support/errors.ts';

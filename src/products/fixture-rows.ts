@@ -1,9 +1,9 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { Settings } from '../config/settings.ts';
+import type { DuckDb } from '../duckdb/duckdb.ts';
 import { pull } from '../ingest/pull.ts';
-import type { DuckDb } from '../support/duckdb.ts';
 import { TrothError } from '../support/errors.ts';
-import { Settings } from '../support/settings.ts';
 import { quoteText } from '../support/sql-text.ts';
 import { type DeclaredColumn, isNested } from './logic/cast.ts';
 import { fileRelation } from './logic/file-relation.ts';
@@ -11,7 +11,7 @@ import { parquetRelation, type Relation, writeParquet } from './logic/sandbox.ts
 import type { Product } from './manifest/product.ts';
 import type { Fixture } from './manifest/quality-schema.ts';
 import { conform } from './run/fitness.ts';
-import { fixturePath, isJsonFixture, recordKeys } from './validate/test-rules.ts';
+import { fixturePath, isJsonFixture, recordKeys } from './validate/rules/tests.ts';
 
 export interface FixtureTable {
   name: string;
@@ -70,7 +70,7 @@ async function asInput(
   if (!files) return new Map();
   const named = { ...files, files: files.files.map((file) => ({ ...file, name: label })) };
   const queries = new Map([
-    ['', (await fileRelation(database, named, { columns, forgiving: true, showsValues: true })).query],
+    ['', (await fileRelation(database, named, { columns, lenient: true, showsValues: true })).query],
   ]);
   for (const [suffix, child] of Object.entries(children))
     queries.set(`__${suffix}`, (await fileRelation(database, child)).query);

@@ -1,6 +1,6 @@
 import type { Contract } from '../contract/model.ts';
 import { contractFromDocument } from '../contract/read-contract.ts';
-import { odcsDocument } from '../convert/export/odcs.ts';
+import { odcsDocument } from '../convert/export/odcs/export-odcs.ts';
 import { filesInFolder } from './manifest/product-files.ts';
 import { loadProduct } from './manifest/read-product.ts';
 import { contractOf } from './manifest/to-contract.ts';

@@ -107,11 +107,11 @@ export function mappedPeriods(
 
 /** The period's start and the next one's, as text that SQL reads as a value of the partition column. */
 export function boundsOf(period: Period, calendar: Calendar): [string, string] {
-  const spell = (wallTime: number): string =>
+  const render = (wallTime: number): string =>
     calendar.field?.kind === 'timestamp'
       ? new Date(instantOf(period.zone, wallTime)).toISOString().replace('.000', '')
       : new Date(wallTime).toISOString().slice(0, 10);
-  return [spell(period.from), spell(period.to)];
+  return [render(period.from), render(period.to)];
 }
 
 const clocks = new Map<string, Intl.DateTimeFormat>();

@@ -1,8 +1,8 @@
-import type { StoreAccess } from '../files/data-file.ts';
-import type { PartitionValues } from '../files/hive-partitions.ts';
-import { DeltaTable } from '../lake/delta-table.ts';
-import type { Snapshot } from '../lake/snapshot.ts';
-import { tableQuery } from '../lake/snapshot-files.ts';
+import { DeltaTable } from '../formats/delta/delta-table.ts';
+import { tableQuery } from '../formats/delta/snapshot-files.ts';
+import type { Snapshot } from '../formats/delta/table-state.ts';
+import type { StoreAccess } from '../storage/data-file.ts';
+import type { PartitionValues } from '../storage/hive-partitions.ts';
 import type { Scratch } from '../support/scratch.ts';
 import { quoteName } from '../support/sql-text.ts';
 import type { ProductContext } from './context.ts';

@@ -1,4 +1,4 @@
-import type { DuckDb } from '../support/duckdb.ts';
+import type { DuckDb } from '../duckdb/duckdb.ts';
 import { TrothError } from '../support/errors.ts';
 import { quoteName, quoteText } from '../support/sql-text.ts';
 import { isoTime, type SeenColumn } from './logic/cast.ts';
@@ -37,8 +37,8 @@ export function jsonText(value: string, type: string): string {
 
 export async function resultOf(database: DuckDb, view: string): Promise<QueryResult> {
   const columns = await describeQuery(database, `FROM ${view}`);
-  const each = (spell: (value: string, type: string) => string): string =>
-    columns.map(({ name, type }) => `${spell(quoteName(name), type)} AS ${quoteName(name)}`).join(', ');
+  const each = (render: (value: string, type: string) => string): string =>
+    columns.map(({ name, type }) => `${render(quoteName(name), type)} AS ${quoteName(name)}`).join(', ');
   const members = columns.map(
     ({ name, type }) => `${quoteText(`${JSON.stringify(name)}:`)}, ${jsonText(quoteName(name), type)}`,
   );

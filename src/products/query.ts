@@ -1,5 +1,5 @@
-import { assertReadOnlyQuery } from '../engines/duckdb/query-guard.ts';
-import { DuckDb } from '../support/duckdb.ts';
+import { DuckDb } from '../duckdb/duckdb.ts';
+import { assertReadOnlyQuery } from '../sql/duckdb/query-guard.ts';
 import { TrothError } from '../support/errors.ts';
 import { Scratch } from '../support/scratch.ts';
 import { didYouMean } from '../support/suggest.ts';

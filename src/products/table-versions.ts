@@ -1,5 +1,5 @@
-import { type DeltaTable, parseAsOf } from '../lake/delta-table.ts';
-import type { Snapshot } from '../lake/snapshot.ts';
+import { type DeltaTable, parseAsOf } from '../formats/delta/delta-table.ts';
+import type { Snapshot } from '../formats/delta/table-state.ts';
 import { TrothError } from '../support/errors.ts';
 import type { ProductContext } from './context.ts';
 import { Deployments } from './deployments.ts';

@@ -1,6 +1,6 @@
 import { errorCheck, newCheck, newRun } from '../checks/outcome.ts';
 import type { Check, Run } from '../checks/run.ts';
-import { DuckDb } from '../support/duckdb.ts';
+import { DuckDb } from '../duckdb/duckdb.ts';
 import { describeError, TrothError } from '../support/errors.ts';
 import { InvalidFileError } from '../support/problems.ts';
 import { quoteName } from '../support/sql-text.ts';
@@ -20,8 +20,8 @@ import { conform } from './run/fitness.ts';
 import { logicFailure } from './run/materialise.ts';
 import { consumersOf, testConsumers, testProducers } from './validate/contract-tests.ts';
 import { Findings } from './validate/findings.ts';
-import { checkInputs } from './validate/input-rules.ts';
-import { checkTests, columnsOfInput } from './validate/test-rules.ts';
+import { checkInputs } from './validate/rules/inputs.ts';
+import { checkTests, columnsOfInput } from './validate/rules/tests.ts';
 import type { Workspace } from './validate/workspace.ts';
 
 const mostShownRows = 5;

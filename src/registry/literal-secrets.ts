@@ -1,4 +1,4 @@
-import { replaceSecrets } from '../support/document-secrets.ts';
+import { replaceSecrets } from '../config/document-secrets.ts';
 import { TrothError } from '../support/errors.ts';
 
 /** Refuses a document in which a credential is written out. The error names the place, never the value. */

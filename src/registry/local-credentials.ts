@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Settings } from '../support/settings.ts';
+import type { Settings } from '../config/settings.ts';
 
 /** What a server leaves in `TROTH_HOME`, so that commands run beside it need no token. */
 export interface LocalCredentials {

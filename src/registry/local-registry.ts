@@ -1,10 +1,10 @@
 import type { History } from '../checks/history.ts';
 import type { Run } from '../checks/run.ts';
+import type { Settings } from '../config/settings.ts';
 import type { Contract } from '../contract/model.ts';
 import { storeExists } from '../store/locate-store.ts';
 import { type Db, defaultTenant, openStore, type Store } from '../store/open-store.ts';
 import { TrothError } from '../support/errors.ts';
-import type { Settings } from '../support/settings.ts';
 import { checkHistory } from './measures.ts';
 import { collectPages, largestPage } from './paging.ts';
 import { checkPublishable, publishContract } from './publish.ts';

@@ -1,5 +1,6 @@
+import type { Selectable } from 'kysely';
 import type { Db } from '../store/open-store.ts';
-import type { RunRow } from './record-runs.ts';
+import type { Tables } from '../store/tables.ts';
 import type { RunStatus } from './registry.ts';
 
 export interface NewestRun {
@@ -84,3 +85,8 @@ export function decidingRun([newest, ...others]: DecidingRun[]): DecidingRun | u
   const inUse = others.filter((run) => run.server !== '' && newest.validated_at - run.validated_at <= retiredAfterMs);
   return [newest, ...inUse].sort((a, b) => worstFirst.indexOf(a.status) - worstFirst.indexOf(b.status))[0];
 }
+
+export type RunRow = Omit<Selectable<Tables['runs']>, 'id' | 'tenant_id'> & {
+  /** Set when selection flags or `--metadata-only` left checks out: how many were run. */
+  partialChecks: number | undefined;
+};

@@ -1,4 +1,4 @@
-import type { Settings } from '../support/settings.ts';
+import type { Settings } from '../config/settings.ts';
 import type { Registry } from './registry.ts';
 
 export type { Registry } from './registry.ts';
@@ -17,7 +17,7 @@ export function registryUrlOf({ url, settings }: OpenRegistryOptions): string | 
 /** Opening touches neither the network nor the disk. Call `close` when done. */
 export async function openRegistry(options: OpenRegistryOptions): Promise<Registry> {
   const url = registryUrlOf(options);
-  if (url !== undefined) return new (await import('./client.ts')).RegistryClient(url, options);
+  if (url !== undefined) return new (await import('./remote/client.ts')).RegistryClient(url, options);
   return new (await import('./local-registry.ts')).LocalRegistry(options.settings);
 }
 

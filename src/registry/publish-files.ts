@@ -1,7 +1,7 @@
+import type { Settings } from '../config/settings.ts';
 import type { Contract } from '../contract/model.ts';
-import { findContracts, loadContract } from '../files/load-contract.ts';
+import { findContracts, loadContract } from '../contract-files/load-contract.ts';
 import { describeError, TrothError } from '../support/errors.ts';
-import type { Settings } from '../support/settings.ts';
 import { BreakingChangeError } from './breaking-change-error.ts';
 import type { Publication, PublishOptions, Registry } from './registry.ts';
 import { compareVersions } from './version-order.ts';

@@ -1,18 +1,11 @@
-import type { Selectable } from 'kysely';
 import { countResults } from '../checks/outcome.ts';
 import type { Run } from '../checks/run.ts';
 import type { Db } from '../store/open-store.ts';
-import type { Tables } from '../store/tables.ts';
 import { TrothError } from '../support/errors.ts';
 import { redact } from '../support/secrets.ts';
 import { measuresOf } from './measures.ts';
-import { noteNewestRuns } from './newest-runs.ts';
+import { noteNewestRuns, type RunRow } from './newest-runs.ts';
 import { searchLine } from './search.ts';
-
-export type RunRow = Omit<Selectable<Tables['runs']>, 'id' | 'tenant_id'> & {
-  /** Set when selection flags or `--metadata-only` left checks out: how many were run. */
-  partialChecks: number | undefined;
-};
 
 const longestHeadline = 300;
 

@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Db } from '../store/open-store.ts';
-import { type RunRow, recordRuns } from './record-runs.ts';
+import type { RunRow } from './newest-runs.ts';
+import { recordRuns } from './record-runs.ts';
 
 interface Waiting {
   row: RunRow;

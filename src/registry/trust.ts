@@ -1,5 +1,5 @@
+import type { Settings } from '../config/settings.ts';
 import type { Contract } from '../contract/model.ts';
-import type { Settings } from '../support/settings.ts';
 import type { ContractDetail } from './registry.ts';
 import { readStored } from './versions.ts';
 

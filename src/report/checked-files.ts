@@ -1,6 +1,6 @@
 import { newCheck, newRun } from '../checks/outcome.ts';
 import type { Check, Run } from '../checks/run.ts';
-import type { CheckedFile } from '../files/check-contract.ts';
+import type { CheckedFile } from '../contract-files/check-contract.ts';
 import { formatPlace } from '../support/errors.ts';
 import { formatProblem, type Problem } from '../support/problems.ts';
 import { redact } from '../support/secrets.ts';

@@ -1,6 +1,6 @@
 import { Hono } from 'hono';
 import { withoutServerPaths } from '../products/server-paths.ts';
-import { ApiConnection } from '../registry/api-connection.ts';
+import { ApiConnection } from '../registry/remote/api-connection.ts';
 import { TrothError } from '../support/errors.ts';
 import { trothVersion } from '../support/package.ts';
 import { apiDocs } from './api-docs/api-docs.tsx';

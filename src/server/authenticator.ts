@@ -1,19 +1,12 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import { decodeJwt, errors, jwtVerify } from 'jose';
+import type { Settings } from '../config/settings.ts';
 import { tenantExists } from '../registry/access/tenants.ts';
 import { localIssuer, signingKey, tokenIdOf } from '../registry/access/tokens.ts';
 import type { Store } from '../store/open-store.ts';
-import type { Role } from '../store/tables.ts';
 import { TrothError } from '../support/errors.ts';
-import type { Settings } from '../support/settings.ts';
+import type { Caller } from './caller.ts';
 import { type OidcVerifier, oidcVerifier } from './oidc.ts';
-
-export interface Caller {
-  tenant: string;
-  role: Role;
-  /** The token's name, or the person whom an OIDC token names. */
-  subject: string;
-}
 
 /** Looks a verified token up in the store. */
 type Lookup = () => Promise<Caller>;

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
+import type { Settings } from '../config/settings.ts';
 import { TrothError } from '../support/errors.ts';
-import type { Settings } from '../support/settings.ts';
 
 /** The time that schedules follow. For a rehearsal, `TROTH_CLOCK_FILE` names a file that holds it. */
 export function clockOf(settings: Settings): () => Date {

@@ -1,10 +1,11 @@
 import { createRoute, OpenAPIHono, type RouteConfig, z } from '@hono/zod-openapi';
 import type { MiddlewareHandler } from 'hono';
+import type { Settings } from '../config/settings.ts';
 import type { Db, Store } from '../store/open-store.ts';
 import { type Role, roles } from '../store/tables.ts';
 import { TrothError } from '../support/errors.ts';
-import type { Settings } from '../support/settings.ts';
-import type { Authenticator, Caller } from './authenticator.ts';
+import type { Authenticator } from './authenticator.ts';
+import type { Caller } from './caller.ts';
 import type { Log } from './log.ts';
 import type { Metrics } from './metrics.ts';
 import { InvalidRequestError } from './problems.ts';

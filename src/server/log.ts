@@ -1,6 +1,6 @@
+import type { Settings } from '../config/settings.ts';
 import { TrothError } from '../support/errors.ts';
 import { redact } from '../support/secrets.ts';
-import type { Settings } from '../support/settings.ts';
 
 const levels = ['info', 'warn', 'error', 'silent'] as const;
 

@@ -1,5 +1,5 @@
+import type { Settings } from '../config/settings.ts';
 import { TrothError } from '../support/errors.ts';
-import type { Settings } from '../support/settings.ts';
 
 /** A timer that is set for more than 24 days fires at once. */
 const mostSeconds = 7 * 86_400;

@@ -1,6 +1,6 @@
 import type { MiddlewareHandler } from 'hono';
 import { routePath } from 'hono/route';
-import type { Caller } from './authenticator.ts';
+import type { Caller } from './caller.ts';
 import type { Log } from './log.ts';
 import type { Metrics } from './metrics.ts';
 

@@ -1,8 +1,8 @@
 import { createRemoteJWKSet, errors, type JWTPayload, type JWTVerifyGetKey, jwtVerify } from 'jose';
+import type { Settings } from '../config/settings.ts';
 import { roles } from '../store/tables.ts';
 import { describeError, TrothError } from '../support/errors.ts';
-import type { Settings } from '../support/settings.ts';
-import type { Caller } from './authenticator.ts';
+import type { Caller } from './caller.ts';
 
 export type OidcVerifier = (token: string) => Promise<Caller>;
 

@@ -1,17 +1,17 @@
+import type { Settings } from '../config/settings.ts';
 import { createToken } from '../registry/access/tokens.ts';
 import { readLocalCredentials, writeLocalCredentials } from '../registry/local-credentials.ts';
 import { defaultTenant, openStore } from '../store/open-store.ts';
-import type { Settings } from '../support/settings.ts';
 import { createApp, createDashboardApp } from './app.ts';
 import { Authenticator } from './authenticator.ts';
 import { clockOf } from './clock.ts';
 import type { Services } from './context.ts';
 import { jobs } from './jobs/index.ts';
 import { repeat } from './jobs/job.ts';
+import { Scheduler } from './jobs/scheduling/scheduler.ts';
 import { type Listener, listen } from './listen.ts';
 import { jsonLog } from './log.ts';
 import { Metrics } from './metrics.ts';
-import { Scheduler } from './scheduler/scheduler.ts';
 import { Workers } from './workers/workers.ts';
 
 export interface ServerOptions {

@@ -1,8 +1,8 @@
+import { Settings } from '../config/settings.ts';
 import type { Contract } from '../contract/model.ts';
 import { type Alert, type Delivery, sendAlert } from '../notify/notify.ts';
 import { defaultTenant } from '../store/open-store.ts';
 import { describeError, TrothError } from '../support/errors.ts';
-import { Settings } from '../support/settings.ts';
 import type { Services } from './context.ts';
 import { TenantVariables } from './isolation/tenant-variables.ts';
 

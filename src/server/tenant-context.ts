@@ -1,6 +1,6 @@
+import { Settings } from '../config/settings.ts';
 import { type Policy, type ProductContext, productContext } from '../products/context.ts';
 import { TrothError } from '../support/errors.ts';
-import { Settings } from '../support/settings.ts';
 import type { Services } from './context.ts';
 
 /** Sources are read, and code is run, only in a worker, under the tenant's own policy. */

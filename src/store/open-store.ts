@@ -1,5 +1,5 @@
+import type { Settings } from '../config/settings.ts';
 import { TrothError } from '../support/errors.ts';
-import type { Settings } from '../support/settings.ts';
 import type { Backend, Db } from './backend.ts';
 import { locateStore, rememberDatabaseUrl, shownAddress } from './locate-store.ts';
 import { migrate } from './migrate.ts';

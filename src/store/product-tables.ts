@@ -1,4 +1,4 @@
-import type { TenantRow } from './tables.ts';
+import type { TenantRow } from './tenant-row.ts';
 
 /** `failed` is a gate that did not pass; `error` is a run that could not reach a verdict. */
 export type ProductRunStatus = 'running' | 'published' | 'failed' | 'error' | 'skipped';

@@ -1,5 +1,5 @@
 import type { Generated } from 'kysely';
-import type { TenantRow } from './tables.ts';
+import type { TenantRow } from './tenant-row.ts';
 
 /** `waiting` is for inputs, `queued` for a free slot or the next attempt. */
 export const openStates = ['waiting', 'queued', 'running'] as const;

@@ -1,5 +1,5 @@
 import type { Generated } from 'kysely';
-import type { TenantRow } from './tables.ts';
+import type { TenantRow } from './tenant-row.ts';
 
 export const runStatuses = ['COMPLIANT', 'BREACH', 'ERROR'] as const;
 export type RunStatus = (typeof runStatuses)[number];

@@ -1,4 +1,4 @@
-import type { TenantRow } from './tables.ts';
+import type { TenantRow } from './tenant-row.ts';
 
 export interface ServingTables {
   /** What a token's name, or an OIDC subject, is cleared for. */

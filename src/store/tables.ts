@@ -1,8 +1,8 @@
-import type { Generated } from 'kysely';
 import type { ProductTables } from './product-tables.ts';
 import type { ProductionTables } from './production-tables.ts';
 import type { RegistryTables } from './registry-tables.ts';
 import type { ServingTables } from './serving-tables.ts';
+import type { TenantRow } from './tenant-row.ts';
 
 /** Times are milliseconds since 1970, flags are 0 or 1, and JSON is text, so both databases read alike. */
 export interface Tables extends RegistryTables, ProductTables, ProductionTables, ServingTables {
@@ -18,11 +18,6 @@ export interface Tables extends RegistryTables, ProductTables, ProductionTables,
     expires_at: number | null;
     revoked_at: number | null;
   };
-}
-
-/** A tenant's handle fills in and filters on `tenant_id` by itself. */
-export interface TenantRow {
-  tenant_id: Generated<string>;
 }
 
 export const roles = ['viewer', 'developer', 'admin'] as const;

@@ -30,7 +30,7 @@ export function isSecretField(name: string): boolean {
 }
 
 /** The ways in which a value comes back: as it is, in a URL, in a form and in JSON. */
-export function spellingsOf(value: string): string[] {
+export function encodingsOf(value: string): string[] {
   const inJson = JSON.stringify(value).slice(1, -1);
   const inForm = new URLSearchParams({ '': value }).toString().slice(1);
   return [...new Set([value, encodeURIComponent(value), inForm, inJson, inJson.replaceAll('/', '\\/')])];
@@ -40,7 +40,7 @@ export function spellingsOf(value: string): string[] {
 export function rememberSecret(value: string | undefined): void {
   if (value === undefined || value.length < shortestMasked || seen.has(value)) return;
   seen.add(value);
-  known.push(...spellingsOf(value));
+  known.push(...encodingsOf(value));
   known.sort((first, second) => second.length - first.length);
 }
 

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { odcs } from '../contracts/kit.ts';
+import { odcs } from '../contract/kit.ts';
 import { productFiles } from '../products/kit.ts';
 import { cleanEnv, folderWith, troth, trothBin } from '../support/cli.ts';
 

@@ -9,7 +9,7 @@ import Database from 'libsql';
 import { describe, expect, test } from 'vitest';
 import * as zod from 'zod';
 import { exportContract, exportFormats } from '../../src/convert/export/export-contract.ts';
-import { DuckDb } from '../../src/support/duckdb.ts';
+import { DuckDb } from '../../src/duckdb/duckdb.ts';
 import { folderWith, projectRoot } from '../support/cli.ts';
 import { awkward, awkwardName, badOrders, exported, goodOrders, read, shopDocument } from './sample.ts';
 

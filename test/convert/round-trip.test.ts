@@ -5,9 +5,9 @@ import { diffContracts } from '../../src/contract/diff/diff-contracts.ts';
 import type { Contract } from '../../src/contract/model.ts';
 import { draftColumn, draftContract, draftRule, draftTable, foreignKey } from '../../src/convert/draft.ts';
 import { exportContract } from '../../src/convert/export/export-contract.ts';
-import { odcsDocument } from '../../src/convert/export/odcs.ts';
+import { odcsDocument } from '../../src/convert/export/odcs/export-odcs.ts';
 import { yamlText } from '../../src/convert/yaml-text.ts';
-import { parseYaml } from '../../src/support/yaml.ts';
+import { parseYaml } from '../../src/support/yaml/parse.ts';
 import { awkward, read, shop, trips } from './sample.ts';
 
 const throughOdcs = (contract: Contract) => read(yamlText(odcsDocument(contract)));

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, describe, expect, it, type TestContext } from 'vitest';
 import type { Run } from '../../src/checks/run.ts';
+import { Settings } from '../../src/config/settings.ts';
 import { inferContract } from '../../src/infer/infer-contract.ts';
-import { Settings } from '../../src/support/settings.ts';
-import { runContract } from '../../src/validation/run-contract.ts';
+import { runContract } from '../../src/run/run-contract.ts';
 import { documentCounts, documents, documentsSchema } from './documents.ts';
 import { expected, itemColumns, itemRows, itemsSchema, makers, now, oddName } from './items.ts';
 import { parcelCounts, parcelsSchema } from './parcels.ts';

@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest';
-import { addressOf, tlsFor } from '../../src/engines/connection/address.ts';
-import { parseDatabaseUrl } from '../../src/engines/connection/database-url.ts';
-import { withoutValues } from '../../src/engines/connection/failures.ts';
-import { ServerSettings } from '../../src/engines/connection/server-settings.ts';
+import { Settings } from '../../src/config/settings.ts';
+import { addressOf, tlsFor } from '../../src/engines/common/address.ts';
+import { parseDatabaseUrl } from '../../src/engines/common/database-url.ts';
+import { withoutValues } from '../../src/engines/common/failures.ts';
+import { ServerSettings } from '../../src/engines/common/server-settings.ts';
 import { TrothError } from '../../src/support/errors.ts';
-import { Settings } from '../../src/support/settings.ts';
 import { runOn } from './test-engine.ts';
 
 const login = { DATACONTRACT_POSTGRES_USERNAME: 'reader', DATACONTRACT_POSTGRES_PASSWORD: 'shared-password' };

@@ -85,21 +85,21 @@ export const parcelCounts = {
   'lines[].quantity field_minimum': 1,
 };
 
-interface Spelling {
+interface ValueFormat {
   array(items: string[]): string;
   struct(fields: [name: string, value: string][]): string;
 }
 
-function spell(value: unknown, spelling: Spelling): string {
-  if (Array.isArray(value)) return spelling.array(value.map((item) => spell(item, spelling)));
+function render(value: unknown, spelling: ValueFormat): string {
+  if (Array.isArray(value)) return spelling.array(value.map((item) => render(item, spelling)));
   if (value === null) return 'NULL';
   if (typeof value === 'object')
-    return spelling.struct(Object.entries(value).map(([name, inner]) => [name, spell(inner, spelling)]));
+    return spelling.struct(Object.entries(value).map(([name, inner]) => [name, render(inner, spelling)]));
   return typeof value === 'string' ? `'${value}'` : String(value);
 }
 
-export function parcelsAsStructs(columns: string, spelling: Spelling) {
-  const tuples = parcelRows.map((row) => `(${Object.values(row).map((value) => spell(value, spelling))})`);
+export function parcelsAsStructs(columns: string, spelling: ValueFormat) {
+  const tuples = parcelRows.map((row) => `(${Object.values(row).map((value) => render(value, spelling))})`);
   return [`CREATE TABLE parcels ${columns}`, `INSERT INTO parcels VALUES ${tuples}`];
 }
 

@@ -1,7 +1,7 @@
+import { Settings } from '../../src/config/settings.ts';
 import { contractFromDocument } from '../../src/contract/read-contract.ts';
-import { Settings } from '../../src/support/settings.ts';
-import type { RunOptions } from '../../src/validation/options.ts';
-import { runContract } from '../../src/validation/run-contract.ts';
+import type { RunOptions } from '../../src/run/options.ts';
+import { runContract } from '../../src/run/run-contract.ts';
 
 export type Kind =
   | 'integer'

@@ -2,10 +2,10 @@ import { DuckDBInstance } from '@duckdb/node-api';
 import { expect, it } from 'vitest';
 import { parsePhysicalType } from '../../src/contract/physical-type.ts';
 import { bigQueryDialect } from '../../src/engines/bigquery/dialect.ts';
-import { withSeconds } from '../../src/engines/database/dialect-parts.ts';
+import { withSeconds } from '../../src/engines/common/dialect-parts.ts';
 import { redshiftDialect } from '../../src/engines/redshift/dialect.ts';
 import { sparkDialect } from '../../src/engines/spark/dialect.ts';
-import { nestedDialect } from '../../src/engines/sql/field-sql.ts';
+import { nestedDialect } from '../../src/sql/field-sql.ts';
 
 it('adds the seconds to a time that has none, and leaves other times alone', async () => {
   const wanted = {

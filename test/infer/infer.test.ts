@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { DuckDb } from '../../src/duckdb/duckdb.ts';
 import { inferContract } from '../../src/infer/infer-contract.ts';
-import { DuckDb } from '../../src/support/duckdb.ts';
 import { folderWith, troth } from '../support/cli.ts';
 import { failures, fileWith, inferred } from './kit.ts';
 

@@ -5,7 +5,7 @@ import { formatPath } from '../../src/contract/model.ts';
 import { readContract } from '../../src/contract/read-contract.ts';
 import { constraintsOf, describeRule } from '../../src/convert/export/describe.ts';
 import { inferContract } from '../../src/infer/infer-contract.ts';
-import { runContract } from '../../src/validation/run-contract.ts';
+import { runContract } from '../../src/run/run-contract.ts';
 import { folderWith } from '../support/cli.ts';
 
 export const fileWith = (name: string, content: string) => join(folderWith({ [name]: content }), name);

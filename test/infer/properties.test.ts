@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { DuckDb } from '../../src/support/duckdb.ts';
+import { DuckDb } from '../../src/duckdb/duckdb.ts';
 import { folderWith } from '../support/cli.ts';
 import { failures, fileWith, inferred } from './kit.ts';
 

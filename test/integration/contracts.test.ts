@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { AwsClient } from 'aws4fetch';
 import { expect, test } from 'vitest';
 import { dataContractCli, noTelemetry } from '../../scripts/python-env.ts';
-import { akadHead } from '../contracts/kit.ts';
+import { akadHead } from '../contract/kit.ts';
 import { cleanEnv, folderWith, troth } from '../support/cli.ts';
 import { servers, startServers, uniqueName } from '../support/servers.ts';
 

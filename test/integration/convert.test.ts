@@ -9,7 +9,7 @@ import { dataContractCli, dbt, noTelemetry, pythonReaders } from '../../scripts/
 import { contractDocument } from '../../src/convert/export/contract-document.ts';
 import { describeRule } from '../../src/convert/export/describe.ts';
 import { exportContract } from '../../src/convert/export/export-contract.ts';
-import { dialectNames } from '../../src/convert/export/sql-dialects.ts';
+import { dialectNames } from '../../src/convert/export/sql/dialects.ts';
 import { importContract } from '../../src/convert/import/import-contract.ts';
 import { yamlText } from '../../src/convert/yaml-text.ts';
 import { quoteText } from '../../src/support/sql-text.ts';

@@ -1,7 +1,7 @@
 import { type Browser, chromium, type Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { fillDemo } from '../../scripts/demo/fill.ts';
-import { RegistryClient } from '../../src/registry/client.ts';
+import { RegistryClient } from '../../src/registry/remote/client.ts';
 import { startDashboard } from '../../src/server/start-server.ts';
 import { browseSignedIn, follow, mainText } from '../support/browser.ts';
 import { caller, odcs, runAt, testServer } from '../support/registry.ts';

@@ -3,9 +3,9 @@ import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { pythonEnv, pythonReaders } from '../../scripts/python-env.ts';
-import { LocalStore } from '../../src/files/local-store.ts';
-import { DeltaTable } from '../../src/lake/delta-table.ts';
-import { ids, read, write } from '../lake/table-kit.ts';
+import { DeltaTable } from '../../src/formats/delta/delta-table.ts';
+import { LocalStore } from '../../src/storage/local-store.ts';
+import { ids, read, write } from '../formats/delta/table-kit.ts';
 import { folderWith } from '../support/cli.ts';
 
 const folder = folderWith();

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { afterAll, expect, it, vi } from 'vitest';
 import { warehouseTools } from '../../scripts/server-kit.ts';
-import { Pool } from '../../src/engines/database/pool.ts';
+import { Pool } from '../../src/engines/common/pool.ts';
 import { describeEngine } from '../engines/behaviour.ts';
 import { azure, gcs } from './engines/object-stores.ts';
 import * as spellings from './engines/spellings.ts';

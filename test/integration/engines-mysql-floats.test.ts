@@ -1,8 +1,8 @@
 import mysql from 'mysql2/promise';
 import { expect, onTestFinished, test } from 'vitest';
+import { Settings } from '../../src/config/settings.ts';
 import { parseContract } from '../../src/contract/read-contract.ts';
-import { Settings } from '../../src/support/settings.ts';
-import { runContract } from '../../src/validation/run-contract.ts';
+import { runContract } from '../../src/run/run-contract.ts';
 import { servers, startServers, uniqueName } from '../support/servers.ts';
 
 test.each(['mariadb', 'mysql'] as const)('on %s, a 32-bit float is a multiple when it is the nearest', async (name) => {

@@ -3,9 +3,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { pythonEnv } from '../../scripts/python-env.ts';
-import type { FileRequest } from '../../src/files/data-file.ts';
-import { openFiles } from '../../src/files/open-files.ts';
-import { parquetRows, query, requestFor } from '../files/request.ts';
+import { openFiles } from '../../src/formats/open-files.ts';
+import type { FileRequest } from '../../src/storage/data-file.ts';
+import { parquetRows, query, requestFor } from '../storage/request.ts';
 import { folderWith } from '../support/cli.ts';
 
 const folder = folderWith();

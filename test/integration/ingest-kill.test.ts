@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { cpSync, existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
-import { Pipeline } from '../../src/ingest/pipeline.ts';
-import { queryWarehouse, seeded, serve } from '../ingest/support.ts';
+import { Pipeline } from '../../src/pipelines/pipeline.ts';
+import { queryWarehouse, seeded, serve } from '../pipelines/support.ts';
 import { cleanEnv, folderWith, troth, trothBin } from '../support/cli.ts';
 
 const pipeline = (url) => `

@@ -4,7 +4,7 @@ import { cpSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { dbt, noTelemetry, pythonEnv } from '../../scripts/python-env.ts';
-import { merge, project, queryWarehouse } from '../ingest/support.ts';
+import { merge, project, queryWarehouse } from '../pipelines/support.ts';
 import { cleanEnv, folderWith, projectRoot, troth } from '../support/cli.ts';
 
 const firstLoad = `[

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { AwsClient } from 'aws4fetch';
 import mysql from 'mysql2/promise';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
-import { merge, project } from '../ingest/support.ts';
+import { merge, project } from '../pipelines/support.ts';
 import { createPostgresDatabase, servers, startServers, uniqueName } from '../support/servers.ts';
 
 beforeAll(() => startServers('postgres', 'mariadb', 'seaweedfs'));

@@ -7,11 +7,11 @@ import { Admin } from '@platformatic/kafka';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { pythonReaders } from '../../scripts/python-env.ts';
 import { server } from '../../scripts/servers/kafka.ts';
+import { Settings } from '../../src/config/settings.ts';
 import { readTopic, type TopicRequest } from '../../src/engines/kafka/read-topic.ts';
-import { Settings } from '../../src/support/settings.ts';
-import { runContract } from '../../src/validation/run-contract.ts';
-import { loopbackCertificate, serve } from '../files/loopback.ts';
-import { contractFor, parquetRows, scratch } from '../files/request.ts';
+import { runContract } from '../../src/run/run-contract.ts';
+import { loopbackCertificate, serve } from '../storage/loopback.ts';
+import { contractFor, parquetRows, scratch } from '../storage/request.ts';
 import { projectRoot } from '../support/cli.ts';
 import { servers, startServers, uniqueName } from '../support/servers.ts';
 

@@ -2,8 +2,8 @@ import { execFile } from 'node:child_process';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { noTelemetry, pythonEnv } from '../../scripts/python-env.ts';
-import { manual, production } from '../production/kit.ts';
 import { id } from '../products/kit.ts';
+import { manual, production } from '../scheduler/kit.ts';
 import { cleanEnv, folderWith } from '../support/cli.ts';
 import { runAt } from '../support/registry.ts';
 

@@ -2,9 +2,9 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { pythonReaders } from '../../scripts/python-env.ts';
+import { column } from '../run/harness.ts';
+import { checkWithAndWithout, leftToDuckDb } from '../scan/both-ways.ts';
 import { folderWith } from '../support/cli.ts';
-import { checkWithAndWithout, leftToDuckDb } from '../validation/both-ways.ts';
-import { column } from '../validation/harness.ts';
 
 const folder = folderWith();
 

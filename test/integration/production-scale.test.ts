@@ -1,10 +1,10 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { RemoteProducts } from '../../src/products/remote-products.ts';
+import { Settings } from '../../src/config/settings.ts';
 import { createToken } from '../../src/registry/access/tokens.ts';
+import { RemoteProducts } from '../../src/server/client/remote-products.ts';
 import { openStore } from '../../src/store/open-store.ts';
-import { Settings } from '../../src/support/settings.ts';
-import { cron, daily, eventually, testClock } from '../production/kit.ts';
 import { productFiles } from '../products/kit.ts';
+import { cron, daily, eventually, testClock } from '../scheduler/kit.ts';
 import { folderWith } from '../support/cli.ts';
 import { caller, spawnServer } from '../support/registry.ts';
 import { createPostgresDatabase, startServers } from '../support/servers.ts';

@@ -8,9 +8,9 @@ import { Admin } from '@platformatic/kafka';
 import { AwsClient } from 'aws4fetch';
 import { Redis } from 'ioredis';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { ProductClient } from '../../src/products/client/product-client.ts';
-import { cron, daily, eventually, manual, production, testClock } from '../production/kit.ts';
+import { ProductClient } from '../../src/serving/product-client.ts';
 import { connector, id, upstream } from '../products/kit.ts';
+import { cron, daily, eventually, manual, production, testClock } from '../scheduler/kit.ts';
 import { folderWith, projectRoot, troth } from '../support/cli.ts';
 import { spawnServer } from '../support/registry.ts';
 import { createPostgresDatabase, servers, startServers, uniqueName } from '../support/servers.ts';
@@ -302,7 +302,7 @@ test('the REST scaffold runs on its schedule, and TypeScript reads it through th
     day!.customer;
     console.log(orders);`;
   writeFileSync(join(cwd, 'read.ts'), program);
-  const paths = { troth: [join(projectRoot, 'src/products/client/product-client.ts')] };
+  const paths = { troth: [join(projectRoot, 'src/serving/product-client.ts')] };
   const compilerOptions = { paths, typeRoots: [join(projectRoot, 'node_modules/@types')] };
   writeFileSync(
     join(cwd, 'tsconfig.check.json'),

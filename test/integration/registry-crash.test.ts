@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { RegistryClient } from '../../src/registry/client.ts';
+import { Settings } from '../../src/config/settings.ts';
 import { readLocalCredentials } from '../../src/registry/local-credentials.ts';
-import { Settings } from '../../src/support/settings.ts';
+import { RegistryClient } from '../../src/registry/remote/client.ts';
 import { folderWith } from '../support/cli.ts';
 import { caller, odcs, runAt, spawnServer, testServer } from '../support/registry.ts';
 import { createPostgresDatabase, servers, startServers, uniqueName } from '../support/servers.ts';

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { migrate } from '../../src/store/migrate.ts';
 import { openPostgres } from '../../src/store/postgres.ts';
-import { apiSuite } from '../registry/api-suite.ts';
+import { apiSuite } from '../server/api-suite.ts';
 import { caller, odcs, runAt, testServer } from '../support/registry.ts';
 import { createPostgresDatabase, queryPostgres, startServers } from '../support/servers.ts';
 

@@ -4,10 +4,10 @@ import { Redis } from 'ioredis';
 import { CompiledQuery } from 'kysely';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { rollBack } from '../../src/products/table-versions.ts';
-import { serve } from '../files/loopback.ts';
 import { id, upstream } from '../products/kit.ts';
 import { lookup, type Server, Shop, text } from '../serving/kit.ts';
 import { lookupSuite, soon } from '../serving/lookup-suite.ts';
+import { serve } from '../storage/loopback.ts';
 import { testServer } from '../support/registry.ts';
 import { createPostgresDatabase, servers, startServers, type TestDatabase, uniqueName } from '../support/servers.ts';
 

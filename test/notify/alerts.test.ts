@@ -1,9 +1,9 @@
 import { createHmac } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { newCheck, newRun } from '../../src/checks/outcome.ts';
+import { Settings } from '../../src/config/settings.ts';
 import { parseContract } from '../../src/contract/read-contract.ts';
 import { sendAlert } from '../../src/notify/notify.ts';
-import { Settings } from '../../src/support/settings.ts';
 import { receiver, tripsContract } from '../support/shop.ts';
 
 const failed = (index = 0) =>

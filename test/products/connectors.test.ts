@@ -2,8 +2,8 @@ import { readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { Settings } from '../../src/config/settings.ts';
 import { deleteConnection, listConnections, openConnection } from '../../src/products/connections/connections.ts';
-import { Settings } from '../../src/support/settings.ts';
 import { connector, id, Site } from './kit.ts';
 
 const value = { name: 'value', type: 'integer' };

@@ -1,6 +1,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { dump } from 'js-yaml';
+import { Settings } from '../../src/config/settings.ts';
 import { createConnection } from '../../src/products/connections/connections.ts';
 import { type ProductContext, withLocalContext } from '../../src/products/context.ts';
 import { deployProducts } from '../../src/products/deploy.ts';
@@ -9,7 +10,6 @@ import { type QueryRequest, queryProducts } from '../../src/products/query.ts';
 import { type RunRequest, runProduct } from '../../src/products/run/run-product.ts';
 import { formatValidation } from '../../src/products/validate/format-validation.ts';
 import { validateFolders } from '../../src/products/validate/validate-folders.ts';
-import { Settings } from '../../src/support/settings.ts';
 import { folderWith } from '../support/cli.ts';
 
 type Keys = Record<string, unknown>;

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { loadAll } from 'js-yaml';
 import { describe, expect, test } from 'vitest';
+import { Settings } from '../../src/config/settings.ts';
 import { chooseCluster } from '../../src/products/cluster/cluster.ts';
 import { assertConfined, requote } from '../../src/products/cluster/confine.ts';
 import { clusterEngines } from '../../src/products/cluster/engines.ts';
@@ -8,7 +9,6 @@ import { unportablePart } from '../../src/products/cluster/portable.ts';
 import { generate } from '../../src/products/codegen/generate.ts';
 import { filesInMemory } from '../../src/products/manifest/product-files.ts';
 import { loadProduct } from '../../src/products/manifest/read-product.ts';
-import { Settings } from '../../src/support/settings.ts';
 import { folderWith } from '../support/cli.ts';
 import { productFiles, Site, type Spec, upstream } from './kit.ts';
 

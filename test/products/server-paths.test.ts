@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { Settings } from '../../src/config/settings.ts';
 import { runWithoutServerPaths, withoutServerPaths } from '../../src/products/server-paths.ts';
-import { Settings } from '../../src/support/settings.ts';
 
 const owner = { tenant: 'acme', lake: 's3://ours/lake/acme', settings: new Settings({ TROTH_HOME: '/my disk/t (1)' }) };
 

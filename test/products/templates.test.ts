@@ -1,15 +1,15 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { fillPlaceholders } from '../../src/engines/sql/rule-sql.ts';
-import { expandVariables } from '../../src/ingest/pipeline-file.ts';
+import { Settings } from '../../src/config/settings.ts';
+import { DuckDb } from '../../src/duckdb/duckdb.ts';
+import { expandVariables } from '../../src/pipelines/pipeline-file.ts';
 import { renderSql, usesPartitionKey } from '../../src/products/logic/template.ts';
 import { filesInFolder } from '../../src/products/manifest/product-files.ts';
 import { loadProduct } from '../../src/products/manifest/read-product.ts';
 import { calendarOf, parsePeriod } from '../../src/products/partitions.ts';
-import { DuckDb } from '../../src/support/duckdb.ts';
+import { fillPlaceholders } from '../../src/sql/rule-sql.ts';
 import { TrothError } from '../../src/support/errors.ts';
-import { Settings } from '../../src/support/settings.ts';
-import { parseYaml, unlocatedYaml } from '../../src/support/yaml.ts';
+import { parseYaml, unlocatedYaml } from '../../src/support/yaml/parse.ts';
 import { folderWith } from '../support/cli.ts';
 import { id, productFiles, upstream } from './kit.ts';
 

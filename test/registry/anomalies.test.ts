@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { fewestPoints } from '../../src/checks/anomaly.ts';
+import { Settings } from '../../src/config/settings.ts';
 import { contractFromDocument } from '../../src/contract/read-contract.ts';
-import { runGate } from '../../src/gate/gate.ts';
-import { RegistryLink } from '../../src/gate/registry-link.ts';
-import { Settings } from '../../src/support/settings.ts';
+import { RegistryLink } from '../../src/sdk/registry-link.ts';
+import { testAndReport } from '../../src/sdk/test-and-report.ts';
 import { folderWith } from '../support/cli.ts';
 import { odcs } from '../support/registry.ts';
 
@@ -16,7 +16,7 @@ test('recorded runs become the baseline, and filtered runs have their own', asyn
   const registry = new RegistryLink({ record: true, settings });
   const resultOf = async (length: number, filter?: string) => {
     const data = Array.from({ length }, (_, id) => ({ id }));
-    return (await runGate(contract, { data, filter, registry, settings })).result;
+    return (await testAndReport(contract, { data, filter, registry, settings })).result;
   };
   for (let count = 0; count < fewestPoints; count++) expect(await resultOf(100)).toBe('warning');
   expect([await resultOf(100), await resultOf(40), await resultOf(100, 'id < 40')]).toEqual([

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { RegistryClient } from '../../src/registry/client.ts';
+import { Settings } from '../../src/config/settings.ts';
 import { LocalRegistry } from '../../src/registry/local-registry.ts';
-import { Settings } from '../../src/support/settings.ts';
-import { serve } from '../ingest/support.ts';
+import { RegistryClient } from '../../src/registry/remote/client.ts';
+import { serve } from '../pipelines/support.ts';
 import { folderWith, troth } from '../support/cli.ts';
 import { spawnServer } from '../support/registry.ts';
 

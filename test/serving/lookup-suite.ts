@@ -1,8 +1,8 @@
 import { expect, test, vi } from 'vitest';
 import { Deployments } from '../../src/products/deployments.ts';
-import { openLookupDatabase } from '../../src/products/serving/lookup-database.ts';
-import { readState } from '../../src/products/serving/lookup-load.ts';
 import { rollBack } from '../../src/products/table-versions.ts';
+import { readState } from '../../src/serving/lookup/load.ts';
+import { openLookupDatabase } from '../../src/serving/lookup/open-database.ts';
 import { id } from '../products/kit.ts';
 import { lookup, type Server, Shop, text } from './kit.ts';
 

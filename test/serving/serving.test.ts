@@ -1,8 +1,8 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { DuckDb } from '../../src/duckdb/duckdb.ts';
 import { ProductClient } from '../../src/index.ts';
-import { DuckDb } from '../../src/support/duckdb.ts';
 import { connector, id } from '../products/kit.ts';
 import { testServer } from '../support/registry.ts';
 import { lookup, type Server, Shop, text } from './kit.ts';

@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import { sql } from 'kysely';
 import { expect, test } from 'vitest';
+import { Settings } from '../../src/config/settings.ts';
 import { locateStore, rememberDatabaseUrl } from '../../src/store/locate-store.ts';
 import { migrate } from '../../src/store/migrate.ts';
 import { migrations } from '../../src/store/migrations/index.ts';
 import { openStore } from '../../src/store/open-store.ts';
 import { openSqlite } from '../../src/store/sqlite.ts';
-import { Settings } from '../../src/support/settings.ts';
 import { folderWith, troth } from '../support/cli.ts';
 
 test('a failed migration leaves nothing, and a store from a later release is refused', async () => {

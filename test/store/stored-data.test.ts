@@ -2,11 +2,11 @@ import { execFileSync } from 'node:child_process';
 import { appendFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { Pipeline } from '../../src/ingest/pipeline.ts';
+import { Settings } from '../../src/config/settings.ts';
+import { Pipeline } from '../../src/pipelines/pipeline.ts';
 import { openConnection } from '../../src/products/connections/connections.ts';
 import { withLocalContext } from '../../src/products/context.ts';
-import { Settings } from '../../src/support/settings.ts';
-import { queryWarehouse } from '../ingest/support.ts';
+import { queryWarehouse } from '../pipelines/support.ts';
 import { folderWith, projectRoot, troth } from '../support/cli.ts';
 import { caller, spawnServer } from '../support/registry.ts';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { translateFailure } from '../../src/engines/duckdb/failures.ts';
+import { translateFailure } from '../../src/formats/table/failures.ts';
 import { asDiskFault, scratchUnwritable, unwritable } from '../../src/support/disk-fault.ts';
 
 const system = (code: string, more = {}) => Object.assign(new Error(code), { code, ...more });

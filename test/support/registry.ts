@@ -3,11 +3,11 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { newCheck, newRun } from '../../src/checks/outcome.ts';
+import { Settings } from '../../src/config/settings.ts';
 import { createTenant } from '../../src/registry/access/tenants.ts';
 import { createToken } from '../../src/registry/access/tokens.ts';
 import { readLocalCredentials } from '../../src/registry/local-credentials.ts';
 import { startServer } from '../../src/server/start-server.ts';
-import { Settings } from '../../src/support/settings.ts';
 import { cleanEnv, folderWith, trothBin } from './cli.ts';
 
 export const columns = [

@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
+import { loadSettings } from '../../config/load-settings.ts';
+import { expandVariables } from '../../config/variables.ts';
 import { connectionTypes } from '../../products/connections/connection-types.ts';
 import { createConnection, deleteConnection, listConnections } from '../../products/connections/connections.ts';
-import { expandVariables } from '../../products/connections/variables.ts';
 import { storeExists } from '../../store/locate-store.ts';
-import { loadSettings } from '../../support/load-settings.ts';
-import { parseYaml } from '../../support/yaml.ts';
+import { parseYaml } from '../../support/yaml/parse.ts';
 import { defineCommand, printJson } from '../define-command.ts';
 import { withProducts } from '../products/local-context.ts';
 import { remoteOf, serverOption } from '../products/remote.ts';

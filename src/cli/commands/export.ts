@@ -1,9 +1,9 @@
+import { loadSettings } from '../../config/load-settings.ts';
+import { loadContract } from '../../contract-files/load-contract.ts';
 import { exportContract, exportFormats } from '../../convert/export/export-contract.ts';
-import { dialectNames } from '../../convert/export/sql-dialects.ts';
+import { dialectNames } from '../../convert/export/sql/dialects.ts';
 import { checkOutput, deliver, isSameFile } from '../../convert/output.ts';
-import { loadContract } from '../../files/load-contract.ts';
 import { isProductFolder } from '../../products/manifest/product-files.ts';
-import { loadSettings } from '../../support/load-settings.ts';
 import { defineCommand, interrupted } from '../define-command.ts';
 
 interface ExportFlags {

@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
-import { Pipeline } from '../../ingest/pipeline.ts';
 import { sourceName } from '../../ingest/source-config.ts';
-import { generateStaging } from '../../ingest/transform/staging-models.ts';
+import { generateStaging } from '../../pipelines/dbt/staging-models.ts';
+import { Pipeline } from '../../pipelines/pipeline.ts';
 import { TrothError } from '../../support/errors.ts';
 import { defineCommand, interrupted, printJson } from '../define-command.ts';
 import { logLevelOption } from '../pipeline-command.ts';

@@ -1,13 +1,13 @@
 import { basename } from 'node:path';
 import { Option } from 'commander';
+import { loadSettings } from '../../config/load-settings.ts';
+import { withSchemaComment } from '../../contract-files/editor-comment.ts';
+import { stdinLabel } from '../../contract-files/read-document.ts';
 import { type ContractFormat, contractDocument } from '../../convert/export/contract-document.ts';
 import { importContract, importFormats } from '../../convert/import/import-contract.ts';
 import { readSource } from '../../convert/import/read-source.ts';
 import { checkOutput, deliver } from '../../convert/output.ts';
 import { yamlText } from '../../convert/yaml-text.ts';
-import { withSchemaComment } from '../../files/editor-comment.ts';
-import { stdinLabel } from '../../files/read-document.ts';
-import { loadSettings } from '../../support/load-settings.ts';
 import { redact } from '../../support/secrets.ts';
 import { defineCommand, interrupted } from '../define-command.ts';
 

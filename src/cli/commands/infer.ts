@@ -1,11 +1,11 @@
 import { Option } from 'commander';
+import { loadSettings } from '../../config/load-settings.ts';
+import { withSchemaComment } from '../../contract-files/editor-comment.ts';
+import { loadContract } from '../../contract-files/load-contract.ts';
 import type { ContractFormat } from '../../convert/export/contract-document.ts';
 import { checkOutput, deliver } from '../../convert/output.ts';
 import { compact } from '../../convert/plain-data.ts';
-import { withSchemaComment } from '../../files/editor-comment.ts';
-import { loadContract } from '../../files/load-contract.ts';
 import { inferContract } from '../../infer/infer-contract.ts';
-import { loadSettings } from '../../support/load-settings.ts';
 import { defineCommand, interrupted } from '../define-command.ts';
 import { bytes } from '../test-flags.ts';
 

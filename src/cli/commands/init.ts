@@ -1,5 +1,5 @@
 import { Option } from 'commander';
-import { initContract } from '../../files/init-contract.ts';
+import { initContract } from '../../contract-files/init-contract.ts';
 import { defineCommand, printJson } from '../define-command.ts';
 
 interface InitFlags {
@@ -30,7 +30,7 @@ export const main = defineCommand(
       .option('--overwrite', 'replace a file that exists')
       .action(async (target: string | undefined, flags: InitFlags) => {
         if (flags.pipeline || flags.project) {
-          const { scaffoldPipeline } = await import('../../ingest/scaffold.ts');
+          const { scaffoldPipeline } = await import('../../pipelines/scaffold.ts');
           const files = scaffoldPipeline(flags.project ?? target ?? 'pipeline', flags.outputDir);
           return flags.json
             ? printJson({ files })

@@ -3,7 +3,7 @@ import { pipeline } from 'node:stream/promises';
 import { Option } from 'commander';
 import { queryProducts } from '../../products/query.ts';
 import type { QueryResult } from '../../products/query-result.ts';
-import { withParquetResult, withRemoteAnswer } from '../../products/remote-query.ts';
+import { withParquetResult, withRemoteAnswer } from '../../server/client/remote-query.ts';
 import { defineCommand } from '../define-command.ts';
 import { withProducts } from '../products/local-context.ts';
 import { remoteOf, serverOption } from '../products/remote.ts';

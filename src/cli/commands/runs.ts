@@ -1,4 +1,4 @@
-import { dismissDeadLetter, pageRuns, queuedRunOf, replayDeadLetter } from '../../products/schedule/requests.ts';
+import { dismissDeadLetter, pageRuns, queuedRunOf, replayDeadLetter } from '../../scheduler/requests.ts';
 import { defineCommand, printJson } from '../define-command.ts';
 import { wholeNumber } from '../number-flags.ts';
 import { withProducts } from '../products/local-context.ts';

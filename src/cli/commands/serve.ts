@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { Option } from 'commander';
+import { loadSettings } from '../../config/load-settings.ts';
 import { startDashboard, startServer } from '../../server/start-server.ts';
-import { loadSettings } from '../../support/load-settings.ts';
 import { defineCommand, interrupted } from '../define-command.ts';
 import { wholeNumber } from '../number-flags.ts';
 import type { RegistryFlags } from '../registry-flags.ts';

@@ -1,9 +1,9 @@
 import { InvalidArgumentError } from 'commander';
+import { loadSettings } from '../../config/load-settings.ts';
 import { bytesOf } from '../../products/manifest/quantities.ts';
 import { administer } from '../../registry/access/administer.ts';
 import { changeGrants, type Grants } from '../../registry/access/grants.ts';
 import { createTenant, listTenants } from '../../registry/access/tenants.ts';
-import { loadSettings } from '../../support/load-settings.ts';
 import { defineCommand, printJson } from '../define-command.ts';
 import { wholeNumber } from '../number-flags.ts';
 

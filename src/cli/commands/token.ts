@@ -1,10 +1,10 @@
 import { Option } from 'commander';
+import { loadSettings } from '../../config/load-settings.ts';
 import { administer, idOfTokenOrId } from '../../registry/access/administer.ts';
 import { assertTenant, createToken, listTokens, revokeToken, type TokenRequest } from '../../registry/access/tokens.ts';
 import { printable } from '../../report/wording.ts';
 import { defaultTenant } from '../../store/open-store.ts';
 import { roles } from '../../store/tables.ts';
-import { loadSettings } from '../../support/load-settings.ts';
 import { defineCommand, printJson } from '../define-command.ts';
 import { wholeNumber } from '../number-flags.ts';
 

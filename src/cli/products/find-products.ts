@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { contractsAt, findContracts, isSkippedFolder } from '../../files/find-contracts.ts';
+import { contractsAt, findContracts, isSkippedFolder } from '../../contract-files/find-contracts.ts';
 import { manifestNames } from '../../products/manifest/product.ts';
 import { isProductFolder } from '../../products/manifest/product-files.ts';
 

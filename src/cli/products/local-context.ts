@@ -1,7 +1,7 @@
+import { loadSettings } from '../../config/load-settings.ts';
 import { type ProductContext, withLocalContext } from '../../products/context.ts';
 import { storeExists } from '../../store/locate-store.ts';
 import { TrothError } from '../../support/errors.ts';
-import { loadSettings } from '../../support/load-settings.ts';
 import { redact } from '../../support/secrets.ts';
 import { interrupted } from '../define-command.ts';
 

@@ -1,6 +1,6 @@
 import { Option } from 'commander';
-import type { RemoteProducts } from '../../products/remote-products.ts';
 import { registryUrlOf } from '../../registry/open-registry.ts';
+import type { RemoteProducts } from '../../server/client/remote-products.ts';
 import { type RegistryFlags, registryOf } from '../registry-flags.ts';
 
 export const serverOption = (): Option =>
@@ -11,5 +11,5 @@ export async function remoteOf(flags: RegistryFlags): Promise<RemoteProducts | u
   const options = registryOf(flags);
   const url = registryUrlOf(options);
   if (url === undefined) return undefined;
-  return new (await import('../../products/remote-products.ts')).RemoteProducts(url, options);
+  return new (await import('../../server/client/remote-products.ts')).RemoteProducts(url, options);
 }

@@ -1,13 +1,13 @@
 import { errorCheck, newRun } from '../../checks/outcome.ts';
 import type { Run } from '../../checks/run.ts';
-import type { ContractSource } from '../../gate/test-contracts.ts';
+import type { Settings } from '../../config/settings.ts';
 import { filesInFolder } from '../../products/manifest/product-files.ts';
 import { loadProduct } from '../../products/manifest/read-product.ts';
 import { testProduct } from '../../products/test-product.ts';
 import { withLocalWorkspace } from '../../products/validate/validate-folders.ts';
+import type { ContractSource } from '../../sdk/test-contracts.ts';
 import { defaultTenant } from '../../store/open-store.ts';
 import { TrothError } from '../../support/errors.ts';
-import type { Settings } from '../../support/settings.ts';
 import { interrupted } from '../define-command.ts';
 import { logLine } from './local-context.ts';
 

@@ -1,4 +1,4 @@
-import type { CheckedFile } from '../../files/check-contract.ts';
+import type { CheckedFile } from '../../contract-files/check-contract.ts';
 import { filesInFolder } from '../../products/manifest/product-files.ts';
 import { formatValidations, validationAsJson } from '../../products/validate/format-validation.ts';
 import { passes, type Validation, validateSchemas } from '../../products/validate/validation.ts';
@@ -7,7 +7,7 @@ import type { ProductCheckFlags } from './check-flags.ts';
 
 async function validateFolders(folders: string[], flags: ProductCheckFlags): Promise<Validation[]> {
   if (flags.fast) return folders.map((folder) => validateSchemas(filesInFolder(folder), 'fast'));
-  const { loadSettings } = await import('../../support/load-settings.ts');
+  const { loadSettings } = await import('../../config/load-settings.ts');
   const rules = await import('../../products/validate/validate-folders.ts');
   const mode = flags.strict ? 'strict' : flags.checkDeploy ? 'deploy' : 'standard';
   return rules.validateFolders(folders, { mode, settings: loadSettings(), against: flags.against });

@@ -1,12 +1,13 @@
-import type { YamlNode } from '../../support/yaml-node.ts';
+import type { YamlNode } from '../../support/yaml/node.ts';
 import { constrain, readValues } from '../constraints.ts';
 import { hoursToSeconds } from '../duration.ts';
 import { stated } from '../fields.ts';
 import type { ContractBody, Findings } from '../findings.ts';
-import type { Column, Scalar, Server, Table } from '../model.ts';
+import type { Column, Server, Table } from '../model.ts';
 import { toNotifications } from '../odcs/read-extensions.ts';
 import { asNumber } from '../odcs/read-thresholds.ts';
 import type { Rule, RuleBody, RuleInfo } from '../rules.ts';
+import type { Scalar } from '../scalars.ts';
 import { type AkadDocument, akadTypes } from './schema.ts';
 
 type Root = YamlNode<AkadDocument>;

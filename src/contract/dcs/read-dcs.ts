@@ -1,4 +1,4 @@
-import type { YamlNode } from '../../support/yaml-node.ts';
+import type { YamlNode } from '../../support/yaml/node.ts';
 import { findNamed } from '../columns.ts';
 import { stated } from '../fields.ts';
 import type { ContractBody, Findings } from '../findings.ts';

@@ -1,15 +1,16 @@
 import { TrothError } from '../../support/errors.ts';
 import { didYouMean } from '../../support/suggest.ts';
-import type { YamlNode } from '../../support/yaml-node.ts';
+import type { YamlNode } from '../../support/yaml/node.ts';
 import { boundNames, constrain, copyConstraints, readValues } from '../constraints.ts';
 import { stated } from '../fields.ts';
 import type { Findings } from '../findings.ts';
 import { mapEntryRule } from '../map-entries.ts';
-import { type Column, type ColumnPath, isSensitive, itemsStep, type LogicalType, type Table } from '../model.ts';
+import { type Column, isSensitive, itemsStep, type LogicalType, type Table } from '../model.ts';
 import { noRows } from '../odcs/read-metric.ts';
 import { readQuality } from '../odcs/read-quality.ts';
 import type { Relationship } from '../odcs/read-relationships.ts';
 import type { RuleInfo } from '../rules.ts';
+import type { ColumnPath } from '../scalars.ts';
 import { type Layer, layersOf, type ReadLinkedFile } from './references.ts';
 import type { DcsField } from './schema.ts';
 

@@ -1,8 +1,8 @@
 import { describeError, TrothError } from '../../support/errors.ts';
 import { formatProblem } from '../../support/problems.ts';
-import { parseYaml } from '../../support/yaml.ts';
-import type { YamlNode } from '../../support/yaml-node.ts';
-import { findProblems } from '../../support/yaml-problems.ts';
+import type { YamlNode } from '../../support/yaml/node.ts';
+import { parseYaml } from '../../support/yaml/parse.ts';
+import { findProblems } from '../../support/yaml/problems.ts';
 import { type DcsField, dcsField } from './schema.ts';
 
 /** Reads a file that the file `from` refers to. */

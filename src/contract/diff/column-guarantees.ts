@@ -1,5 +1,6 @@
 import { isTime } from '../compare-values.ts';
-import { type Column, type ColumnPath, formatPath, storedName, type Table } from '../model.ts';
+import { type Column, formatPath, storedName, type Table } from '../model.ts';
+import type { ColumnPath } from '../scalars.ts';
 import { exact, type Guarantee, type Terms, valueSet } from './guarantee.ts';
 
 export const columnsSection = 'schema.columns.';

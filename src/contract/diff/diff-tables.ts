@@ -1,5 +1,6 @@
 import { allColumns } from '../columns.ts';
-import { type Column, type ColumnPath, formatPath, type Table } from '../model.ts';
+import { type Column, formatPath, type Table } from '../model.ts';
+import type { ColumnPath } from '../scalars.ts';
 import { type Change, change } from './change.ts';
 import { columnGuarantees, columnsSection, none, typeChanges } from './column-guarantees.ts';
 import { compareGuarantees } from './compare-guarantees.ts';

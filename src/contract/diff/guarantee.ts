@@ -1,7 +1,8 @@
 import { formatDecimal, isMultipleOf, parseDecimal } from '../../support/decimal.ts';
 import type { Place } from '../../support/errors.ts';
 import { compareValues } from '../compare-values.ts';
-import type { LogicalType, Scalar } from '../model.ts';
+import type { LogicalType } from '../model.ts';
+import type { Scalar } from '../scalars.ts';
 
 export interface Limit {
   kind: 'limit';
@@ -44,11 +45,11 @@ export const exact = (text: string, shown?: string): Terms => ({ kind: 'exact', 
 
 /** Sorted and spelt one way, so that `1.0` and `1` are one value of a numeric column. */
 export function valueSet(values: Scalar[], type: LogicalType | undefined): string[] {
-  const spell = (value: Scalar): string => {
+  const render = (value: Scalar): string => {
     const number = type === 'integer' || type === 'number' ? parseDecimal(String(value)) : undefined;
     return number ? formatDecimal(number) : String(value);
   };
-  return [...new Set(values.map(spell))].sort();
+  return [...new Set(values.map(render))].sort();
 }
 
 export function without(values: string[], others: string[]): string[] {

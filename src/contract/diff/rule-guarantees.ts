@@ -1,4 +1,4 @@
-import { scanSql } from '../../support/sql-scanner.ts';
+import { scanSql } from '../../support/sql-lexer.ts';
 import { compareValues } from '../compare-values.ts';
 import { parseExpression } from '../expression/parse.ts';
 import { type Column, formatPath, type Table } from '../model.ts';

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { closest } from '../../support/suggest.ts';
-import type { YamlNode } from '../../support/yaml-node.ts';
-import { findProblems } from '../../support/yaml-problems.ts';
+import type { YamlNode } from '../../support/yaml/node.ts';
+import { findProblems } from '../../support/yaml/problems.ts';
 import { durationHint, parseDuration } from '../duration.ts';
 import { integer, mappingOf, name, section, stated, text, texts } from '../fields.ts';
 import type { ContractBody, Findings } from '../findings.ts';

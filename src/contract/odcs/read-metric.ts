@@ -1,11 +1,12 @@
 import { closest } from '../../support/suggest.ts';
-import type { YamlNode } from '../../support/yaml-node.ts';
+import type { YamlNode } from '../../support/yaml/node.ts';
 import { findNamed } from '../columns.ts';
 import { readValues } from '../constraints.ts';
 import { numeral, stated } from '../fields.ts';
 import type { Findings } from '../findings.ts';
-import type { ColumnPath, LogicalType, Table } from '../model.ts';
+import type { LogicalType, Table } from '../model.ts';
 import type { Counted, RuleBody, Threshold } from '../rules.ts';
+import type { ColumnPath } from '../scalars.ts';
 import type { QualityRule } from './quality-schema.ts';
 import { operatorHint, readThresholds } from './read-thresholds.ts';
 

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import type { YamlNode } from '../../support/yaml-node.ts';
+import type { YamlNode } from '../../support/yaml/node.ts';
 import { stated } from '../fields.ts';
 import type { ContractBody, Findings } from '../findings.ts';
 import { mapEntryRule } from '../map-entries.ts';

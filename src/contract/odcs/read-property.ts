@@ -1,10 +1,11 @@
 import * as z from 'zod/mini';
-import type { YamlNode } from '../../support/yaml-node.ts';
+import type { YamlNode } from '../../support/yaml/node.ts';
 import { findNamed } from '../columns.ts';
 import { boundNames, constrain, copyConstraints, readValues } from '../constraints.ts';
 import { stated } from '../fields.ts';
 import type { Findings } from '../findings.ts';
-import { type Column, type ColumnPath, formatPath, itemsStep, type LogicalType } from '../model.ts';
+import { type Column, formatPath, itemsStep, type LogicalType } from '../model.ts';
+import type { ColumnPath } from '../scalars.ts';
 import { readExtension } from './read-extensions.ts';
 import { logicalTypes, type OdcsProperty } from './schema.ts';
 

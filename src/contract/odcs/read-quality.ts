@@ -1,5 +1,5 @@
 import { didYouMean } from '../../support/suggest.ts';
-import type { YamlNode } from '../../support/yaml-node.ts';
+import type { YamlNode } from '../../support/yaml/node.ts';
 import { stated } from '../fields.ts';
 import type { Rule, RuleBody, RuleInfo } from '../rules.ts';
 import { metrics, type QualityRule } from './quality-schema.ts';

@@ -2,8 +2,9 @@ import type { Place } from '../../support/errors.ts';
 import { columnPath, resolveColumn, splitReference } from '../columns.ts';
 import { stated } from '../fields.ts';
 import type { Findings } from '../findings.ts';
-import { type Column, type ColumnPath, formatPath, itemsStep, type Table } from '../model.ts';
+import { type Column, formatPath, itemsStep, type Table } from '../model.ts';
 import type { Rule, RuleBody } from '../rules.ts';
+import type { ColumnPath } from '../scalars.ts';
 
 /** A foreign key as written. It is resolved once every table has been read. */
 export interface Relationship {

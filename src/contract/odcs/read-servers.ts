@@ -1,4 +1,4 @@
-import type { YamlNode } from '../../support/yaml-node.ts';
+import type { YamlNode } from '../../support/yaml/node.ts';
 import { stated } from '../fields.ts';
 import type { Findings } from '../findings.ts';
 import type { Server } from '../model.ts';

@@ -4,8 +4,9 @@ import { columnPath, findNamed, resolveColumn, splitReference } from '../columns
 import { durationHint, parseDuration } from '../duration.ts';
 import { numeral, stated } from '../fields.ts';
 import type { Findings } from '../findings.ts';
-import type { ColumnPath, Table } from '../model.ts';
+import type { Table } from '../model.ts';
 import type { Rule, RuleBody, RuleInfo } from '../rules.ts';
+import type { ColumnPath } from '../scalars.ts';
 
 export interface ServiceLevel {
   id?: string;

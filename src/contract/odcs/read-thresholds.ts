@@ -1,7 +1,7 @@
 import { numberOrText } from '../../support/decimal.ts';
-import type { YamlNode } from '../../support/yaml-node.ts';
-import type { Scalar } from '../model.ts';
+import type { YamlNode } from '../../support/yaml/node.ts';
 import type { Threshold } from '../rules.ts';
+import type { Scalar } from '../scalars.ts';
 
 const operators = {
   mustBe: '=',

@@ -1,5 +1,5 @@
-import type { YamlNode } from '../../support/yaml-node.ts';
-import { findProblems } from '../../support/yaml-problems.ts';
+import type { YamlNode } from '../../support/yaml/node.ts';
+import { findProblems } from '../../support/yaml/problems.ts';
 import { columnPath } from '../columns.ts';
 import { durationHint, parseDuration } from '../duration.ts';
 import { stated } from '../fields.ts';

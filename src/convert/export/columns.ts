@@ -1,5 +1,6 @@
-import type { Column, ColumnPath, Contract, Table } from '../../contract/model.ts';
+import type { Column, Contract, Table } from '../../contract/model.ts';
 import type { RuleOf } from '../../contract/rules.ts';
+import type { ColumnPath } from '../../contract/scalars.ts';
 
 export const pathKey = (path: ColumnPath): string => JSON.stringify(path);
 

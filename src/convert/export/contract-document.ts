@@ -1,10 +1,10 @@
 import type { Contract } from '../../contract/model.ts';
 import type { Note } from '../note.ts';
 import { withoutSecrets } from '../secrets.ts';
-import { writeAkad } from './akad.ts';
+import { writeAkad } from './akad/export-akad.ts';
 import { Coverage } from './coverage.ts';
 import { foldRules } from './fold-rules.ts';
-import { type WrittenDocument, writeOdcs } from './odcs.ts';
+import { type WrittenDocument, writeOdcs } from './odcs/export-odcs.ts';
 
 export type ContractFormat = 'odcs' | 'akad';
 

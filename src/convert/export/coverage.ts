@@ -1,7 +1,8 @@
 import { allColumns } from '../../contract/columns.ts';
 import type { Table } from '../../contract/model.ts';
-import { type Column, type ColumnPath, type Constraints, type Contract, formatPath } from '../../contract/model.ts';
+import { type Column, type Constraints, type Contract, formatPath } from '../../contract/model.ts';
 import type { Rule } from '../../contract/rules.ts';
+import type { ColumnPath } from '../../contract/scalars.ts';
 import type { Note } from '../note.ts';
 import { constraintsOf, describeRule } from './describe.ts';
 

@@ -3,7 +3,7 @@ import { compact, type Mapping } from '../plain-data.ts';
 import { yamlText } from '../yaml-text.ts';
 import { localForeignKeys } from './columns.ts';
 import { isPlainName, plainName } from './names.ts';
-import { type SqlScope, sqlScope, sqlType } from './sql-types.ts';
+import { type SqlScope, sqlScope, sqlType } from './sql/types.ts';
 import { type Exporter, provenance } from './target.ts';
 import { allowedJsonValues } from './value-type.ts';
 

@@ -1,6 +1,6 @@
 import { type Column, type Constraints, formatPath } from '../../contract/model.ts';
 import { type Counted, formatThreshold, type Rule } from '../../contract/rules.ts';
-import { inUnits } from './odcs-rules.ts';
+import { inUnits } from './odcs/rules.ts';
 
 type Phrases = { [Key in keyof Constraints]-?: (value: NonNullable<Constraints[Key]>) => string | undefined };
 

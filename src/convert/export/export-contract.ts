@@ -14,7 +14,7 @@ import { exportJsonSchema } from './json-schema.ts';
 import { exportMarkdown } from './markdown.ts';
 import { exportMermaid } from './mermaid.ts';
 import { exportPydantic } from './pydantic.ts';
-import { exportSql } from './sql.ts';
+import { exportSql } from './sql/export-sql.ts';
 import type { Exporter } from './target.ts';
 import { exportTypeScript } from './typescript.ts';
 import { exportZod } from './zod.ts';

@@ -1,6 +1,7 @@
 import { isIsoFormatName } from '../../contract/date-pattern.ts';
 import { declaredType } from '../../contract/declared-type.ts';
-import type { Column, Constraints, Scalar } from '../../contract/model.ts';
+import type { Column, Constraints } from '../../contract/model.ts';
+import type { Scalar } from '../../contract/scalars.ts';
 import { exactNumber } from '../plain-data.ts';
 
 /** The distinctions that type systems make, from all that a column says about its type. */

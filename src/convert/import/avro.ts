@@ -1,9 +1,10 @@
-import { type Column, type ColumnPath, formatPath, itemsStep, type Table } from '../../contract/model.ts';
+import { type Column, formatPath, itemsStep, type Table } from '../../contract/model.ts';
+import type { ColumnPath } from '../../contract/scalars.ts';
 import { TrothError } from '../../support/errors.ts';
 import { isRecord } from '../../support/records.ts';
 import { didYouMean } from '../../support/suggest.ts';
-import { parseYaml } from '../../support/yaml.ts';
-import type { YamlNode } from '../../support/yaml-node.ts';
+import type { YamlNode } from '../../support/yaml/node.ts';
+import { parseYaml } from '../../support/yaml/parse.ts';
 import { draftColumn, draftTable } from '../draft.ts';
 import type { Mapping } from '../plain-data.ts';
 import { columnCounter, type Importer, type ImportSource, listOf, textOf } from './source.ts';

@@ -1,6 +1,7 @@
 import * as z from 'zod';
-import type { Column, Scalar, Table } from '../../contract/model.ts';
+import type { Column, Table } from '../../contract/model.ts';
 import type { RuleInfo } from '../../contract/rules.ts';
+import type { Scalar } from '../../contract/scalars.ts';
 import { TrothError } from '../../support/errors.ts';
 import { draftColumn, draftRule, draftTable, foreignKey, none, rowCondition, uniqueTogether } from '../draft.ts';
 import type { Note } from '../note.ts';

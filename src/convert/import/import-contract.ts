@@ -5,7 +5,7 @@ import { TrothError } from '../../support/errors.ts';
 import { chooseFormat, chooseTables } from '../choose.ts';
 import { draftContract } from '../draft.ts';
 import { contractDocument } from '../export/contract-document.ts';
-import { ddlDialect } from '../export/sql-dialects.ts';
+import { ddlDialect } from '../export/sql/dialects.ts';
 import type { Note } from '../note.ts';
 import { importAvro } from './avro.ts';
 import { importDbt } from './dbt.ts';

@@ -1,17 +1,10 @@
 import { basename } from 'node:path';
-import {
-  type Column,
-  type ColumnPath,
-  formatPath,
-  itemsStep,
-  type LogicalType,
-  type Scalar,
-  type Table,
-} from '../../contract/model.ts';
+import { type Column, formatPath, itemsStep, type LogicalType, type Table } from '../../contract/model.ts';
+import type { ColumnPath, Scalar } from '../../contract/scalars.ts';
 import { TrothError } from '../../support/errors.ts';
 import { isRecord } from '../../support/records.ts';
 import { didYouMean } from '../../support/suggest.ts';
-import { parseYaml } from '../../support/yaml.ts';
+import { parseYaml } from '../../support/yaml/parse.ts';
 import { draftColumn, draftTable } from '../draft.ts';
 import { isNumeral, type Mapping } from '../plain-data.ts';
 import { columnCounter, type Importer, type ImportSource, listOf, textOf } from './source.ts';

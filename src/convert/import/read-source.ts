@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import { type DocumentAccess, decodeDocument, readDocument } from '../../files/read-document.ts';
+import { type DocumentAccess, decodeDocument, readDocument } from '../../contract-files/read-document.ts';
 import { TrothError } from '../../support/errors.ts';
 import { importLimits } from './source.ts';
 

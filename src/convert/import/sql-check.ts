@@ -1,4 +1,5 @@
-import type { Column, Constraints, Scalar } from '../../contract/model.ts';
+import type { Column, Constraints } from '../../contract/model.ts';
+import type { Scalar } from '../../contract/scalars.ts';
 import { exactNumber } from '../plain-data.ts';
 import { splitAt, type Token } from './sql-tokens.ts';
 

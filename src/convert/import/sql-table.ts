@@ -1,4 +1,5 @@
-import type { Column, Constraints, Scalar, Table } from '../../contract/model.ts';
+import type { Column, Constraints, Table } from '../../contract/model.ts';
+import type { Scalar } from '../../contract/scalars.ts';
 import { TrothError } from '../../support/errors.ts';
 import { draftColumn, rowCondition, uniqueTogether } from '../draft.ts';
 import { checkAsConstraints } from './sql-check.ts';

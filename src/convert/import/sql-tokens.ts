@@ -1,5 +1,5 @@
 import { type Place, TrothError } from '../../support/errors.ts';
-import { type Forms, type Piece, quotedForm, scanSql, unquote } from '../../support/sql-scanner.ts';
+import { type Forms, type Piece, quotedForm, scanSql, unquote } from '../../support/sql-lexer.ts';
 import { importLimits } from './source.ts';
 
 export interface Token {

@@ -1,6 +1,6 @@
 import type { Table } from '../../contract/model.ts';
 import { draftTable, foreignKey } from '../draft.ts';
-import { dialectNamed } from '../export/sql-dialects.ts';
+import { dialectNamed } from '../export/sql/dialects.ts';
 import type { Importer } from './source.ts';
 import { descriptionIn, type Script, TableDefinition } from './sql-table.ts';
 import { after, dottedName, nameList, splitAt, type Token, tokenise, written } from './sql-tokens.ts';

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { BigQuery, Job } from '@google-cloud/bigquery';
+import { type Connection, cancellable, type Rows, toCell } from '../../sql/connection.ts';
 import { describeError, TrothError } from '../../support/errors.ts';
 import { loadOptional } from '../../support/package.ts';
 import { rememberSecret } from '../../support/secrets.ts';
-import { type Connection, cancellable, type Rows, toCell } from '../connection/connection.ts';
-import { connectionFailure, queryFailure } from '../connection/failures.ts';
-import type { ServerSettings } from '../connection/server-settings.ts';
+import { connectionFailure, queryFailure } from '../common/failures.ts';
+import type { ServerSettings } from '../common/server-settings.ts';
 
 const product = 'BigQuery';
 const scopes = ['https://www.googleapis.com/auth/cloud-platform'];

@@ -1,11 +1,11 @@
 import { parsePhysicalType } from '../../contract/physical-type.ts';
-import { isNested, backslashText as quoteText, withSeconds } from '../database/dialect-parts.ts';
-import { type JsonSql, type TypedSql, withNested } from '../database/nested.ts';
-import { isoTimePattern, patternIn } from '../database/patterns.ts';
-import type { QueryRules } from '../database/query-guard.ts';
-import type { Dialect } from '../sql/dialect.ts';
-import { re2Flavor } from '../sql/portable-pattern.ts';
-import { standardDialect } from '../sql/standard-dialect.ts';
+import type { Dialect } from '../../sql/dialect.ts';
+import type { QueryRules } from '../../sql/guard/query-guard.ts';
+import { re2Flavor } from '../../sql/patterns/portable-pattern.ts';
+import { standardDialect } from '../../sql/standard-dialect.ts';
+import { isNested, backslashText as quoteText, withSeconds } from '../common/dialect-parts.ts';
+import { type JsonSql, type TypedSql, withNested } from '../common/nested.ts';
+import { isoTimePattern, patternIn } from '../common/patterns.ts';
 
 const matches = (sql: string, pattern: string): string =>
   `REGEXP_CONTAINS(${sql}, ${quoteText(patternIn(re2Flavor, pattern))})`;

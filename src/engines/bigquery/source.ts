@@ -1,13 +1,14 @@
 import type { BigQuery, TableField, TableMetadata } from '@google-cloud/bigquery';
 import type { Server } from '../../contract/model.ts';
 import { type DataType, parsePhysicalType } from '../../contract/physical-type.ts';
-import { connectionFailure } from '../connection/failures.ts';
-import { ServerSettings } from '../connection/server-settings.ts';
-import { type Catalog, type CatalogColumn, type CatalogKey, nameOf } from '../database/catalog.ts';
-import { databaseSource } from '../database/database-source.ts';
-import { Pool } from '../database/pool.ts';
-import type { Source, SourceContext } from '../source.ts';
-import { typedValue } from '../sql/standard-dialect.ts';
+import type { Catalog, CatalogColumn, CatalogKey } from '../../sql/catalog.ts';
+import type { Source, SourceContext } from '../../sql/source.ts';
+import { typedValue } from '../../sql/standard-dialect.ts';
+import { nameOf } from '../common/catalog.ts';
+import { databaseSource } from '../common/database-source.ts';
+import { connectionFailure } from '../common/failures.ts';
+import { Pool } from '../common/pool.ts';
+import { ServerSettings } from '../common/server-settings.ts';
 import { connectBigQuery } from './connect.ts';
 import { bigQueryDialect, bigQueryRules, uncollated } from './dialect.ts';
 

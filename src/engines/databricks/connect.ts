@@ -1,14 +1,14 @@
 import type IOperation from '@databricks/sql/dist/contracts/IOperation.js';
-import { basicAuthorization } from '../../support/basic-login.ts';
+import { basicAuthorization } from '../../http/basic-login.ts';
+import { withRetries } from '../../http/retry.ts';
+import { type Connection, cancellable, type Rows, toCell, withinGracePeriod } from '../../sql/connection.ts';
 import { TrothError } from '../../support/errors.ts';
-import { withRetries } from '../../support/http.ts';
 import { loadOptional } from '../../support/package.ts';
 import { rememberSecret } from '../../support/secrets.ts';
-import { briefly, type Connection, cancellable, type Rows, toCell } from '../connection/connection.ts';
-import { connectionFailure, queryFailure } from '../connection/failures.ts';
-import { sendRequest, splitHost } from '../connection/http-request.ts';
-import type { ServerSettings } from '../connection/server-settings.ts';
-import { chooseTls, type Tls, tlsSettingsFrom } from '../connection/tls.ts';
+import { connectionFailure, queryFailure } from '../common/failures.ts';
+import { sendRequest, splitHost } from '../common/http-request.ts';
+import type { ServerSettings } from '../common/server-settings.ts';
+import { chooseTls, type Tls, tlsSettingsFrom } from '../common/tls.ts';
 import { limitedQuery, sparkReason } from '../spark/statements.ts';
 
 const product = 'Databricks';
@@ -77,7 +77,7 @@ export async function connectDatabricks(
       }),
     )
     .catch(async (error) => {
-      await briefly(client.close());
+      await withinGracePeriod(client.close());
       throw connectionFailure(product, host, error);
     });
 
@@ -99,7 +99,7 @@ export async function connectDatabricks(
           const records = (await operation.fetchAll()) as Record<string, unknown>[];
           return { names, rows: records.map((record) => names.map((name) => toCell(record[name]))) };
         } finally {
-          await briefly(operation.close());
+          await withinGracePeriod(operation.close());
         }
       };
       return cancellable(
@@ -116,6 +116,6 @@ export async function connectDatabricks(
         async () => (await started)?.cancel(),
       );
     },
-    close: () => briefly(client.close()),
+    close: () => withinGracePeriod(client.close()),
   };
 }

@@ -1,7 +1,7 @@
 import type { Server } from '../../contract/model.ts';
-import { splitHost } from '../connection/http-request.ts';
-import { ServerSettings } from '../connection/server-settings.ts';
-import type { Source, SourceContext } from '../source.ts';
+import type { Source, SourceContext } from '../../sql/source.ts';
+import { splitHost } from '../common/http-request.ts';
+import { ServerSettings } from '../common/server-settings.ts';
 import { sparkSource } from '../spark/source.ts';
 import { connectDatabricks } from './connect.ts';
 

@@ -1,252 +1,125 @@
-import { dirname } from 'node:path';
-import type { Shape } from '../../checks/shape.ts';
-import { isSensitive, storedName, type Table } from '../../contract/model.ts';
-import type { DataFile, FileSet } from '../../files/data-file.ts';
-import { type ReadingOptions, readingOptions } from '../../files/reading-options.ts';
-import { DuckDb } from '../../support/duckdb.ts';
-import { quoteName } from '../../support/sql-text.ts';
-import type { DataInput } from '../data-input.ts';
-import type { Dataset, Source, SourceContext } from '../source.ts';
-import type { Relation } from '../sql/dialect.ts';
-import type { Shortcut } from '../sql/measure.ts';
-import { sqlDataset, type TableOnEngine } from '../sql/sql-dataset.ts';
-import { type Assembly, assemble } from './assemble.ts';
-import { duckDbDialect } from './dialect.ts';
-import { DuckDbDriver } from './driver.ts';
-import { NeedsAllFilesError, translateFailure } from './failures.ts';
-import { parquetParts } from './parquet-parts.ts';
-import type { Part, PartRequest } from './part.ts';
-import { positionsOf } from './positions.ts';
-import { manyFiles, type ShortcutSwitches } from './scanned.ts';
-import { duckDbShortcut } from './shortcuts.ts';
-import { borrowEngine, returnEngine } from './spare-engines.ts';
+import type { Server } from '../../contract/model.ts';
+import { parsePhysicalType } from '../../contract/physical-type.ts';
+import { DuckDb } from '../../duckdb/duckdb.ts';
+import type { Catalog } from '../../sql/catalog.ts';
+import { type Connection, cancellable, toCell } from '../../sql/connection.ts';
+import type { Dialect } from '../../sql/dialect.ts';
+import { duckDbDialect } from '../../sql/duckdb/dialect.ts';
+import { DuckDbDriver } from '../../sql/duckdb/driver.ts';
+import { withoutJsonNull } from '../../sql/duckdb/json-tree.ts';
+import { jsonValue } from '../../sql/duckdb/json-values.ts';
+import { assertReadOnlyQuery } from '../../sql/duckdb/query-guard.ts';
+import type { QueryRules } from '../../sql/guard/query-guard.ts';
+import type { Source, SourceContext } from '../../sql/source.ts';
+import { describeError } from '../../support/errors.ts';
+import { quoteName, quoteText } from '../../support/sql-text.ts';
+import type { DatabaseAddress } from '../common/address.ts';
+import { type Ask, firstCells, groupKeys, groupTables, nameOf } from '../common/catalog.ts';
+import { findDatabaseFile } from '../common/database-file.ts';
+import { databaseSource } from '../common/database-source.ts';
+import { connectionFailure, queryFailure } from '../common/failures.ts';
+import { Pool } from '../common/pool.ts';
+import { ServerSettings } from '../common/server-settings.ts';
 
-/** A table's data, and what its server declares about how it is written. */
-export interface FoundData {
-  data: Exclude<DataInput, string>;
-  options: Record<string, unknown>;
+const product = 'DuckDB';
+
+const dialect: Dialect = {
+  ...duckDbDialect,
+  // Unlike a data file's, a stored column may have a collation.
+  exact: ({ sql }) => `${sql} COLLATE "binary"`,
+  fromJson: (json, column) =>
+    jsonValue(withoutJsonNull(`trim(${json}::JSON::VARCHAR, ${quoteText(' \t\r\n')})`), column),
+};
+
+const rules: QueryRules = {
+  nameQuotes: '"',
+  backslashEscapes: false,
+  lineComment: /--/,
+  tableCase: 'ignored',
+  forbiddenFunctions: /^(getenv|current_setting|nextval|write_log)$/,
+};
+
+function duckDbCatalog(ask: Ask, schema: string): Catalog {
+  const inSchema = `database_name = current_database() AND lower(schema_name) = lower(${quoteText(schema)})`;
+  return {
+    tableNames: async () =>
+      firstCells(
+        await ask(`SELECT DISTINCT table_name FROM duckdb_columns() WHERE ${inSchema} AND NOT internal ORDER BY 1`),
+      ),
+    lookUp: async (name) =>
+      groupTables(
+        await ask(`
+          SELECT schema_name, table_name, (SELECT t.comment FROM duckdb_tables() AS t WHERE t.table_oid = c.table_oid),
+            column_name, data_type, is_nullable, comment
+          FROM duckdb_columns() AS c WHERE ${inSchema} AND lower(table_name) = lower(${quoteText(name)}) ORDER BY column_index`),
+        ([column = '', type = '', nullable, comment]) => ({
+          name: column,
+          type: parsePhysicalType(type),
+          nullable: nullable === 'true',
+          comment: comment || undefined,
+        }),
+      ),
+    keys: async (table) =>
+      groupKeys(
+        await ask(`
+          SELECT constraint_index, lower(split_part(constraint_type, ' ', 1)), unnest(constraint_column_names),
+            referenced_table, unnest(referenced_column_names)
+          FROM duckdb_constraints()
+          WHERE ${inSchema} AND table_name = ${quoteText(nameOf(table))} AND constraint_type IN ('PRIMARY KEY', 'UNIQUE', 'FOREIGN KEY')`),
+      ),
+  };
 }
 
-export interface FileSourceOptions extends SourceContext {
-  find(table: Table, database: DuckDb): Promise<FoundData>;
-  /** Undeclared columns matter too. */
-  needsEveryColumn?: boolean | undefined;
-  /** Tables to read with the forgiving CSV reader. */
-  forgiving?: ReadonlySet<Table> | undefined;
-  /** Tables on which the strict one has failed once. */
-  retried?: ReadonlySet<Table> | undefined;
-  shortcuts?: ShortcutSwitches | undefined;
-  /** The caller sends the engine no statements of its own, so it may serve other runs before and after. */
-  onlyMeasures?: boolean | undefined;
-  /** Where a table's measures are kept from run to run, file by file. */
-  cacheFolder?: ((table: Table, location: string) => string) | undefined;
-}
-
-export interface FileDataset extends Dataset {
-  found: TableOnEngine;
-  assembly: Assembly;
-  parts: Part[];
-}
-
-/** What the process needs beside the engine's own memory. */
-const processBytes = 160 * 2 ** 20;
-
-const isSharing = ({ onlyMeasures, memoryLimit }: FileSourceOptions): boolean => !!onlyMeasures && !memoryLimit;
-const isFileSet = (data: FoundData['data']): data is FileSet => 'files' in data;
-
-function optionsFor({ converted }: FileSet, keys: Record<string, unknown>): ReadingOptions {
-  const { nullValues, skipRows } = keys;
-  return readingOptions(converted ? { nullValues, skipRows, delimiter: ',' } : keys);
-}
-
-async function fileParts(files: FileSet, request: PartRequest): Promise<Part[]> {
-  if (files.format === 'parquet') return parquetParts(files.files, request);
-  if (files.format === 'csv') return (await import('./csv-parts.ts')).csvParts(files.files, request);
-  const allowsEmpty = files.converted || request.isBatch || files.files.length > 1;
-  return (await import('./json-parts.ts')).jsonParts(files.files, request, allowsEmpty);
-}
-
-/** Files and rows in memory, read by the embedded engine. */
-export class FileSource implements Source {
-  readonly driver: DuckDbDriver;
-  readonly #options: FileSourceOptions;
-  readonly #spareBytes: number | undefined;
-  readonly #views = new Map<string, string>();
-  readonly #files = new Map<DataFile, Table>();
-  #hidesValues = false;
-  #hasBatches = false;
-  #bytes = 0;
-
-  private constructor(database: DuckDb, options: FileSourceOptions, spareBytes: number | undefined) {
-    this.#options = options;
-    this.#spareBytes = spareBytes;
-    this.driver = new DuckDbDriver(database, {
-      tableNames: () => this.#views.keys(),
-      // Half a minute, and more for each 5 MB that a rule may have to read.
-      ruleTimeoutSeconds: () => options.ruleTimeoutSeconds ?? 30 + Math.floor(this.#bytes / 5e6),
-      confine: () => this.#confine(),
-      defineTables: async () => {
-        if (this.#hasBatches) throw new NeedsAllFilesError('a rule reads a table by its name');
-        await database.run([...this.#views.values()].join(';\n'));
-      },
-      onProgress: options.onProgress && ((fraction) => this.#hasBatches || options.onProgress?.(fraction)),
-      translate: (error) => translateFailure(error, [...this.#files.keys()], this.#hidesValues),
-    });
-  }
-
-  static async open(options: FileSourceOptions): Promise<FileSource> {
-    const spareBytes = options.memoryLimit && Math.max(options.memoryLimit - processBytes, processBytes);
-    return new FileSource(
-      await (isSharing(options)
-        ? borrowEngine(options.signal)
-        : DuckDb.open({ memoryLimit: spareBytes && spareBytes * 0.6, signal: options.signal })),
-      options,
-      spareBytes,
-    );
-  }
-
-  /** The table that a file belongs to. */
-  tableOf(path: string | undefined): Table | undefined {
-    return [...this.#files].find(([file]) => file.path === path)?.[1];
-  }
-
-  async open(table: Table): Promise<FileDataset> {
-    const { database } = this.driver;
-    this.#hidesValues ||= table.columns.some(isSensitive);
-    const { data, options } = await this.#options.find(table, database);
-    const files = isFileSet(data) ? data : undefined;
-    this.#hasBatches ||= files?.later !== undefined;
-    const notes = [...(files?.notes ?? [])];
-    if (files?.later)
-      notes.push(`${files.later.fileCount} files, fetched in ${files.later.batches.length + 1} batches`);
-    try {
-      const parts = isFileSet(data)
-        ? await this.#partsOf(data, { ...this.#requestFor(table, data, options, notes), isBatch: !!data.later })
-        : [await (await import('./memory-parts.ts')).memoryPart(data, table, database, database.newName('rows'))];
-      const assembly = await assemble(parts, table, database, files?.partitionTypes);
-      return this.#datasetOf(table, parts, assembly, files, notes, options);
-    } catch (error) {
-      throw translateFailure(error, files?.files ?? [], this.#hidesValues);
-    }
-  }
-
-  async close(): Promise<void> {
-    const { database, hasMatcher } = this.driver;
-    if (isSharing(this.#options) && !hasMatcher) await returnEngine(database);
-    else database.close();
-  }
-
-  async #partsOf(files: FileSet, request: PartRequest): Promise<Part[]> {
-    const { table } = request;
-    for (const file of files.files) this.#files.set(file, table);
-    const parts = await fileParts(files, request);
-    for (const file of parts.flatMap((part) => part.files)) this.#files.set(file, table);
-    return parts;
-  }
-
-  #requestFor(table: Table, files: FileSet, options: Record<string, unknown>, notes: string[]): PartRequest {
-    const { needsEveryColumn = false, forgiving, retried, cacheFolder, signal } = this.#options;
-    return {
-      database: this.driver.database,
-      table,
-      options: optionsFor(files, options),
-      needsEveryColumn: needsEveryColumn || table.forbidsExtraColumns || table.columns.length === 0,
-      forgiving: forgiving?.has(table) ?? false,
-      isRetry: retried?.has(table),
-      mayBundle: cacheFolder === undefined,
-      notes,
-      signal,
-    };
-  }
-
-  #datasetOf(
-    table: Table,
-    parts: Part[],
-    assembly: Assembly,
-    files: FileSet | undefined,
-    notes: string[],
-    options: Record<string, unknown>,
-  ): FileDataset {
-    const { driver } = this;
-    const { rows, columns } = assembly;
-    const values = new Map(columns.map(({ stored, value }) => [stored, value]));
-    const later = files?.later;
-    const hasRaggedRows = later ? files.format === 'csv' : parts.some((part) => part.raggedText);
-    const relation: Relation = {
-      from: rows,
-      name: quoteName(storedName(table)),
-      value: (stored) => values.get(stored) ?? { sql: 'NULL', type: stored.type },
-      ragged: hasRaggedRows ? 'troth_ragged IS NOT NULL' : undefined,
-      positions: positionsOf(parts, rows, driver),
-    };
-    const times = (later ? [later] : (files?.files ?? [])).flatMap(({ modifiedAt }) => modifiedAt ?? []);
-    const shape: Shape = {
-      columns: columns.map(({ stored }) => stored),
-      hasRaggedRows,
-      hasInfiniteTimes: true,
-      modifiedAt: times.length > 0 ? new Date(times.reduce((newest, time) => Math.max(newest, +time), 0)) : undefined,
-    };
-    const visible = columns.map(({ sqlNames: [own] }) => own).join(', ') || 'NULL';
-    for (const name of [storedName(table), table.name]) {
-      if (!this.#views.has(name.toLowerCase()))
-        this.#views.set(name.toLowerCase(), `CREATE VIEW ${quoteName(name)} AS SELECT ${visible} FROM ${rows}`);
-    }
-
-    const bytes = (files?.files ?? []).reduce((sum, { size, compression }) => sum + size * (compression ? 5 : 1), 0);
-    this.#bytes += bytes;
-    const [main, memory] = ['main', 'memory'].map(quoteName);
-    const placeholders = {
-      table: relation.name,
-      schema: main,
-      dataset: main,
-      project: memory,
-      catalog: memory,
-      database: memory,
-    };
-    const found = {
-      dialect: duckDbDialect,
-      driver,
-      table,
-      relation,
-      placeholders,
-      shape,
-      notes,
-      location: files?.location ?? 'rows in memory',
-    };
-    const switches = { hashBudget: this.#spareBytes && this.#spareBytes * 0.2, ...this.#options.shortcuts };
-    const fileCount = files?.files.length ?? 0;
-    const isScattered = fileCount > manyFiles && bytes / fileCount < 2 ** 17;
-    const isParsed = files?.format !== 'parquet' || isScattered;
-    const scanned = { parts, assembly, partitionTypes: files?.partitionTypes, driver, isParsed, bytes, switches };
-    const folder = files && this.#options.cacheFolder?.(table, files.location);
-    const shortcut: Shortcut = async (...given) => {
-      if (later) {
-        const knownKeys = columns.flatMap(({ declared, cells }) =>
-          declared ? [] : cells.flatMap((cell) => (cell?.holds === 'json' ? cell.name : [])),
+function connectionTo(database: DuckDb, schema: string): Connection {
+  const driver = new DuckDbDriver(database, {
+    tableNames: () => [],
+    ruleTimeoutSeconds: () => 0,
+    confine: async () => {},
+    translate: (error) => queryFailure(product, describeError(error).split('\n')[0]),
+  });
+  return {
+    query: (sql, { signal, maxRows } = {}) =>
+      driver.execute(sql, {}, async (connection) => {
+        await connection.run(`SET schema = ${quoteText(quoteName(schema))}`);
+        const limited = maxRows ? `SELECT * FROM (${sql}\n) LIMIT ${maxRows}` : sql;
+        const reader = await cancellable(
+          signal,
+          () => connection.runAndReadAll(limited),
+          async () => connection.interrupt(),
         );
-        const partsOf = (some: FileSet): Promise<Part[]> =>
-          this.#partsOf(some, { ...this.#requestFor(table, some, options, []), isBatch: true, knownKeys }).catch(
-            (error) => {
-              throw translateFailure(error, some.files, this.#hidesValues);
-            },
-          );
-        const { batchedShortcut } = await import('./batched-shortcut.ts');
-        return batchedShortcut({ first: scanned, later, partsOf, onProgress: this.#options.onProgress })(...given);
-      }
-      if (!files || folder === undefined) return duckDbShortcut(scanned)(...given);
-      const { incrementalShortcut } = await import('./incremental/incremental-shortcut.ts');
-      return incrementalShortcut({ ...scanned, readingOptions: optionsFor(files, options) }, folder, notes)(...given);
-    };
-    return { ...sqlDataset(found, shortcut), found, assembly, parts };
-  }
+        return { names: reader.columnNames(), rows: reader.getRowsJson().map((row) => row.map(toCell)) };
+      }),
+    close: async () => database.close(),
+  };
+}
 
-  /** Takes every file but the tables' own out of reach. */
-  async #confine(): Promise<void> {
-    const { database } = this.driver;
-
-    const paths = [...this.#files.keys()].map(({ path }) => path);
-    // A name with a glob character is found by listing its folder.
-    const listed = paths.filter((path) => /[*?[]/.test(path)).map((path) => dirname(path.replace(/([*?[]).*/s, '$1')));
-    await database.confine({ files: paths, folders: [database.scratch.folder, ...listed] });
-  }
+/** A DuckDB database file. While it is open read-only, no other process can write to it. */
+export async function openDuckDbFile(
+  server: Server,
+  context: SourceContext,
+  fromUrl?: DatabaseAddress,
+): Promise<Source> {
+  const settings = new ServerSettings('DUCKDB', server, context);
+  const path = findDatabaseFile(fromUrl?.database ?? settings.requireOption('database'), settings);
+  const schema = settings.option('schema') ?? 'main';
+  const database = await DuckDb.open({ path, readOnly: true, memoryLimit: context.memoryLimit }).catch((error) =>
+    Promise.reject(connectionFailure(product, path, error)),
+  );
+  const [names] = await database.rows<{ container: string; tables: string[] | null }>(
+    'SELECT current_database() AS container, list(DISTINCT table_name) AS tables FROM duckdb_columns()',
+  );
+  return databaseSource(
+    {
+      location: `${path}/${schema}`,
+      container: names?.container,
+      namesContainer: true,
+      pool: new Pool(connectionTo(database, schema), 2),
+      dialect,
+      rules,
+      assertReadOnly: (sql) => assertReadOnlyQuery(database, sql, names?.tables ?? []),
+      catalog: (ask) => duckDbCatalog(ask, schema),
+    },
+    settings,
+    context,
+  );
 }

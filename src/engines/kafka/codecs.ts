@@ -1,5 +1,5 @@
 import type { compressionsAlgorithms } from '@platformatic/kafka';
-import { unsnappy, unzstd } from '../../files/block-codecs.ts';
+import { unsnappy, unzstd } from '../../formats/block-codecs.ts';
 
 type Bytes = Buffer | { buffer: Buffer };
 

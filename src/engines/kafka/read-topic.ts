@@ -1,7 +1,7 @@
-import type { FileRequest, FileSet, StoreAccess } from '../../files/data-file.ts';
-import { unreadableAs } from '../../files/unreadable.ts';
+import { ScopedSettings } from '../../config/scoped-settings.ts';
+import { unreadableAs } from '../../formats/unreadable.ts';
+import type { FileRequest, FileSet, StoreAccess } from '../../storage/data-file.ts';
 import { TrothError } from '../../support/errors.ts';
-import { ScopedSettings } from '../../support/scoped-settings.ts';
 import { messagesIn } from './messages.ts';
 import { avroSink, jsonSink, type Sink } from './sinks.ts';
 import { type OffsetRange, Topic } from './topic.ts';

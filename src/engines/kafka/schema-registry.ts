@@ -1,11 +1,11 @@
-import { type AvroSchema, compileRecordSchema, type RecordDecoder } from '../../files/avro/schema.ts';
-import type { StoreAccess } from '../../files/data-file.ts';
-import { isSuccess, parseHttpUrl, type Reply, send, textOf, urlBelow } from '../../files/remote/transport.ts';
-import { textOption } from '../../files/text-option.ts';
-import { basicAuthorization } from '../../support/basic-login.ts';
+import { ScopedSettings, untrustedHost } from '../../config/scoped-settings.ts';
+import { type AvroSchema, compileRecordSchema, type RecordDecoder } from '../../formats/avro/schema.ts';
+import { basicAuthorization } from '../../http/basic-login.ts';
+import { withRetries } from '../../http/retry.ts';
+import type { StoreAccess } from '../../storage/data-file.ts';
+import { isSuccess, parseHttpUrl, type Reply, send, textOf, urlBelow } from '../../storage/remote/transport.ts';
+import { textOption } from '../../storage/text-option.ts';
 import { TrothError } from '../../support/errors.ts';
-import { withRetries } from '../../support/http.ts';
-import { ScopedSettings, untrustedHost } from '../../support/scoped-settings.ts';
 
 interface RegisteredSchema {
   schema: string;

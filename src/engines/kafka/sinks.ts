@@ -1,9 +1,9 @@
-import { ByteReader } from '../../files/avro/byte-reader.ts';
-import { RecordSpool } from '../../files/avro/record-spool.ts';
-import { type AvroSchema, compileRecordSchema, type RecordDecoder } from '../../files/avro/schema.ts';
-import type { DataFile, StoreAccess } from '../../files/data-file.ts';
-import { ScratchWriter, type Workspace } from '../../files/scratch-writer.ts';
-import { withDuckDb } from '../../files/with-duckdb.ts';
+import { withDuckDb } from '../../duckdb/with-duckdb.ts';
+import { ByteReader } from '../../formats/avro/byte-reader.ts';
+import { RecordSpool } from '../../formats/avro/record-spool.ts';
+import { type AvroSchema, compileRecordSchema, type RecordDecoder } from '../../formats/avro/schema.ts';
+import type { DataFile, StoreAccess } from '../../storage/data-file.ts';
+import { ScratchWriter, type Workspace } from '../../storage/scratch-writer.ts';
 import { describeError, TrothError } from '../../support/errors.ts';
 import { schemaRegistry } from './schema-registry.ts';
 

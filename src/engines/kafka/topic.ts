@@ -1,10 +1,10 @@
 import type { BaseOptions, Broker, Consumer, RecordsBatch, SASLOptions } from '@platformatic/kafka';
-import type { StoreAccess } from '../../files/data-file.ts';
-import { textOption } from '../../files/text-option.ts';
+import { ScopedSettings, untrustedHost } from '../../config/scoped-settings.ts';
+import type { StoreAccess } from '../../storage/data-file.ts';
+import { textOption } from '../../storage/text-option.ts';
 import { describeError, TrothError } from '../../support/errors.ts';
 import { loadOptional } from '../../support/package.ts';
-import { ScopedSettings, untrustedHost } from '../../support/scoped-settings.ts';
-import { chooseTls, tlsSettingsFrom } from '../connection/tls.ts';
+import { chooseTls, tlsSettingsFrom } from '../common/tls.ts';
 import { completeCodecs } from './codecs.ts';
 
 /** `end` is the first offset after it. */

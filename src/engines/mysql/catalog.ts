@@ -1,16 +1,9 @@
 import { declaredType } from '../../contract/declared-type.ts';
 import type { Table } from '../../contract/model.ts';
 import { parsePhysicalType } from '../../contract/physical-type.ts';
-import {
-  type Ask,
-  type Catalog,
-  type CatalogColumn,
-  declaredColumn,
-  firstCells,
-  groupKeys,
-  groupTables,
-} from '../database/catalog.ts';
-import { informationSchemaKeys } from '../database/information-schema.ts';
+import type { Catalog, CatalogColumn } from '../../sql/catalog.ts';
+import { type Ask, declaredColumn, firstCells, groupKeys, groupTables } from '../common/catalog.ts';
+import { informationSchemaKeys } from '../common/information-schema.ts';
 import { mysqlDialect } from './dialect.ts';
 
 const { quoteText } = mysqlDialect;

@@ -1,18 +1,18 @@
 import { createWriteStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import type { Connection as Client, FieldPacket, QueryError, SslOptions } from 'mysql2';
-import { loadOptional } from '../../support/package.ts';
-import { type DatabaseAddress, describeAddress, tlsFor } from '../connection/address.ts';
 import {
-  briefly,
   type Cell,
   cancellable,
   closing,
   connectTimeoutMs,
   type ExportingConnection,
   toCell,
-} from '../connection/connection.ts';
-import { connectionFailure, lostConnection, queryFailure } from '../connection/failures.ts';
+  withinGracePeriod,
+} from '../../sql/connection.ts';
+import { loadOptional } from '../../support/package.ts';
+import { type DatabaseAddress, describeAddress, tlsFor } from '../common/address.ts';
+import { connectionFailure, lostConnection, queryFailure } from '../common/failures.ts';
 import { resultType } from './result-types.ts';
 
 const product = 'MySQL';
@@ -120,7 +120,7 @@ export async function connectMysql(address: DatabaseAddress, opening: string[] =
         return { columns: fields.map((field) => ({ name: field.name, type: resultType(field) })), rowCount };
       }),
     async close() {
-      await briefly(client.promise().end());
+      await withinGracePeriod(client.promise().end());
       client.destroy();
     },
   };

@@ -1,10 +1,10 @@
 import { parsePhysicalType } from '../../contract/physical-type.ts';
-import { backtickName, booleanText, backslashText as quoteText } from '../database/dialect-parts.ts';
-import { type JsonKind, type JsonSql, withNested } from '../database/nested.ts';
-import { backtrackingFlavor, isoTimePattern, patternIn } from '../database/patterns.ts';
-import type { QueryRules } from '../database/query-guard.ts';
-import type { Dialect } from '../sql/dialect.ts';
-import { isSingleFloat, standardDialect } from '../sql/standard-dialect.ts';
+import type { Dialect } from '../../sql/dialect.ts';
+import type { QueryRules } from '../../sql/guard/query-guard.ts';
+import { isSingleFloat, standardDialect } from '../../sql/standard-dialect.ts';
+import { backtickName, booleanText, backslashText as quoteText } from '../common/dialect-parts.ts';
+import { type JsonKind, type JsonSql, withNested } from '../common/nested.ts';
+import { backtrackingFlavor, isoTimePattern, patternIn } from '../common/patterns.ts';
 
 const unicode = (sql: string): string => `CONVERT(${sql} USING utf8mb4)`;
 const matches = (sql: string, pattern: string): string =>

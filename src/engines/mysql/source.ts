@@ -1,10 +1,10 @@
 import type { Server } from '../../contract/model.ts';
-import { addressOf, type DatabaseAddress, describeAddress } from '../connection/address.ts';
-import { closing } from '../connection/connection.ts';
-import { ServerSettings } from '../connection/server-settings.ts';
-import { databaseSource } from '../database/database-source.ts';
-import { Pool } from '../database/pool.ts';
-import type { Source, SourceContext } from '../source.ts';
+import { closing } from '../../sql/connection.ts';
+import type { Source, SourceContext } from '../../sql/source.ts';
+import { addressOf, type DatabaseAddress, describeAddress } from '../common/address.ts';
+import { databaseSource } from '../common/database-source.ts';
+import { Pool } from '../common/pool.ts';
+import { ServerSettings } from '../common/server-settings.ts';
 import { adaptMysqlColumn, mysqlCatalog } from './catalog.ts';
 import { connectMysql } from './connect.ts';
 import { mysqlDialect, mysqlRules } from './dialect.ts';

@@ -1,14 +1,7 @@
 import { parsePhysicalType } from '../../contract/physical-type.ts';
+import type { Catalog, CatalogColumn, CatalogTable } from '../../sql/catalog.ts';
 import { quoteName, quoteText } from '../../support/sql-text.ts';
-import {
-  type Ask,
-  type Catalog,
-  type CatalogColumn,
-  type CatalogTable,
-  firstCells,
-  groupKeys,
-  groupTables,
-} from '../database/catalog.ts';
+import { type Ask, firstCells, groupKeys, groupTables } from '../common/catalog.ts';
 
 export const tableId = ({ path }: CatalogTable): string =>
   `CAST(${quoteText(path.map(quoteName).join('.'))} AS regclass)`;

@@ -2,9 +2,7 @@ import { createWriteStream } from 'node:fs';
 import { connect as openSocket } from 'node:net';
 import { pipeline } from 'node:stream/promises';
 import pg from 'pg';
-import { type DatabaseAddress, describeAddress, tlsFor } from '../connection/address.ts';
 import {
-  briefly,
   type Cell,
   cancellable,
   closing,
@@ -12,8 +10,10 @@ import {
   type ExportingConnection,
   type QueryOptions,
   type Rows,
-} from '../connection/connection.ts';
-import { connectionFailure, lostConnection, queryFailure } from '../connection/failures.ts';
+  withinGracePeriod,
+} from '../../sql/connection.ts';
+import { type DatabaseAddress, describeAddress, tlsFor } from '../common/address.ts';
+import { connectionFailure, lostConnection, queryFailure } from '../common/failures.ts';
 
 export interface PostgresOptions {
   product?: string;
@@ -56,7 +56,7 @@ async function signIn(address: DatabaseAddress, product: string): Promise<pg.Cli
     // A dropped connection also fails the statement that is running, or the next one, which reports it.
     client.on('error', () => {});
     await client.connect().catch(async (error) => {
-      await briefly(client.end());
+      await withinGracePeriod(client.end());
       throw /password must be a/.test(error.message)
         ? new Error('the server asks for a password, and none is set')
         : error;
@@ -109,7 +109,7 @@ export async function connectPostgres(
       const { fields, rows } = await send(maxRows ? `SELECT * FROM (\n${sql}\n) AS troth_rows LIMIT ${maxRows}` : sql);
       return { names: fields.map((field) => field.name), rows };
     });
-  const close = (): Promise<void> => briefly(client.end());
+  const close = (): Promise<void> => withinGracePeriod(client.end());
 
   await guarded(undefined, () => client.query(opening.join('; '))).catch(closing({ close }));
   return {

@@ -1,11 +1,11 @@
 import { parsePhysicalType } from '../../contract/physical-type.ts';
+import type { Dialect } from '../../sql/dialect.ts';
+import type { QueryRules } from '../../sql/guard/query-guard.ts';
+import type { PatternFlavor } from '../../sql/patterns/portable-pattern.ts';
+import { isSingleFloat, standardDialect } from '../../sql/standard-dialect.ts';
 import { quoteText } from '../../support/sql-text.ts';
-import { type JsonSql, type TypedSql, withNested } from '../database/nested.ts';
-import { backtrackingFlavor, isoTimePattern, patternIn } from '../database/patterns.ts';
-import type { QueryRules } from '../database/query-guard.ts';
-import type { Dialect } from '../sql/dialect.ts';
-import type { PatternFlavor } from '../sql/portable-pattern.ts';
-import { isSingleFloat, standardDialect } from '../sql/standard-dialect.ts';
+import { type JsonSql, type TypedSql, withNested } from '../common/nested.ts';
+import { backtrackingFlavor, isoTimePattern, patternIn } from '../common/patterns.ts';
 
 const flavor: PatternFlavor = {
   ...backtrackingFlavor,

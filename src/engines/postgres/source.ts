@@ -1,11 +1,11 @@
 import type { Server } from '../../contract/model.ts';
+import { type Connection, closing, recoverAfterFailure } from '../../sql/connection.ts';
+import type { Source, SourceContext } from '../../sql/source.ts';
 import { quoteName, quoteText } from '../../support/sql-text.ts';
-import { addressOf, type DatabaseAddress, describeAddress } from '../connection/address.ts';
-import { type Connection, closing, recoverAfterFailure } from '../connection/connection.ts';
-import { ServerSettings } from '../connection/server-settings.ts';
-import { databaseSource } from '../database/database-source.ts';
-import { Pool } from '../database/pool.ts';
-import type { Source, SourceContext } from '../source.ts';
+import { addressOf, type DatabaseAddress, describeAddress } from '../common/address.ts';
+import { databaseSource } from '../common/database-source.ts';
+import { Pool } from '../common/pool.ts';
+import { ServerSettings } from '../common/server-settings.ts';
 import { postgresCatalog } from './catalog.ts';
 import { connectPostgres, postgresOpening } from './connect.ts';
 import { postgresDialect, postgresRules } from './dialect.ts';

@@ -1,13 +1,13 @@
 import { parsePhysicalType } from '../../contract/physical-type.ts';
+import type { Dialect } from '../../sql/dialect.ts';
+import type { QueryRules } from '../../sql/guard/query-guard.ts';
+import { ecmaPattern, type PatternFlavor } from '../../sql/patterns/portable-pattern.ts';
+import { standardDialect } from '../../sql/standard-dialect.ts';
 import { quoteText as standardText } from '../../support/sql-text.ts';
-import { booleanText } from '../database/dialect-parts.ts';
-import { opaqueJson } from '../database/nested.ts';
-import { isoTimePattern, patternIn, posixFlavor } from '../database/patterns.ts';
-import type { QueryRules } from '../database/query-guard.ts';
+import { booleanText } from '../common/dialect-parts.ts';
+import { opaqueJson } from '../common/nested.ts';
+import { isoTimePattern, patternIn, posixFlavor } from '../common/patterns.ts';
 import { postgresDialect, postgresFloats, postgresRules } from '../postgres/dialect.ts';
-import type { Dialect } from '../sql/dialect.ts';
-import { ecmaPattern, type PatternFlavor } from '../sql/portable-pattern.ts';
-import { standardDialect } from '../sql/standard-dialect.ts';
 import { swappedFrom, swappedTo, withStandIns } from './line-breaks.ts';
 
 /** Redshift reads a backslash in text as an escape, and has no `E'…'`. This form holds none. */

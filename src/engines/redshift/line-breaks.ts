@@ -1,4 +1,5 @@
-import { type PatternFlavor, type Range, rangesHold } from '../sql/portable-pattern.ts';
+import { type PatternFlavor, rangesHold } from '../../sql/patterns/portable-pattern.ts';
+import type { Range } from '../../sql/patterns/range.ts';
 
 /**
  * Redshift's `^` and `$` also match at a line break, and its manual has no anchors for the whole value. So the value's

@@ -1,15 +1,16 @@
 import type { Server } from '../../contract/model.ts';
 import { parsePhysicalType } from '../../contract/physical-type.ts';
-import { addressOf, type DatabaseAddress, describeAddress } from '../connection/address.ts';
-import { closing, recoverAfterFailure } from '../connection/connection.ts';
-import { ServerSettings } from '../connection/server-settings.ts';
-import { type Ask, type Catalog, type CatalogColumn, firstCells, groupKeys, groupTables } from '../database/catalog.ts';
-import { databaseSource } from '../database/database-source.ts';
-import { typeWithDigits } from '../database/dialect-parts.ts';
-import { informationSchemaKeys } from '../database/information-schema.ts';
-import { Pool } from '../database/pool.ts';
+import type { Catalog, CatalogColumn } from '../../sql/catalog.ts';
+import { closing, recoverAfterFailure } from '../../sql/connection.ts';
+import type { Source, SourceContext } from '../../sql/source.ts';
+import { addressOf, type DatabaseAddress, describeAddress } from '../common/address.ts';
+import { type Ask, firstCells, groupKeys, groupTables } from '../common/catalog.ts';
+import { databaseSource } from '../common/database-source.ts';
+import { typeWithDigits } from '../common/dialect-parts.ts';
+import { informationSchemaKeys } from '../common/information-schema.ts';
+import { Pool } from '../common/pool.ts';
+import { ServerSettings } from '../common/server-settings.ts';
 import { connectPostgres } from '../postgres/connect.ts';
-import type { Source, SourceContext } from '../source.ts';
 import { redshiftDialect, redshiftRules } from './dialect.ts';
 
 const { quoteName, quoteText } = redshiftDialect;

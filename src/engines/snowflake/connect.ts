@@ -1,8 +1,8 @@
 import type { RowStatement } from 'snowflake-sdk';
+import { type Connection, cancellable, type Rows, toCell, withinGracePeriod } from '../../sql/connection.ts';
 import { loadOptional } from '../../support/package.ts';
-import { briefly, type Connection, cancellable, type Rows, toCell } from '../connection/connection.ts';
-import { connectionFailure, queryFailure } from '../connection/failures.ts';
-import type { ServerSettings } from '../connection/server-settings.ts';
+import { connectionFailure, queryFailure } from '../common/failures.ts';
+import type { ServerSettings } from '../common/server-settings.ts';
 import { signInOptions } from './sign-in.ts';
 
 const product = 'Snowflake';
@@ -68,6 +68,6 @@ export async function connectSnowflake(
         });
       return cancellable(signal, run, () => new Promise((resolve) => statement?.cancel(resolve)));
     },
-    close: () => briefly(new Promise((resolve) => client.destroy(resolve))),
+    close: () => withinGracePeriod(new Promise((resolve) => client.destroy(resolve))),
   };
 }

@@ -1,9 +1,9 @@
-import { backslashText as quoteText } from '../database/dialect-parts.ts';
-import { withNested } from '../database/nested.ts';
-import { isoTimePattern, patternIn, posixFlavor } from '../database/patterns.ts';
-import type { QueryRules } from '../database/query-guard.ts';
-import type { Dialect, Value } from '../sql/dialect.ts';
-import { standardDialect } from '../sql/standard-dialect.ts';
+import type { Dialect, Value } from '../../sql/dialect.ts';
+import type { QueryRules } from '../../sql/guard/query-guard.ts';
+import { standardDialect } from '../../sql/standard-dialect.ts';
+import { backslashText as quoteText } from '../common/dialect-parts.ts';
+import { withNested } from '../common/nested.ts';
+import { isoTimePattern, patternIn, posixFlavor } from '../common/patterns.ts';
 import { variantSql } from './variants.ts';
 
 // Snowflake anchors a pattern at both ends, so it is given room on each side; `s` lets that room span lines.

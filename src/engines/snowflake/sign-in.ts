@@ -2,9 +2,9 @@ import { createPrivateKey } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import type { ConnectionOptions } from 'snowflake-sdk';
 import { describeError, TrothError } from '../../support/errors.ts';
-import { splitHost } from '../connection/http-request.ts';
-import type { ServerSettings } from '../connection/server-settings.ts';
-import { isLocalHost } from '../connection/tls.ts';
+import { splitHost } from '../common/http-request.ts';
+import type { ServerSettings } from '../common/server-settings.ts';
+import { isLocalHost } from '../common/tls.ts';
 
 /** The key as unencrypted PEM, from PEM text, the bare base64 of its DER form, or a file. */
 function privateKeyFrom(settings: ServerSettings): string | undefined {

@@ -1,12 +1,13 @@
 import type { Server } from '../../contract/model.ts';
 import { type DataType, parsePhysicalType } from '../../contract/physical-type.ts';
-import type { Rows } from '../connection/connection.ts';
-import { ServerSettings } from '../connection/server-settings.ts';
-import { type Ask, type Catalog, type CatalogColumn, firstCells, groupKeys, groupTables } from '../database/catalog.ts';
-import { databaseSource } from '../database/database-source.ts';
-import { asDouble, typeWithDigits } from '../database/dialect-parts.ts';
-import { Pool } from '../database/pool.ts';
-import type { Source, SourceContext } from '../source.ts';
+import type { Catalog, CatalogColumn } from '../../sql/catalog.ts';
+import type { Rows } from '../../sql/connection.ts';
+import type { Source, SourceContext } from '../../sql/source.ts';
+import { type Ask, firstCells, groupKeys, groupTables } from '../common/catalog.ts';
+import { databaseSource } from '../common/database-source.ts';
+import { asDouble, typeWithDigits } from '../common/dialect-parts.ts';
+import { Pool } from '../common/pool.ts';
+import { ServerSettings } from '../common/server-settings.ts';
 import { connectSnowflake } from './connect.ts';
 import { snowflakeDialect, snowflakeRules } from './dialect.ts';
 

@@ -1,7 +1,7 @@
 import { parsePhysicalType } from '../../contract/physical-type.ts';
-import type { JsonKind, JsonSql } from '../database/nested.ts';
-import type { Dialect } from '../sql/dialect.ts';
-import { typedValue } from '../sql/standard-dialect.ts';
+import type { Dialect } from '../../sql/dialect.ts';
+import { typedValue } from '../../sql/standard-dialect.ts';
+import type { JsonKind, JsonSql } from '../common/nested.ts';
 
 /** A VARIANT can also hold times, which JSON would hold as text. */
 const timeTypes = ['DATE', 'TIME', 'TIMESTAMP_NTZ', 'TIMESTAMP_LTZ', 'TIMESTAMP_TZ'];

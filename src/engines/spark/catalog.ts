@@ -1,8 +1,9 @@
 import { type DataType, parsePhysicalType } from '../../contract/physical-type.ts';
+import type { Catalog, CatalogColumn } from '../../sql/catalog.ts';
+import type { Cell } from '../../sql/connection.ts';
 import { TrothError } from '../../support/errors.ts';
-import type { Cell } from '../connection/connection.ts';
-import type { Ask, Catalog, CatalogColumn } from '../database/catalog.ts';
-import { mapTypes } from '../database/dialect-parts.ts';
+import type { Ask } from '../common/catalog.ts';
+import { mapTypes } from '../common/dialect-parts.ts';
 import { sparkDialect } from './dialect.ts';
 import { withoutNull } from './variants.ts';
 

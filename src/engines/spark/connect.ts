@@ -1,20 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type HiveSession from 'hive-driver/dist/contracts/IHiveSession.js';
 import type { Column } from 'hive-driver/dist/hive/Types/index.js';
-import { TrothError } from '../../support/errors.ts';
-import { loadOptional } from '../../support/package.ts';
 import {
-  briefly,
   type Cell,
   type Connection,
   cancellable,
   connectTimeoutMs,
   type Rows,
   toCell,
-} from '../connection/connection.ts';
-import { connectionFailure, lostConnection, queryFailure } from '../connection/failures.ts';
-import type { ServerSettings } from '../connection/server-settings.ts';
-import { chooseTls, tlsSettingsFrom } from '../connection/tls.ts';
+  withinGracePeriod,
+} from '../../sql/connection.ts';
+import { TrothError } from '../../support/errors.ts';
+import { loadOptional } from '../../support/package.ts';
+import { connectionFailure, lostConnection, queryFailure } from '../common/failures.ts';
+import type { ServerSettings } from '../common/server-settings.ts';
+import { chooseTls, tlsSettingsFrom } from '../common/tls.ts';
 import { limitedQuery, sparkReason } from './statements.ts';
 
 const product = 'Spark';
@@ -121,6 +121,6 @@ export async function connectSpark(settings: ServerSettings): Promise<Connection
         // The statement's own loop sees the signal and cancels.
         async () => {},
       ),
-    close: () => briefly(Promise.race([session.close(), dropped])).then(() => client.close()),
+    close: () => withinGracePeriod(Promise.race([session.close(), dropped])).then(() => client.close()),
   };
 }

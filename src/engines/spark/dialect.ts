@@ -1,10 +1,10 @@
+import type { Dialect } from '../../sql/dialect.ts';
+import type { QueryRules } from '../../sql/guard/query-guard.ts';
+import { isSingleFloat, standardDialect } from '../../sql/standard-dialect.ts';
 import { TrothError } from '../../support/errors.ts';
-import { backslashText, backtickName, isNested, withSeconds } from '../database/dialect-parts.ts';
-import { type TypedSql, withNested } from '../database/nested.ts';
-import { backtrackingFlavor, isoTimePattern, patternIn } from '../database/patterns.ts';
-import type { QueryRules } from '../database/query-guard.ts';
-import type { Dialect } from '../sql/dialect.ts';
-import { isSingleFloat, standardDialect } from '../sql/standard-dialect.ts';
+import { backslashText, backtickName, isNested, withSeconds } from '../common/dialect-parts.ts';
+import { type TypedSql, withNested } from '../common/nested.ts';
+import { backtrackingFlavor, isoTimePattern, patternIn } from '../common/patterns.ts';
 import { variantSql } from './variants.ts';
 
 // The server replaces `${name}` with its own settings and environment, even inside quotes.

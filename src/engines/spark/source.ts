@@ -1,9 +1,9 @@
 import type { Server } from '../../contract/model.ts';
-import { type Connection, closing } from '../connection/connection.ts';
-import { ServerSettings } from '../connection/server-settings.ts';
-import { databaseSource } from '../database/database-source.ts';
-import { Pool } from '../database/pool.ts';
-import type { Source, SourceContext } from '../source.ts';
+import { type Connection, closing } from '../../sql/connection.ts';
+import type { Source, SourceContext } from '../../sql/source.ts';
+import { databaseSource } from '../common/database-source.ts';
+import { Pool } from '../common/pool.ts';
+import { ServerSettings } from '../common/server-settings.ts';
 import { sparkCatalog } from './catalog.ts';
 import { connectSpark } from './connect.ts';
 import { sparkDialect, sparkRules } from './dialect.ts';

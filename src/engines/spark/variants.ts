@@ -1,7 +1,7 @@
 import { parsePhysicalType } from '../../contract/physical-type.ts';
-import type { ArraySql, JsonKind, JsonSql } from '../database/nested.ts';
-import type { Dialect } from '../sql/dialect.ts';
-import { typedValue } from '../sql/standard-dialect.ts';
+import type { Dialect } from '../../sql/dialect.ts';
+import { typedValue } from '../../sql/standard-dialect.ts';
+import type { ArraySql, JsonKind, JsonSql } from '../common/nested.ts';
 
 /** How `schema_of_variant` starts. A VARIANT can also hold times, which JSON would hold as text. */
 const typesOf: Record<JsonKind, string> = {

@@ -1,7 +1,7 @@
 import { pathToFileURL } from 'node:url';
 import Database from 'libsql/promise';
-import { briefly, type Connection, cancellable, type Rows, toCell } from '../connection/connection.ts';
-import { connectionFailure, queryFailure } from '../connection/failures.ts';
+import { type Connection, cancellable, type Rows, toCell, withinGracePeriod } from '../../sql/connection.ts';
+import { connectionFailure, queryFailure } from '../common/failures.ts';
 
 const product = 'SQLite';
 
@@ -44,6 +44,6 @@ export async function connectSqlite(path: string): Promise<Connection> {
         async () => database.interrupt(),
       ),
     // Closing alone keeps the file locked until the statements are garbage-collected.
-    close: () => briefly(database.exec('ROLLBACK')).then(() => database.close()),
+    close: () => withinGracePeriod(database.exec('ROLLBACK')).then(() => database.close()),
   };
 }

@@ -1,12 +1,12 @@
 import { parsePhysicalType } from '../../contract/physical-type.ts';
+import type { Dialect } from '../../sql/dialect.ts';
+import type { QueryRules } from '../../sql/guard/query-guard.ts';
+import type { PatternFlavor } from '../../sql/patterns/portable-pattern.ts';
+import { standardDialect } from '../../sql/standard-dialect.ts';
 import { quoteText } from '../../support/sql-text.ts';
-import { booleanText } from '../database/dialect-parts.ts';
-import { type JsonKind, type JsonSql, withNested } from '../database/nested.ts';
-import { isoTimePattern, patternIn, posixFlavor } from '../database/patterns.ts';
-import type { QueryRules } from '../database/query-guard.ts';
-import type { Dialect } from '../sql/dialect.ts';
-import type { PatternFlavor } from '../sql/portable-pattern.ts';
-import { standardDialect } from '../sql/standard-dialect.ts';
+import { booleanText } from '../common/dialect-parts.ts';
+import { type JsonKind, type JsonSql, withNested } from '../common/nested.ts';
+import { isoTimePattern, patternIn, posixFlavor } from '../common/patterns.ts';
 
 const hexEscape = (value: number): string => `\\u${(value || 1).toString(16).padStart(4, '0')}`;
 

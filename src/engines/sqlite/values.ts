@@ -1,9 +1,10 @@
 import { declaredType, logicalTypeOf } from '../../contract/declared-type.ts';
 import type { LogicalType, Table } from '../../contract/model.ts';
 import { parsePhysicalType } from '../../contract/physical-type.ts';
-import { type CatalogColumn, declaredColumn } from '../database/catalog.ts';
-import { clockPattern } from '../database/patterns.ts';
-import type { Value } from '../sql/dialect.ts';
+import type { CatalogColumn } from '../../sql/catalog.ts';
+import type { Value } from '../../sql/dialect.ts';
+import { declaredColumn } from '../common/catalog.ts';
+import { clockPattern } from '../common/patterns.ts';
 import { sqliteDialect } from './dialect.ts';
 
 /** Any column can hold any value, so each is read as the type that the contract declares, or is mistyped. */

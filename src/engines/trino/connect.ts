@@ -1,11 +1,11 @@
-import { basicAuthorization } from '../../support/basic-login.ts';
+import { basicAuthorization } from '../../http/basic-login.ts';
+import { withRetries } from '../../http/retry.ts';
+import { type Connection, cancellable, type Rows, toCell, withinGracePeriod } from '../../sql/connection.ts';
 import { TrothError } from '../../support/errors.ts';
-import { withRetries } from '../../support/http.ts';
-import { briefly, type Connection, cancellable, type Rows, toCell } from '../connection/connection.ts';
-import { connectionFailure, lostConnection, queryFailure } from '../connection/failures.ts';
-import { sendRequest, splitHost } from '../connection/http-request.ts';
-import type { ServerSettings } from '../connection/server-settings.ts';
-import { chooseTls, tlsSettingsFrom } from '../connection/tls.ts';
+import { connectionFailure, lostConnection, queryFailure } from '../common/failures.ts';
+import { sendRequest, splitHost } from '../common/http-request.ts';
+import type { ServerSettings } from '../common/server-settings.ts';
+import { chooseTls, tlsSettingsFrom } from '../common/tls.ts';
 
 const product = 'Trino';
 
@@ -101,7 +101,7 @@ export function connectTrino(settings: ServerSettings, catalog: string, schema: 
             page.nextUri &&
             (tls && page.nextUri.startsWith('http:') ? origin + new URL(page.nextUri).pathname : page.nextUri);
           if (!next) return result;
-          if (signal?.aborted || result.rows.length >= maxRows) return briefly(abandon()).then(() => result);
+          if (signal?.aborted || result.rows.length >= maxRows) return withinGracePeriod(abandon()).then(() => result);
         }
       };
       return cancellable(signal, collect, abandon);

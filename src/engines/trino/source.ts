@@ -1,11 +1,12 @@
 import type { Server } from '../../contract/model.ts';
 import { parsePhysicalType } from '../../contract/physical-type.ts';
+import type { Catalog } from '../../sql/catalog.ts';
+import type { Source, SourceContext } from '../../sql/source.ts';
 import { quoteName, quoteText } from '../../support/sql-text.ts';
-import { ServerSettings } from '../connection/server-settings.ts';
-import { type Ask, type Catalog, firstCells, groupTables } from '../database/catalog.ts';
-import { databaseSource } from '../database/database-source.ts';
-import { Pool } from '../database/pool.ts';
-import type { Source, SourceContext } from '../source.ts';
+import { type Ask, firstCells, groupTables } from '../common/catalog.ts';
+import { databaseSource } from '../common/database-source.ts';
+import { Pool } from '../common/pool.ts';
+import { ServerSettings } from '../common/server-settings.ts';
 import { connectTrino } from './connect.ts';
 import { trinoDialect, trinoRules } from './dialect.ts';
 

@@ -1,4 +1,4 @@
-import { basicAuthorization } from '../../support/basic-login.ts';
+import { basicAuthorization } from '../../http/basic-login.ts';
 import { TrothError } from '../../support/errors.ts';
 import { isRecord } from '../../support/records.ts';
 import { rememberSecret } from '../../support/secrets.ts';

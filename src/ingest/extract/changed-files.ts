@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { createReadStream, statSync } from 'node:fs';
 import { basename, relative } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import type { DataFile, FileSet } from '../../files/data-file.ts';
+import type { DataFile, FileSet } from '../../storage/data-file.ts';
 import { TrothError } from '../../support/errors.ts';
 import { appendsAllThatComes, dispositionOf, type FileSource } from '../source-config.ts';
 import type { Extraction, FileMark, Fingerprints } from './extraction.ts';

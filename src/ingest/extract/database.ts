@@ -1,8 +1,8 @@
 import { rmSync } from 'node:fs';
-import type { DatabaseAddress } from '../../engines/connection/address.ts';
-import type { ExportedColumn, ExportingConnection } from '../../engines/connection/connection.ts';
-import { tlsSettingsFrom } from '../../engines/connection/tls.ts';
-import { DuckDb } from '../../support/duckdb.ts';
+import { DuckDb } from '../../duckdb/duckdb.ts';
+import type { DatabaseAddress } from '../../engines/common/address.ts';
+import { tlsSettingsFrom } from '../../engines/common/tls.ts';
+import type { ExportedColumn, ExportingConnection } from '../../sql/connection.ts';
 import { TrothError } from '../../support/errors.ts';
 import { rememberSecret } from '../../support/secrets.ts';
 import { quoteLiteralPath, quoteName, quoteText } from '../../support/sql-text.ts';

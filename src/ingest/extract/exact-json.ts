@@ -124,12 +124,12 @@ export function withPlainNumbers(value: unknown): unknown {
 }
 
 /** Gives the numbers that a hook left alone their spelling back, so that `10.0` does not turn into an integer. */
-export function restoreSpellings(changed: unknown, original: unknown): unknown {
+export function restoreNumberTexts(changed: unknown, original: unknown): unknown {
   if (typeof changed === 'number') return changed === Number(markedNumber(original)) ? original : changed;
   if (typeof changed === 'object' && changed && typeof original === 'object' && original) {
     const [target, before] = [changed as Record<string, unknown>, original as Record<string, unknown>];
     for (const key of Object.keys(target)) {
-      const restored = restoreSpellings(target[key], before[key]);
+      const restored = restoreNumberTexts(target[key], before[key]);
       if (restored !== target[key]) target[key] = restored;
     }
   }

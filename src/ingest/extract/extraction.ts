@@ -1,6 +1,6 @@
-import type { DataFile, FileSet } from '../../files/data-file.ts';
+import type { Settings } from '../../config/settings.ts';
+import type { DataFile, FileSet } from '../../storage/data-file.ts';
 import type { Scratch } from '../../support/scratch.ts';
-import type { Settings } from '../../support/settings.ts';
 import type { SourceRecord } from '../source-config.ts';
 
 /** What the caller decides about an extraction. */

@@ -1,9 +1,9 @@
 import { realpathSync } from 'node:fs';
 import { isAbsolute, relative, resolve, sep } from 'node:path';
-import type { FileSet } from '../../files/data-file.ts';
-import { localPathOf } from '../../files/local-files.ts';
-import { isRemote } from '../../files/object-store.ts';
-import { openData } from '../../lake/open-data.ts';
+import { openData } from '../../formats/open-data.ts';
+import type { FileSet } from '../../storage/data-file.ts';
+import { localPathOf } from '../../storage/local-files.ts';
+import { isRemote } from '../../storage/object-store.ts';
 import { TrothError } from '../../support/errors.ts';
 import type { FileResource, FileSource } from '../source-config.ts';
 import { changedFiles } from './changed-files.ts';

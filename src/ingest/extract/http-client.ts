@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { withRetries } from '../../http/retry.ts';
 import { TrothError } from '../../support/errors.ts';
-import { withRetries } from '../../support/http.ts';
 import { isSecretField } from '../../support/secrets.ts';
 import type { Auth, PageRequest, RestHooks } from '../source-config.ts';
 import { Attempt } from './attempt.ts';

@@ -1,6 +1,6 @@
-import type { DataFile } from '../../files/data-file.ts';
-import { extensionOf } from '../../files/formats.ts';
-import { readTextPieces } from '../../files/text-bytes.ts';
+import type { DataFile } from '../../storage/data-file.ts';
+import { extensionOf } from '../../storage/file-formats.ts';
+import { readTextPieces } from '../../storage/text-bytes.ts';
 import { describeError, TrothError } from '../../support/errors.ts';
 import { isRecord } from '../../support/records.ts';
 import type { FileResource, SourceRecord } from '../source-config.ts';

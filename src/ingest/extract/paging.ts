@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
+import { nextLinkOf } from '../../http/link-header.ts';
+import { type PagingSigns, pagingSigns } from '../../http/paging-signs.ts';
 import { TrothError } from '../../support/errors.ts';
-import { nextLinkOf } from '../../support/link-header.ts';
-import { type PagingSigns, pagingSigns } from '../../support/paging-signs.ts';
 import type { PageRequest, Pagination, RestHooks, SourceRecord } from '../source-config.ts';
 import { withPlainNumbers } from './exact-json.ts';
 import { parseUrl, shownUrl, urlOf } from './http-client.ts';

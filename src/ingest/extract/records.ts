@@ -1,7 +1,7 @@
 import { TrothError } from '../../support/errors.ts';
 import { isRecord } from '../../support/records.ts';
 import type { RestHooks, SourceRecord } from '../source-config.ts';
-import { markedNumber, restoreSpellings, withPlainNumbers } from './exact-json.ts';
+import { markedNumber, restoreNumberTexts, withPlainNumbers } from './exact-json.ts';
 
 /** Follows a path such as `meta.next`, `$.data[*]` or `data[-1].id`. A key may itself hold dots: `@odata.nextLink`. */
 export function valueAt(body: unknown, path: string): unknown {
@@ -53,6 +53,6 @@ export function normalise(records: SourceRecord[], hook: RestHooks['resource_nor
     if (!isRecord(changed) || changed instanceof Promise) {
       throw new TrothError('hook-invalid', 'resource_normaliser must return an object');
     }
-    return restoreSpellings(changed, record) as SourceRecord;
+    return restoreNumberTexts(changed, record) as SourceRecord;
   });
 }

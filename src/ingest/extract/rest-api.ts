@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { TrothError } from '../../support/errors.ts';
 import { isRecord } from '../../support/records.ts';
-import { spellingsOf } from '../../support/secrets.ts';
+import { encodingsOf } from '../../support/secrets.ts';
 import type { PageRequest, RestApiSource, RestResource, SourceRecord } from '../source-config.ts';
 import { parseExactJson } from './exact-json.ts';
 import type { Extraction, ExtractRequest, Fingerprints } from './extraction.ts';
@@ -107,7 +107,7 @@ async function* readPages(
   const withoutSecrets = (text: string): string =>
     [...client.credentials.secrets]
       .filter((secret) => secret.length >= shortestMaskedInPayload)
-      .flatMap(spellingsOf)
+      .flatMap(encodingsOf)
       .sort((first, second) => second.length - first.length)
       .reduce((masked, secret) => masked.replaceAll(secret, '***'), text);
 

@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs';
-import type { FileSet, ScanFormat } from '../../files/data-file.ts';
+import type { FileSet, ScanFormat } from '../../storage/data-file.ts';
 import type { Scratch } from '../../support/scratch.ts';
 import { quoteText } from '../../support/sql-text.ts';
 import type { SqlSession } from '../sql-session.ts';

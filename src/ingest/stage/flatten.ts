@@ -6,7 +6,7 @@ import { ExactNumber, markedNumber, numberMark, stringifyExactJson } from '../ex
 import type { SourceRecord } from '../source-config.ts';
 import {
   addPart,
-  addSpeltNumber,
+  addWrittenNumber,
   booleanKind,
   doubleKind,
   fieldOf,
@@ -81,7 +81,7 @@ export class Flattener {
     if (typeof value === 'string') {
       const number = markedNumber(value);
       if (number === undefined) cells[key.positions[textKind] || addPart(table, key, textKind, value)] = value;
-      else addSpeltNumber(table, key, number, cells);
+      else addWrittenNumber(table, key, number, cells);
     } else if (typeof value === 'number') {
       const kind = Number.isSafeInteger(value) ? integerKind : doubleKind;
       cells[key.positions[kind] || addPart(table, key, kind)] = value;
@@ -92,7 +92,7 @@ export class Flattener {
     } else if (Array.isArray(value)) {
       if (value.length > 0) this.#addList(key.list ?? this.#addTable(table, key), value, cells[0], depth + 1);
     } else if (typeof value === 'bigint' || value instanceof ExactNumber) {
-      addSpeltNumber(table, key, String(value), cells);
+      addWrittenNumber(table, key, String(value), cells);
     } else if (value instanceof Date) {
       this.#addValue(table, key, value.toJSON(), cells, depth);
     } else if (isRecord(value)) {

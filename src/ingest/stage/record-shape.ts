@@ -77,7 +77,7 @@ export function addPart(table: Table, key: Key, kind: number, firstText?: string
   return position;
 }
 
-export function addSpeltNumber(table: Table, key: Key, text: string, cells: Cells): void {
+export function addWrittenNumber(table: Table, key: Key, text: string, cells: Cells): void {
   const [, whole, fraction] = /^-?(\d+)(?:\.(\d+))?$/.exec(text) ?? [];
   let kind: number = decimalKind;
   if (whole !== undefined && fraction === undefined) {

@@ -1,6 +1,6 @@
-import { csvParts } from '../../engines/duckdb/csv-parts.ts';
-import type { DataFile } from '../../files/data-file.ts';
-import { readingOptions } from '../../files/reading-options.ts';
+import { csvParts } from '../../formats/csv/parts.ts';
+import { readingOptions } from '../../formats/reading-options.ts';
+import type { DataFile } from '../../storage/data-file.ts';
 import { TrothError } from '../../support/errors.ts';
 import { quoteLiteralPath, quoteName, quoteText } from '../../support/sql-text.ts';
 import { firstFreeName } from '../naming.ts';
@@ -41,7 +41,7 @@ export async function scanCsv(
   sql: SqlSession,
   file: DataFile,
   resource: FileResource,
-  forgiving: boolean,
+  lenient: boolean,
 ): Promise<Scan> {
   const options = readingOptions({
     delimiter: resource.delimiter,
@@ -62,7 +62,7 @@ export async function scanCsv(
     table,
     options,
     needsEveryColumn: true,
-    forgiving,
+    lenient,
     notes: [],
   });
   const { scan, cells, keep = 'true', raggedText, headerLine = 1 } = part as NonNullable<typeof part>;

@@ -1,5 +1,5 @@
-import { IrregularCsvError, translateFailure } from '../../engines/duckdb/failures.ts';
-import type { DataFile, FileSet } from '../../files/data-file.ts';
+import { IrregularCsvError, translateFailure } from '../../formats/table/failures.ts';
+import type { DataFile, FileSet } from '../../storage/data-file.ts';
 import { quoteText } from '../../support/sql-text.ts';
 import type { ExtractOptions } from '../extract/extraction.ts';
 import type { FileResource } from '../source-config.ts';
@@ -41,9 +41,9 @@ export async function stageTables(
     newColumns.push(`NULL::${type} AS ${column}`);
     return column;
   };
-  const add = async (file: DataFile, forgiving: boolean): Promise<void> => {
+  const add = async (file: DataFile, lenient: boolean): Promise<void> => {
     try {
-      const scan = files.format === 'csv' ? await scanCsv(sql, file, written, forgiving) : await scanParquet(sql, file);
+      const scan = files.format === 'csv' ? await scanCsv(sql, file, written, lenient) : await scanParquet(sql, file);
       const columns = withPartition(scan, file, files.partitionTypes);
       const selected = [
         `${rows} + row_number() OVER () AS _row`,
@@ -61,7 +61,7 @@ export async function stageTables(
       if (scan.note) notes.push(scan.note);
     } catch (cause) {
       const error = translateFailure(cause, [file], true);
-      if (forgiving || !(error instanceof IrregularCsvError)) throw error;
+      if (lenient || !(error instanceof IrregularCsvError)) throw error;
       await add(file, true);
     }
   };

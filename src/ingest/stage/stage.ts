@@ -1,7 +1,7 @@
 import { createReadStream, createWriteStream } from 'node:fs';
 import { basename } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import type { DataFile, FileSet } from '../../files/data-file.ts';
+import type { DataFile, FileSet } from '../../storage/data-file.ts';
 import type { Extraction, ExtractOptions } from '../extract/extraction.ts';
 import { readJsonFiles } from '../extract/json-files.ts';
 import { dispositionOf, primaryKeyOf, type Resource, type SourceRecord } from '../source-config.ts';

@@ -2,26 +2,26 @@ import { type DataType, parsePhysicalType } from '../../contract/physical-type.t
 import { quoteName } from '../../support/sql-text.ts';
 
 /** How one engine writes the types that a value can have on its way to a cluster and back. */
-export interface TypeSpelling {
+export interface TypeSyntax {
   array(items: string): string;
   struct: string;
   timestamp: string;
 }
 
-export const duckDbTypes: TypeSpelling = { array: (items) => `${items}[]`, struct: 'STRUCT', timestamp: 'TIMESTAMPTZ' };
+export const duckDbTypes: TypeSyntax = { array: (items) => `${items}[]`, struct: 'STRUCT', timestamp: 'TIMESTAMPTZ' };
 
 /** The nearest type that every engine has. What has none, such as a UUID or a time of day, is text. */
-export function carriedType(written: string, spelling: TypeSpelling): string {
-  const spell = (type: DataType): string => {
+export function carriedType(written: string, syntax: TypeSyntax): string {
+  const render = (type: DataType): string => {
     switch (type.family) {
       case 'array':
-        return spelling.array(type.element ? spell(type.element) : 'VARCHAR');
+        return syntax.array(type.element ? render(type.element) : 'VARCHAR');
       case 'map': {
         const [, keys = ''] = /[(<]((?:[^,(]|\([^)]*\))+),/.exec(type.written) ?? [];
-        return `MAP(${carriedType(keys, spelling)}, ${type.element ? spell(type.element) : 'VARCHAR'})`;
+        return `MAP(${carriedType(keys, syntax)}, ${type.element ? render(type.element) : 'VARCHAR'})`;
       }
       case 'object':
-        return `${spelling.struct}(${type.fields?.map((field) => `${quoteName(field.name)} ${spell(field.type)}`).join(', ')})`;
+        return `${syntax.struct}(${type.fields?.map((field) => `${quoteName(field.name)} ${render(field.type)}`).join(', ')})`;
       case 'integer':
         return (type.bits ?? 32) + (type.unsigned ? 1 : 0) > 64 ? 'DECIMAL(38,0)' : 'BIGINT';
       case 'decimal':
@@ -32,10 +32,10 @@ export function carriedType(written: string, spelling: TypeSpelling): string {
       case 'date':
         return type.family.toUpperCase();
       case 'timestamp':
-        return spelling.timestamp;
+        return syntax.timestamp;
       default:
         return 'VARCHAR';
     }
   };
-  return spell(parsePhysicalType(written));
+  return render(parsePhysicalType(written));
 }

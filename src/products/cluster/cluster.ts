@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { isRemote } from '../../files/object-store.ts';
+import type { Settings } from '../../config/settings.ts';
+import { isRemote } from '../../storage/object-store.ts';
 import { TrothError } from '../../support/errors.ts';
-import type { Settings } from '../../support/settings.ts';
 import type { Relations } from '../logic/sandbox.ts';
 import type { Product } from '../manifest/product.ts';
 import { bytesOf } from '../manifest/quantities.ts';

@@ -1,7 +1,7 @@
-import { guardQuery } from '../../engines/database/query-guard.ts';
-import { refuseQuery, type Token, tokenize } from '../../engines/database/sql-tokens.ts';
+import { guardQuery } from '../../sql/guard/query-guard.ts';
+import { refuseQuery, type Token, tokenize } from '../../sql/guard/tokens.ts';
 import { TrothError } from '../../support/errors.ts';
-import { type Forms, scanSql, standardForms, unquote } from '../../support/sql-scanner.ts';
+import { type Forms, scanSql, standardForms, unquote } from '../../support/sql-lexer.ts';
 import type { ClusterEngine } from './engine.ts';
 import { unknownCall } from './known-functions.ts';
 

@@ -1,8 +1,8 @@
-import type { Connection } from '../../engines/connection/connection.ts';
-import type { ServerSettings } from '../../engines/connection/server-settings.ts';
-import type { QueryRules } from '../../engines/database/query-guard.ts';
-import type { Source, SourceContext } from '../../engines/source.ts';
-import type { Dialect } from '../../engines/sql/dialect.ts';
+import type { ServerSettings } from '../../engines/common/server-settings.ts';
+import type { Connection } from '../../sql/connection.ts';
+import type { Dialect } from '../../sql/dialect.ts';
+import type { QueryRules } from '../../sql/guard/query-guard.ts';
+import type { Source, SourceContext } from '../../sql/source.ts';
 import type { SeenColumn } from '../logic/cast.ts';
 
 /** A connection whose unqualified names resolve in `schema`, once that has been made. */

@@ -1,4 +1,4 @@
-import type { Token } from '../../engines/database/sql-tokens.ts';
+import type { Token } from '../../sql/guard/tokens.ts';
 
 const keywords = `select from join on using where and or not in exists as when then else case by having all any some
   distinct union except intersect between like over filter group values lateral sets rollup cube grouping pivot unpivot

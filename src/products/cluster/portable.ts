@@ -1,4 +1,4 @@
-import { tokenize } from '../../engines/database/sql-tokens.ts';
+import { tokenize } from '../../sql/guard/tokens.ts';
 import type { ClusterKind } from './cluster.ts';
 
 const words = (list: string): Set<string> => new Set(list.split(' '));

@@ -1,4 +1,4 @@
-import type { DuckDb } from '../../support/duckdb.ts';
+import type { DuckDb } from '../../duckdb/duckdb.ts';
 import { type LogicRequest, runLogic } from '../logic/run-logic.ts';
 import { type Cluster, chooseCluster } from './cluster.ts';
 

@@ -2,7 +2,7 @@ import { parsePhysicalType } from '../../contract/physical-type.ts';
 import { connectSpark } from '../../engines/spark/connect.ts';
 import { sparkDialect, sparkRules } from '../../engines/spark/dialect.ts';
 import { sparkSource } from '../../engines/spark/source.ts';
-import { isRemote } from '../../files/object-store.ts';
+import { isRemote } from '../../storage/object-store.ts';
 import * as duckDb from '../../support/sql-text.ts';
 import { carriedType, duckDbTypes } from './carried-types.ts';
 import type { ClusterEngine } from './engine.ts';

@@ -1,6 +1,6 @@
-import { withoutValues } from '../../engines/connection/failures.ts';
-import { tokenize } from '../../engines/database/sql-tokens.ts';
-import type { DuckDb } from '../../support/duckdb.ts';
+import type { DuckDb } from '../../duckdb/duckdb.ts';
+import { withoutValues } from '../../engines/common/failures.ts';
+import { tokenize } from '../../sql/guard/tokens.ts';
 import { TrothError } from '../../support/errors.ts';
 import { quoteLiteralPath, quoteName } from '../../support/sql-text.ts';
 import type { SeenColumn } from '../logic/cast.ts';

@@ -1,19 +1,19 @@
 import { connectTrino } from '../../engines/trino/connect.ts';
 import { trinoDialect, trinoRules } from '../../engines/trino/dialect.ts';
 import { openTrino } from '../../engines/trino/source.ts';
-import { isRemote } from '../../files/object-store.ts';
+import { isRemote } from '../../storage/object-store.ts';
 import { describeError } from '../../support/errors.ts';
 import { quoteName, quoteText } from '../../support/sql-text.ts';
-import { carriedType, duckDbTypes, type TypeSpelling } from './carried-types.ts';
+import { carriedType, duckDbTypes, type TypeSyntax } from './carried-types.ts';
 import type { ClusterEngine } from './engine.ts';
 
-const seenTypes: TypeSpelling = {
+const seenTypes: TypeSyntax = {
   array: (items) => `ARRAY(${items})`,
   struct: 'ROW',
   timestamp: 'TIMESTAMP(6) WITH TIME ZONE',
 };
 // The Hive connector has no zoned times, and rounds the others to milliseconds, so in files they are text.
-const fileTypes: TypeSpelling = { ...seenTypes, timestamp: 'VARCHAR' };
+const fileTypes: TypeSyntax = { ...seenTypes, timestamp: 'VARCHAR' };
 
 /** No input can have these names. */
 const resultTable = '"the result"';

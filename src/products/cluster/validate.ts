@@ -1,4 +1,4 @@
-import { tokenize } from '../../engines/database/sql-tokens.ts';
+import { tokenize } from '../../sql/guard/tokens.ts';
 import type { TrothError } from '../../support/errors.ts';
 import { renderSql, type Upstreams } from '../logic/template.ts';
 import { tableName } from '../manifest/inputs-schema.ts';

@@ -4,8 +4,8 @@ import { TrothError } from '../../support/errors.ts';
 import { throwIfInvalid } from '../../support/problems.ts';
 import { isSecretName, redact, rememberSecret } from '../../support/secrets.ts';
 import { didYouMean } from '../../support/suggest.ts';
-import { unlocatedYaml } from '../../support/yaml.ts';
-import { validateYaml } from '../../support/yaml-problems.ts';
+import { unlocatedYaml } from '../../support/yaml/parse.ts';
+import { validateYaml } from '../../support/yaml/problems.ts';
 import { text } from '../manifest/fields.ts';
 import { fileKeys } from '../manifest/inputs-schema.ts';
 

@@ -1,10 +1,10 @@
 import { spawn } from 'node:child_process';
 import { mkdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join, resolve } from 'node:path';
+import type { Settings } from '../../config/settings.ts';
 import { TrothError } from '../../support/errors.ts';
 import { packagePath } from '../../support/package.ts';
 import type { Scratch } from '../../support/scratch.ts';
-import type { Settings } from '../../support/settings.ts';
 import type { Product } from '../manifest/product.ts';
 import { bytesOf } from '../manifest/quantities.ts';
 import { snapshotOf } from '../manifest/snapshot.ts';

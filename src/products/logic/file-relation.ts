@@ -1,10 +1,10 @@
-import { assemble } from '../../engines/duckdb/assemble.ts';
-import { csvParts } from '../../engines/duckdb/csv-parts.ts';
-import { parquetParts } from '../../engines/duckdb/parquet-parts.ts';
-import { nameFiles } from '../../engines/duckdb/part.ts';
-import type { FileSet } from '../../files/data-file.ts';
-import { readingOptions } from '../../files/reading-options.ts';
-import type { DuckDb } from '../../support/duckdb.ts';
+import type { DuckDb } from '../../duckdb/duckdb.ts';
+import { csvParts } from '../../formats/csv/parts.ts';
+import { parquetParts } from '../../formats/parquet/parts.ts';
+import { readingOptions } from '../../formats/reading-options.ts';
+import { assemble } from '../../formats/table/assemble.ts';
+import { nameFiles } from '../../formats/table/part.ts';
+import type { FileSet } from '../../storage/data-file.ts';
 import { quoteName, quoteText } from '../../support/sql-text.ts';
 import { typeOf } from '../manifest/column-type.ts';
 import { contractColumn, contractTable } from '../manifest/to-contract.ts';
@@ -18,7 +18,7 @@ export interface FileReading {
   encoding?: string | undefined;
   skip_rows?: number | undefined;
   /** Use the slower reader, which takes mixed line ends and stray quotes. */
-  forgiving?: boolean | undefined;
+  lenient?: boolean | undefined;
   /** Whether a message may quote a value. */
   showsValues?: boolean | undefined;
 }
@@ -39,14 +39,14 @@ export async function fileRelation(database: DuckDb, fileSet: FileSet, reading: 
     delimiter,
     encoding,
     skip_rows: skipRows,
-    forgiving = false,
+    lenient = false,
     showsValues = false,
   } = reading;
   const table = contractTable('input', {
     columns: declared.map((column) => contractColumn(column.name, typeOf(column))),
   });
   const options = readingOptions(fileSet.converted ? { delimiter: ',' } : { delimiter, encoding, skipRows });
-  const request = { database, table, options, needsEveryColumn: true, forgiving, notes: [] };
+  const request = { database, table, options, needsEveryColumn: true, lenient, notes: [] };
   const parts = await (fileSet.format === 'csv' ? csvParts : parquetParts)(fileSet.files, request);
   const { rows, columns } = await assemble(parts, table, database, fileSet.partitionTypes);
   const files = parts.flatMap((part) => part.files);

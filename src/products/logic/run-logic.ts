@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
-import { assertReadOnlyQuery } from '../../engines/duckdb/query-guard.ts';
-import type { DuckDb } from '../../support/duckdb.ts';
+import type { DuckDb } from '../../duckdb/duckdb.ts';
+import { assertReadOnlyQuery } from '../../sql/duckdb/query-guard.ts';
 import { quoteName, quoteText } from '../../support/sql-text.ts';
 import { isNumeric, typeOf } from '../manifest/column-type.ts';
 import { columnNamed, columnsOf, logicPlace, type Product } from '../manifest/product.ts';

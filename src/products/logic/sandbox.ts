@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import type { DuckDb } from '../../support/duckdb.ts';
+import type { DuckDb } from '../../duckdb/duckdb.ts';
 import { describeError, type Place, TrothError } from '../../support/errors.ts';
 import { quoteLiteralPath, quoteName, quoteText } from '../../support/sql-text.ts';
 import type { SeenColumn } from './cast.ts';

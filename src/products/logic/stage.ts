@@ -1,4 +1,4 @@
-import type { DuckDb } from '../../support/duckdb.ts';
+import type { DuckDb } from '../../duckdb/duckdb.ts';
 import { quoteName } from '../../support/sql-text.ts';
 import { typeOf } from '../manifest/column-type.ts';
 import {

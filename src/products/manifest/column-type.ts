@@ -6,7 +6,7 @@ export type ColumnType =
   | { kind: 'array'; items: ColumnType }
   | { kind: 'map'; keys: ColumnType; values: ColumnType };
 
-export const typeSpellings: string[] = [...simpleKinds, 'decimal(p,s)', 'array(T)', 'map(K,V)'];
+export const typeNames: string[] = [...simpleKinds, 'decimal(p,s)', 'array(T)', 'map(K,V)'];
 
 const longestType = 200;
 const integerDigits = 19;

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { didYouMean } from '../../support/suggest.ts';
-import { parseType, typeSpellings } from './column-type.ts';
+import { parseType, typeNames } from './column-type.ts';
 import { secondsOf } from './quantities.ts';
 
 /** From least to most guarded. */
@@ -49,10 +49,10 @@ export const columnType = once(() =>
     .string()
     .superRefine((written, context) => {
       if (parseType(written)) return;
-      const hint = didYouMean(written, typeSpellings) ?? `Use one of ${typeSpellings.join(', ')}.`;
+      const hint = didYouMean(written, typeNames) ?? `Use one of ${typeNames.join(', ')}.`;
       context.addIssue({ code: 'custom', message: `"${written}" is not a type`, params: { hint } });
     })
-    .describe(typeSpellings.join(', ')),
+    .describe(typeNames.join(', ')),
 );
 
 /** A path that stays inside the product's folder. */

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { Place } from '../../support/errors.ts';
-import type { YamlNode, YamlPath } from '../../support/yaml-node.ts';
+import type { YamlNode, YamlPath } from '../../support/yaml/node.ts';
 import type { ComputeManifest, Runtime } from './compute-schema.ts';
 import type { ConnectorInput, Input, InputsManifest, ProductInput } from './inputs-schema.ts';
 import type { OutputColumn, OutputManifest } from './output-schema.ts';

@@ -1,9 +1,9 @@
 import { extname, join, posix } from 'node:path';
 import type { ZodType } from 'zod';
 import { InvalidFileError, type Problem, problemOf } from '../../support/problems.ts';
-import { parseYaml, unlocatedYaml } from '../../support/yaml.ts';
-import type { YamlNode } from '../../support/yaml-node.ts';
-import { validateYaml } from '../../support/yaml-problems.ts';
+import type { YamlNode } from '../../support/yaml/node.ts';
+import { parseYaml, unlocatedYaml } from '../../support/yaml/parse.ts';
+import { validateYaml } from '../../support/yaml/problems.ts';
 import { computeSchema, type Runtime, runtimes } from './compute-schema.ts';
 import { inputsSchema } from './inputs-schema.ts';
 import { outputSchema } from './output-schema.ts';

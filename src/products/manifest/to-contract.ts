@@ -1,5 +1,6 @@
-import type { Column, Contract, LogicalType, Scalar, Table } from '../../contract/model.ts';
+import type { Column, Contract, LogicalType, Table } from '../../contract/model.ts';
 import type { Rule, RuleBody, Threshold } from '../../contract/rules.ts';
+import type { Scalar } from '../../contract/scalars.ts';
 import type { Place } from '../../support/errors.ts';
 import { quoteName, quoteText } from '../../support/sql-text.ts';
 import { type ColumnType, typeOf } from './column-type.ts';

@@ -1,6 +1,6 @@
 import type { Check } from '../../checks/run.ts';
+import type { DuckDb } from '../../duckdb/duckdb.ts';
 import type { Pulled } from '../../ingest/pull.ts';
-import type { DuckDb } from '../../support/duckdb.ts';
 import { describeError, TrothError } from '../../support/errors.ts';
 import type { Scratch } from '../../support/scratch.ts';
 import type { ProductContext } from '../context.ts';
@@ -16,7 +16,8 @@ import { checkFitness } from './fitness.ts';
 import { loadInputState, type TableFiles } from './input-state.ts';
 import { changesBetween, mergeRows } from './merge-rows.ts';
 import { SkippedRun } from './product-input.ts';
-import { type InputSource, keepsRows, type PullRequest, pullInput, sourceOf } from './pull-input.ts';
+import { pullInput, sourceOf } from './pull-input.ts';
+import { type InputSource, keepsRows, type PullRequest } from './pull-request.ts';
 import type { Step } from './step.ts';
 
 export interface ConnectorRequest {
@@ -27,7 +28,7 @@ export interface ConnectorRequest {
   database: DuckDb;
   scratch: Scratch;
   signal: AbortSignal;
-  forgiving: boolean;
+  lenient: boolean;
 }
 
 export interface OpenConnector {
@@ -119,7 +120,7 @@ async function pullWithin(timeout: string, request: PullRequest): Promise<Pulled
 }
 
 async function arrivedTables(
-  { input, database, step, forgiving }: ConnectorRequest,
+  { input, database, step, lenient }: ConnectorRequest,
   source: InputSource,
   pulled: Pulled,
 ): Promise<Map<string, Relation>> {
@@ -127,7 +128,7 @@ async function arrivedTables(
   if (!pulled.files) return tables;
   const root = tableName(input.id);
   const showsValues = !holdsSensitiveData(step.product);
-  const reading = { ...source.connection.config, ...source.config, columns: input.columns, forgiving, showsValues };
+  const reading = { ...source.connection.config, ...source.config, columns: input.columns, lenient, showsValues };
   tables.set(root, await fileRelation(database, pulled.files, reading));
   for (const [path, files] of Object.entries(pulled.children))
     tables.set(`${root}__${path}`, await fileRelation(database, files));

@@ -1,8 +1,8 @@
 import type { Check } from '../../checks/run.ts';
 import type { RuleBody } from '../../contract/rules.ts';
-import type { DuckDb } from '../../support/duckdb.ts';
+import type { DuckDb } from '../../duckdb/duckdb.ts';
+import { runContract } from '../../run/run-contract.ts';
 import { quoteName } from '../../support/sql-text.ts';
-import { runContract } from '../../validation/run-contract.ts';
 import type { ProductContext } from '../context.ts';
 import { castColumns, type DeclaredColumn, seenAs } from '../logic/cast.ts';
 import { describeQuery, parquetRelation, type Relation, writeParquet } from '../logic/sandbox.ts';
@@ -11,7 +11,7 @@ import { type ConnectorInput, tableName } from '../manifest/inputs-schema.ts';
 import { inputPlace, type Product } from '../manifest/product.ts';
 import { secondsOf } from '../manifest/quantities.ts';
 import { atMostShare, contractOf, contractTable, holdsSensitiveData, namedRule } from '../manifest/to-contract.ts';
-import { gateCheck, parquetFiles } from './gate.ts';
+import { gateCheck, parquetFiles } from './check-output.ts';
 
 export interface FitnessRequest {
   context: ProductContext;

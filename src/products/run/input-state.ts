@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { statSync } from 'node:fs';
-import type { ObjectStore, StoredObject } from '../../files/object-store.ts';
-import { openObjectStore } from '../../files/open-store.ts';
+import type { ObjectStore, StoredObject } from '../../storage/object-store.ts';
+import { openObjectStore } from '../../storage/open-store.ts';
 import type { Scratch } from '../../support/scratch.ts';
 import type { ProductContext } from '../context.ts';
 import type { Product } from '../manifest/product.ts';

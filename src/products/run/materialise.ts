@@ -1,8 +1,8 @@
 import { newRun } from '../../checks/outcome.ts';
 import type { Check, Run } from '../../checks/run.ts';
-import { IrregularCsvError, translateFailure } from '../../engines/duckdb/failures.ts';
-import type { Snapshot } from '../../lake/snapshot.ts';
-import { DuckDb } from '../../support/duckdb.ts';
+import { DuckDb } from '../../duckdb/duckdb.ts';
+import type { Snapshot } from '../../formats/delta/table-state.ts';
+import { IrregularCsvError, translateFailure } from '../../formats/table/failures.ts';
 import { describeError, TrothError } from '../../support/errors.ts';
 import { Scratch } from '../../support/scratch.ts';
 import { runOnEngine } from '../cluster/run-on-engine.ts';
@@ -18,8 +18,8 @@ import { columnsOf, connectorInputs, logicPlace, type Product, placeOf, productI
 import { bytesOf } from '../manifest/quantities.ts';
 import { holdsSensitiveData } from '../manifest/to-contract.ts';
 import { type InputRead, keyOfPartition, openTable } from '../product-table.ts';
+import { checkStaged, gateCheck, holds, inPartition, withChecks } from './check-output.ts';
 import type { OpenConnector } from './connector-input.ts';
-import { checkStaged, gateCheck, holds, inPartition, withChecks } from './gate.ts';
 import { openProductInput } from './product-input.ts';
 import { publish } from './publish.ts';
 import { keepRejected } from './rejected-rows.ts';
@@ -41,16 +41,16 @@ export interface Attempt {
 export type Verdict = { report: Run } & Pick<ProductRun, 'rowCount' | 'tableVersion' | 'partitions' | 'rejectedRows'>;
 
 /** Reads the inputs, runs the logic, checks the result and, only if it holds, publishes it. */
-export async function materialise(attempt: Attempt, forgiving = false): Promise<Verdict> {
+export async function materialise(attempt: Attempt, lenient = false): Promise<Verdict> {
   const { product } = attempt.step;
   try {
-    return await stageAndPublish(attempt, forgiving);
+    return await stageAndPublish(attempt, lenient);
   } catch (error) {
     const badRow = badRowIn(error);
     if (badRow)
       return { report: reportOn(product, [gateCheck(product, 'input_rows', "The inputs' rows can be read", badRow)]) };
     // CSV is first read strictly, which is fast.
-    if (forgiving || !(translateFailure(error, [], true) instanceof IrregularCsvError))
+    if (lenient || !(translateFailure(error, [], true) instanceof IrregularCsvError))
       throw logicFailure(product, error);
     attempt.reads.length = 0;
     return materialise(attempt, true);
@@ -61,7 +61,7 @@ function reportOn({ name, version }: Product, checks: Check[]): Run {
   return newRun(checks, { dataContractId: name, dataContractVersion: version, dataProductId: name });
 }
 
-async function stageAndPublish(attempt: Attempt, forgiving: boolean): Promise<Verdict> {
+async function stageAndPublish(attempt: Attempt, lenient: boolean): Promise<Verdict> {
   const { context, step, runId, signal, reads } = attempt;
   const { product, period, upstreams } = step;
   const host: CodeHost = { ...context, runsCode: context.policy.runsCode, signal };
@@ -72,7 +72,7 @@ async function stageAndPublish(attempt: Attempt, forgiving: boolean): Promise<Ve
   const scratch = new Scratch();
   const database = await DuckDb.open({ memoryLimit: bytesOf(product.manifests.compute.resources.memory), signal });
   try {
-    const { inputs, connectors } = await openInputs({ ...attempt, forgiving }, database, scratch);
+    const { inputs, connectors } = await openInputs({ ...attempt, lenient }, database, scratch);
     const fitness = connectors.flatMap((connector) => connector.checks);
     const reportOf = (checks: Check[]): Run => reportOn(product, [...fitness, ...checks]);
     if (fitness.length > 0 && !holds(reportOf([]))) return { report: reportOf([]) };
@@ -128,7 +128,7 @@ async function ownPartition(database: DuckDb, step: Step, staged: StagedResult):
 }
 
 async function openInputs(
-  attempt: Attempt & { forgiving: boolean },
+  attempt: Attempt & { lenient: boolean },
   database: DuckDb,
   scratch: Scratch,
 ): Promise<{ inputs: Map<string, Relation>; connectors: OpenConnector[] }> {

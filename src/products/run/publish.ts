@@ -1,9 +1,9 @@
 import type { Check } from '../../checks/run.ts';
-import type { StagedRows } from '../../lake/commit.ts';
-import type { DeltaTable } from '../../lake/delta-table.ts';
-import type { Snapshot } from '../../lake/snapshot.ts';
-import { stageRows } from '../../lake/stage-rows.ts';
-import { DuckDb } from '../../support/duckdb.ts';
+import { DuckDb } from '../../duckdb/duckdb.ts';
+import type { StagedRows } from '../../formats/delta/commit.ts';
+import type { DeltaTable } from '../../formats/delta/delta-table.ts';
+import { stageRows } from '../../formats/delta/stage-rows.ts';
+import type { Snapshot } from '../../formats/delta/table-state.ts';
 import { describeError, TrothError } from '../../support/errors.ts';
 import { quoteName, quoteText } from '../../support/sql-text.ts';
 import type { ProductContext } from '../context.ts';
@@ -14,7 +14,7 @@ import { columnsOf, type Product, placeOf, primaryKeyOf } from '../manifest/prod
 import { bytesOf, secondsOf } from '../manifest/quantities.ts';
 import { calendarOf } from '../partitions.ts';
 import { type CommitNote, deltaPartitionColumn, keyOfPartition, periodColumn, readSnapshot } from '../product-table.ts';
-import { gateCheck } from './gate.ts';
+import { gateCheck } from './check-output.ts';
 import type { Step } from './step.ts';
 
 export interface PublishRequest {

@@ -1,28 +1,19 @@
 import { createHash } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { Settings } from '../../config/settings.ts';
+import { expandVariables } from '../../config/variables.ts';
 import { type Pulled, pull } from '../../ingest/pull.ts';
 import type { Resource, Source } from '../../ingest/source-config.ts';
 import type { Scratch } from '../../support/scratch.ts';
-import { Settings } from '../../support/settings.ts';
 import { type Connection, maskSecrets } from '../connections/connection-types.ts';
 import { openConnection } from '../connections/connections.ts';
-import { expandVariables } from '../connections/variables.ts';
 import type { ProductContext } from '../context.ts';
 import { type ConnectorInput, inputKey, tableName } from '../manifest/inputs-schema.ts';
 import type { Product } from '../manifest/product.ts';
 import { bytesOf } from '../manifest/quantities.ts';
-import { cursorFieldOf } from '../validate/connector-rules.ts';
-
-/** A connector input in the terms of the ingestion code. */
-export interface InputSource {
-  connection: Connection;
-  config: ConnectorInput['ingestion_config'];
-  /** The same for as long as earlier rows and cursors still apply. */
-  hash: string;
-  /** Set for a file that is part of the product. */
-  ownFolder?: string;
-}
+import { cursorFieldOf } from '../validate/rules/connectors.ts';
+import { type InputSource, keepsRows, type PullRequest } from './pull-request.ts';
 
 export async function sourceOf(
   context: ProductContext,
@@ -60,16 +51,6 @@ export async function sourceOf(
   return { connection: { type: 'file', config: { path: file } }, config, hash, ownFolder };
 }
 
-export interface PullRequest {
-  context: ProductContext;
-  product: Product;
-  input: ConnectorInput;
-  source: InputSource;
-  cursor: string | undefined;
-  scratch: Scratch;
-  signal: AbortSignal;
-}
-
 export async function pullInput(request: PullRequest): Promise<Pulled> {
   const { context, product, input, cursor, scratch, signal } = request;
   const { connection, config, ownFolder } = request.source;
@@ -99,12 +80,6 @@ export async function pullInput(request: PullRequest): Promise<Pulled> {
     confineTo: ownFolder ?? confineTo,
     signal,
   });
-}
-
-/** Whether each run adds to the rows of earlier runs. */
-export function keepsRows(input: ConnectorInput): boolean {
-  const isKeyed = inputKey(input).length > 0 || cursorFieldOf(input) !== undefined;
-  return input.ingestion_strategy === 'incremental' || (input.ingestion_strategy === 'api_poll' && isKeyed);
 }
 
 type Keys = Record<string, unknown>;

@@ -1,12 +1,12 @@
 import { linkSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { Settings } from '../../config/settings.ts';
 import { readTopic } from '../../engines/kafka/read-topic.ts';
 import { type Pulled, pull } from '../../ingest/pull.ts';
 import type { FileSource } from '../../ingest/source-config.ts';
-import { Settings } from '../../support/settings.ts';
 import type { Connection } from '../connections/connection-types.ts';
 import { inputKey } from '../manifest/inputs-schema.ts';
-import { keepsRows, type PullRequest } from './pull-input.ts';
+import { keepsRows, type PullRequest } from './pull-request.ts';
 
 /** A topic's messages as records. Under `incremental` the cursor is the offsets that were reached. */
 export async function pullTopic(

@@ -8,15 +8,15 @@ const longestDelaySeconds = 300;
 const passingFaults =
   /^(code-failed|publish-conflict|input-timeout|unexpected|http-unreachable|connection-failed|connection-lost|kafka-failed|store-failed|disk-unwritable)$/;
 
-export function isPassing({ code = '', reason = '' }: Pick<ProductRun, 'code' | 'reason'>): boolean {
+export function isTransient({ code = '', reason = '' }: Pick<ProductRun, 'code' | 'reason'>): boolean {
   return passingFaults.test(code) || (code === 'http-status' && /\s(408|429|5\d\d)\b/.test(reason));
 }
 
 /** How long to wait before the next attempt, or nothing when there should be none. */
 export function retryDelayMs(product: Product, run: ProductRun, retriesGate = false): number | undefined {
   const { max_attempts, backoff, initial_delay } = product.manifests.compute.retry;
-  const mayPass = run.status === 'error' ? isPassing(run) : run.status === 'failed' && retriesGate;
-  if (!mayPass || run.attempt >= max_attempts) return undefined;
+  const mayRecover = run.status === 'error' ? isTransient(run) : run.status === 'failed' && retriesGate;
+  if (!mayRecover || run.attempt >= max_attempts) return undefined;
   // The other writer has finished, so there is nothing to wait for.
   if (run.code === 'publish-conflict') return 0;
   const first = secondsOf(initial_delay);

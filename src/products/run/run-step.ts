@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { errorCheck, newRun } from '../../checks/outcome.ts';
-import { alertOn } from '../../gate/alerts.ts';
-import { RegistryLink } from '../../gate/registry-link.ts';
 import { recordRun } from '../../registry/record-runs.ts';
 import { withoutSamples } from '../../report/samples.ts';
+import { alertOn } from '../../sdk/alerts.ts';
+import { RegistryLink } from '../../sdk/registry-link.ts';
 import { isStoreUnavailable } from '../../store/unavailable.ts';
 import { asDiskFault } from '../../support/disk-fault.ts';
 import { describeError, TrothError } from '../../support/errors.ts';
@@ -13,10 +13,10 @@ import { secondsOf } from '../manifest/quantities.ts';
 import { contractOf } from '../manifest/to-contract.ts';
 import type { InputRead } from '../product-table.ts';
 import { runWithoutServerPaths } from '../server-paths.ts';
-import { holds } from './gate.ts';
+import { holds } from './check-output.ts';
 import { materialise } from './materialise.ts';
 import { SkippedRun } from './product-input.ts';
-import { isPassing } from './retry.ts';
+import { isTransient } from './retry.ts';
 import type { ProductRun, Step } from './step.ts';
 
 export interface StepOptions {
@@ -109,7 +109,7 @@ async function attemptStep(
     // A fault that may pass is the same fault when a check meets it.
     const fault = blocking
       .map(({ diagnostics, reason }) => ({ code: String(diagnostics?.code), reason: reason ?? '' }))
-      .find(isPassing);
+      .find(isTransient);
     const reason = `The gate could not check: ${names}${fault ? `. ${fault.reason}` : ''}`;
     return { status: 'error', code: fault?.code ?? 'check-broken', reason, ...verdict };
   } catch (thrown) {

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
-import { withSchemaComment } from '../../files/editor-comment.ts';
+import { withSchemaComment } from '../../contract-files/editor-comment.ts';
 import { TrothError } from '../../support/errors.ts';
 import { writeAllOrNone } from '../../support/write-file.ts';
 import { productName } from '../manifest/fields.ts';

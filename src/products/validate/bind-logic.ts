@@ -1,6 +1,6 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
-import { assertReadOnlyQuery } from '../../engines/duckdb/query-guard.ts';
-import { DuckDb } from '../../support/duckdb.ts';
+import { DuckDb } from '../../duckdb/duckdb.ts';
+import { assertReadOnlyQuery } from '../../sql/duckdb/query-guard.ts';
 import { type Place, TrothError } from '../../support/errors.ts';
 import { quoteName } from '../../support/sql-text.ts';
 import { didYouMean } from '../../support/suggest.ts';
@@ -12,7 +12,7 @@ import { columnNamed, columnsOf, connectorInputs, logicPlace, type Product, plac
 import { assertionQuery } from '../manifest/to-contract.ts';
 import { calendarOf, parsePeriod } from '../partitions.ts';
 import type { Findings, RuleReport } from './findings.ts';
-import { columnsOfInput } from './test-rules.ts';
+import { columnsOfInput } from './rules/tests.ts';
 
 const anyPeriod = { hour: '2026-01-01T00', day: '2026-01-01', month: '2026-01', year: '2026' };
 

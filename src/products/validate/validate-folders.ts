@@ -1,5 +1,5 @@
+import type { Settings } from '../../config/settings.ts';
 import { storeExists } from '../../store/locate-store.ts';
-import type { Settings } from '../../support/settings.ts';
 import { type ConnectionSummary, listConnections } from '../connections/connections.ts';
 import { withLocalContext } from '../context.ts';
 import { Deployments } from '../deployments.ts';

@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { parseYaml } from '../../support/yaml.ts';
+import { parseYaml } from '../../support/yaml/parse.ts';
 import { type Deployments, inRange } from '../deployments.ts';
 import type { Product } from '../manifest/product.ts';
 import { filesInFolder, isProductFolder, type ProductFiles } from '../manifest/product-files.ts';

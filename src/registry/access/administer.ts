@@ -1,6 +1,6 @@
 import { decodeJwt } from 'jose';
+import type { Settings } from '../../config/settings.ts';
 import { openStore, type Store } from '../../store/open-store.ts';
-import type { Settings } from '../../support/settings.ts';
 import { tokenIdOf } from './tokens.ts';
 
 /** Tenants and first tokens are made on the store itself: whoever can reach it is the operator. */

@@ -1,6 +1,6 @@
+import { parseHostRule } from '../../http/network-rules.ts';
 import { type Db, defaultTenant, type Store } from '../../store/open-store.ts';
 import { TrothError } from '../../support/errors.ts';
-import { parseHostRule } from '../../support/network-rules.ts';
 import { recordAudit } from './audit.ts';
 import { tenantExists } from './tenants.ts';
 

@@ -1,7 +1,8 @@
 import { type Context, Hono } from 'hono';
 import { deleteCookie, getCookie, setCookie } from 'hono/cookie';
 import { TrothError } from '../../support/errors.ts';
-import { type Caller, tokenOf } from '../authenticator.ts';
+import { tokenOf } from '../authenticator.ts';
+import type { Caller } from '../caller.ts';
 import type { Log } from '../log.ts';
 import { problemOf } from '../problems.ts';
 import { limitBody } from '../request-body.ts';

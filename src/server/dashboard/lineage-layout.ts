@@ -1,4 +1,4 @@
-import type { ProductSummary } from '../../products/catalog/shapes.ts';
+import type { ProductSummary } from '../../serving/catalog/shapes.ts';
 
 export const nodeSize = { width: 184, height: 56 };
 const [columnGap, rowGap, laneHeight, margin] = [64, 20, 4, 4];

@@ -1,4 +1,4 @@
-import { type Query, queryString } from '../../registry/api-connection.ts';
+import { type Query, queryString } from '../../registry/remote/api-connection.ts';
 
 // Pages live under /ui, since the API already has /contracts.
 

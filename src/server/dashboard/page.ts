@@ -1,5 +1,5 @@
 import type { Child } from 'hono/jsx';
-import type { Caller } from '../authenticator.ts';
+import type { Caller } from '../caller.ts';
 import type { RegistryApi } from './registry-api.ts';
 
 export interface PageRequest {

@@ -1,6 +1,6 @@
-import { type Query, queryString, readReply } from '../../registry/api-connection.ts';
+import { withRetries } from '../../http/retry.ts';
 import type { Page } from '../../registry/registry.ts';
-import { withRetries } from '../../support/http.ts';
+import { type Query, queryString, readReply } from '../../registry/remote/api-connection.ts';
 
 /** Pages read only through the API, with their visitor's token, whether it is in this process or another. */
 export interface RegistryApi {

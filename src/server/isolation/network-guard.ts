@@ -1,7 +1,7 @@
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { isIP, Socket } from 'node:net';
+import { mayReach } from '../../http/network-rules.ts';
 import { TrothError } from '../../support/errors.ts';
-import { mayReach } from '../../support/network-rules.ts';
 
 interface Target {
   host?: string | undefined;

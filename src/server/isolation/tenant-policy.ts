@@ -1,6 +1,8 @@
 import { lookup } from 'node:dns/promises';
 import { mkdirSync } from 'node:fs';
 import { resolve, sep } from 'node:path';
+import type { Settings } from '../../config/settings.ts';
+import { mayReach } from '../../http/network-rules.ts';
 import type { Connection } from '../../products/connections/connection-types.ts';
 import { dataFolderOf, type Policy } from '../../products/context.ts';
 import { connectorInputs, type Product } from '../../products/manifest/product.ts';
@@ -8,8 +10,6 @@ import { bytesOf } from '../../products/manifest/quantities.ts';
 import type { Grants } from '../../registry/access/grants.ts';
 import { type Db, defaultTenant } from '../../store/open-store.ts';
 import { TrothError } from '../../support/errors.ts';
-import { mayReach } from '../../support/network-rules.ts';
-import type { Settings } from '../../support/settings.ts';
 import { addressRefusal, guardingNetwork } from './network-guard.ts';
 import { TenantVariables } from './tenant-variables.ts';
 

@@ -1,5 +1,5 @@
+import { Settings } from '../../config/settings.ts';
 import { settingNameOf } from '../../registry/access/tenants.ts';
-import { Settings } from '../../support/settings.ts';
 
 /** A tenant reads `${NAME}` from `TROTH_TENANT_<SLUG>__NAME`, and so never the server's own environment. */
 export class TenantVariables extends Settings {

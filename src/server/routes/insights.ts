@@ -1,7 +1,7 @@
 import { z } from '@hono/zod-openapi';
-import { contractPath } from '../../registry/client.ts';
 import { contractStates, overview, runSeries, standingOf, withHealth } from '../../registry/health.ts';
 import { checkHistory } from '../../registry/measures.ts';
+import { contractPath } from '../../registry/remote/client.ts';
 import { searchContracts } from '../../registry/search.ts';
 import { jsonReply, type RouteGroup, route } from '../context.ts';
 import { contractHealth, itemsOf, named, paging, resultSummary } from './shapes.ts';

@@ -1,4 +1,6 @@
 import { z } from '@hono/zod-openapi';
+import { readStale } from '../../products/staleness.ts';
+import { pageOfList } from '../../registry/paging.ts';
 import {
   dismissDeadLetter,
   getRun,
@@ -6,9 +8,7 @@ import {
   queuedRunOf,
   replayDeadLetter,
   requestRun,
-} from '../../products/schedule/requests.ts';
-import { readStale } from '../../products/schedule/staleness.ts';
-import { pageOfList } from '../../registry/paging.ts';
+} from '../../scheduler/requests.ts';
 import { queueStates, triggers } from '../../store/production-tables.ts';
 import { hasRole, jsonBody, jsonReply, type RouteGroup, route } from '../context.ts';
 import { tenantContext } from '../tenant-context.ts';

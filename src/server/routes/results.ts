@@ -1,7 +1,8 @@
 import { hash } from 'node:crypto';
 import { z } from '@hono/zod-openapi';
 import type { Context } from 'hono';
-import { type RunRow, runRow } from '../../registry/record-runs.ts';
+import type { RunRow } from '../../registry/newest-runs.ts';
+import { runRow } from '../../registry/record-runs.ts';
 import type { RunSummary } from '../../registry/registry.ts';
 import { RunWriter } from '../../registry/run-writer.ts';
 import { getRun, pageRuns, summaryOf } from '../../registry/runs.ts';

@@ -1,6 +1,6 @@
-import { KafkaEvents } from '../../products/events/kafka-events.ts';
-import { OpenLineage } from '../../products/events/open-lineage.ts';
 import { listTenants } from '../../registry/access/tenants.ts';
+import { KafkaEvents } from '../../serving/events/kafka-events.ts';
+import { OpenLineage } from '../../serving/events/open-lineage.ts';
 import { describeError } from '../../support/errors.ts';
 import type { Services } from '../context.ts';
 import { type Job, repeat } from '../jobs/job.ts';

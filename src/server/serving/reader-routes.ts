@@ -1,6 +1,6 @@
 import { z } from '@hono/zod-openapi';
-import { listReaders, setReader } from '../../products/serving/access.ts';
 import { pageOfList } from '../../registry/paging.ts';
+import { listReaders, setReader } from '../../serving/access.ts';
 import { jsonBody, jsonReply, type RouteGroup, route } from '../context.ts';
 import { itemsOf, name, paging } from '../routes/shapes.ts';
 

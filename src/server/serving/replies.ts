@@ -1,7 +1,7 @@
 import type { Context } from 'hono';
 import type { Served } from '../../products/catalog/catalog.ts';
 import type { Sunset } from '../../products/lifecycle.ts';
-import type { Filters } from '../../products/serving/lookup.ts';
+import type { Filters } from '../../serving/lookup/look-up.ts';
 import { TrothError } from '../../support/errors.ts';
 
 const mostFilterValues = 1000;

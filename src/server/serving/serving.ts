@@ -1,6 +1,6 @@
-import { Lanes } from '../../products/serving/pacing.ts';
-import { RealtimeKeys } from '../../products/serving/realtime.ts';
-import { TenantServing } from '../../products/serving/tenant-serving.ts';
+import { Lanes } from '../../serving/pacing.ts';
+import { RealtimeKeys } from '../../serving/realtime.ts';
+import { TenantServing } from '../../serving/tenant-serving.ts';
 import { TrothError } from '../../support/errors.ts';
 import type { Services } from '../context.ts';
 import { numberSetting, timerSetting } from '../number-setting.ts';

@@ -4,11 +4,11 @@ import { deployProducts } from '../../products/deploy.ts';
 import { Deployments } from '../../products/deployments.ts';
 import { type FileTexts, filesInMemory } from '../../products/manifest/product-files.ts';
 import { readProduct } from '../../products/manifest/read-product.ts';
-import type { Claimed } from '../../products/schedule/claims.ts';
-import { runClaimed } from '../../products/schedule/run-claimed.ts';
-import { answerQuery, type QueryOrder } from '../../products/serving/analytics.ts';
 import { deployReportOf } from '../../products/validate/deploy-report.ts';
 import type { Grants } from '../../registry/access/grants.ts';
+import type { Claimed } from '../../scheduler/claims.ts';
+import { runClaimed } from '../../scheduler/run-claimed.ts';
+import { answerQuery, type QueryOrder } from '../../serving/analytics.ts';
 import { TrothError } from '../../support/errors.ts';
 import { assertGranted, isOperatorsOwn } from '../isolation/tenant-policy.ts';
 

@@ -1,4 +1,5 @@
 import { rmSync } from 'node:fs';
+import { Settings, type SettingValues } from '../../config/settings.ts';
 import { productContext } from '../../products/context.ts';
 import { grantsOf } from '../../registry/access/grants.ts';
 import { listTenants } from '../../registry/access/tenants.ts';
@@ -6,7 +7,6 @@ import { openStore, type Store } from '../../store/open-store.ts';
 import { asDiskFault } from '../../support/disk-fault.ts';
 import { describeError, TrothError } from '../../support/errors.ts';
 import { redact } from '../../support/secrets.ts';
-import { Settings, type SettingValues } from '../../support/settings.ts';
 import { clockOf } from '../clock.ts';
 import { tenantPolicy } from '../isolation/tenant-policy.ts';
 import { type TaskName, tasks } from './tasks.ts';

@@ -1,5 +1,5 @@
+import type { Settings, SettingValues } from '../../config/settings.ts';
 import { locateStore } from '../../store/locate-store.ts';
-import type { Settings, SettingValues } from '../../support/settings.ts';
 import type { TaskInput, TaskName, TaskResult } from './tasks.ts';
 import { type Limits, Worker } from './worker.ts';
 

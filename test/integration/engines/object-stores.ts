@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ContainerClient } from '@azure/storage-blob';
 import { AwsClient } from 'aws4fetch';
-import { DuckDb } from '../../../src/support/duckdb.ts';
+import { DuckDb } from '../../../src/duckdb/duckdb.ts';
 import { duckDbTables } from '../../engines/duckdb-tables.ts';
 import type { EngineSpelling, TestEngine } from '../../engines/test-engine.ts';
 import { folderWith } from '../../support/cli.ts';

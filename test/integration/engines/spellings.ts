@@ -1,14 +1,14 @@
 import mysql from 'mysql2/promise';
+import { Settings } from '../../../src/config/settings.ts';
 import { connectBigQuery } from '../../../src/engines/bigquery/connect.ts';
-import { addressOf } from '../../../src/engines/connection/address.ts';
-import type { Connection } from '../../../src/engines/connection/connection.ts';
-import { ServerSettings } from '../../../src/engines/connection/server-settings.ts';
+import { addressOf } from '../../../src/engines/common/address.ts';
+import { ServerSettings } from '../../../src/engines/common/server-settings.ts';
 import { connectDatabricks } from '../../../src/engines/databricks/connect.ts';
 import { connectPostgres } from '../../../src/engines/postgres/connect.ts';
 import { connectSnowflake } from '../../../src/engines/snowflake/connect.ts';
 import { connectSpark } from '../../../src/engines/spark/connect.ts';
 import { connectTrino } from '../../../src/engines/trino/connect.ts';
-import { Settings } from '../../../src/support/settings.ts';
+import type { Connection } from '../../../src/sql/connection.ts';
 import { parcelsAsJson, parcelsAsStructs } from '../../engines/parcels.ts';
 import { type EngineSpelling, keyedTables, standardTypes, type TestEngine } from '../../engines/test-engine.ts';
 import { folderWith } from '../../support/cli.ts';

@@ -1,8 +1,8 @@
 import type { FC } from 'hono/jsx';
 import type { Contract } from '../../../contract/model.ts';
-import { contractPath } from '../../../registry/client.ts';
 import type { ContractHealth } from '../../../registry/health.ts';
 import type { ContractDetail } from '../../../registry/registry.ts';
+import { contractPath } from '../../../registry/remote/client.ts';
 import { readStored } from '../../../registry/versions.ts';
 import { formatInstant } from '../format.ts';
 import { contractPage, runPage } from '../links.ts';

@@ -1,5 +1,5 @@
 import type { FC, PropsWithChildren } from 'hono/jsx';
-import type { Caller } from '../../authenticator.ts';
+import type { Caller } from '../../caller.ts';
 import { navigation } from '../site.ts';
 import { Logo } from './logo.tsx';
 

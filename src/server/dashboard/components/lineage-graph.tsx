@@ -1,6 +1,6 @@
 import type { FC } from 'hono/jsx';
-import type { ProductSummary } from '../../../products/catalog/shapes.ts';
 import { shorten } from '../../../report/wording.ts';
+import type { ProductSummary } from '../../../serving/catalog/shapes.ts';
 import { formatName } from '../format.ts';
 import { type LineageEdge, type LineageNode, layOut, nodeSize } from '../lineage-layout.ts';
 import { lineagePage } from '../links.ts';

@@ -1,5 +1,5 @@
 import type { Child } from 'hono/jsx';
-import type { ProductDetail } from '../../../products/catalog/shapes.ts';
+import type { ProductDetail } from '../../../serving/catalog/shapes.ts';
 import { describeError, TrothError } from '../../../support/errors.ts';
 import { formatDuration, formatName } from '../format.ts';
 import type { RegistryApi } from '../registry-api.ts';

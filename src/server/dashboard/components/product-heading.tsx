@@ -1,6 +1,6 @@
 import type { Child, FC } from 'hono/jsx';
-import type { ProductDetail } from '../../../products/catalog/shapes.ts';
 import { counted } from '../../../report/wording.ts';
+import type { ProductDetail } from '../../../serving/catalog/shapes.ts';
 import { formatInstant } from '../format.ts';
 import { lineagePage, productPage, productsPage, runPage } from '../links.ts';
 import type { DashboardPage, PageRequest } from '../page.ts';

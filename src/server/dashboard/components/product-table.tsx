@@ -1,7 +1,7 @@
 import type { FC } from 'hono/jsx';
-import type { ProductSummary } from '../../../products/catalog/shapes.ts';
 import { collectPages } from '../../../registry/paging.ts';
 import { shorten } from '../../../report/wording.ts';
+import type { ProductSummary } from '../../../serving/catalog/shapes.ts';
 import { productPage } from '../links.ts';
 import type { RegistryApi } from '../registry-api.ts';
 import { Age, Empty, Table } from './blocks.tsx';

@@ -1,9 +1,9 @@
 import { raw } from 'hono/html';
 import type { FC } from 'hono/jsx';
 import type { Party } from '../../../contract/model.ts';
-import { contractPath } from '../../../registry/client.ts';
 import type { SeriesPoint } from '../../../registry/health.ts';
 import type { RunSummary } from '../../../registry/registry.ts';
+import { contractPath } from '../../../registry/remote/client.ts';
 import { badgeSvg } from '../../badge-svg.ts';
 import { Card, Empty, Facts, NextPage, Tags } from '../components/blocks.tsx';
 import { ContractHeading, fetchShownContract, type ShownContract } from '../components/contract-heading.tsx';

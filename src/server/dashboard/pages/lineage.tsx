@@ -1,7 +1,7 @@
 import type { FC } from 'hono/jsx';
 import { downstreamOf } from '../../../products/catalog/lineage.ts';
-import type { ProductSummary } from '../../../products/catalog/shapes.ts';
 import { counted } from '../../../report/wording.ts';
+import type { ProductSummary } from '../../../serving/catalog/shapes.ts';
 import { TrothError } from '../../../support/errors.ts';
 import { Card, Empty, Heading } from '../components/blocks.tsx';
 import { LineageGraph } from '../components/lineage-graph.tsx';

@@ -1,7 +1,7 @@
 import type { FC } from 'hono/jsx';
-import { queryString } from '../../../registry/api-connection.ts';
 import type { ContractHealth, ContractState, Overview } from '../../../registry/health.ts';
 import type { RunSummary } from '../../../registry/registry.ts';
+import { queryString } from '../../../registry/remote/api-connection.ts';
 import { counted, formatCount } from '../../../report/wording.ts';
 import { Age, Card, Empty, Heading, NextPage, Table } from '../components/blocks.tsx';
 import { RunTable } from '../components/run-table.tsx';

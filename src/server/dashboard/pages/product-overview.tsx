@@ -1,6 +1,6 @@
 import type { Child, FC } from 'hono/jsx';
-import type { ProductDetail } from '../../../products/catalog/shapes.ts';
 import { counted, formatCount } from '../../../report/wording.ts';
+import type { ProductDetail } from '../../../serving/catalog/shapes.ts';
 import { Age, Card, Empty, Facts, Table } from '../components/blocks.tsx';
 import { measureCharts } from '../components/measure-charts.tsx';
 import { productTab } from '../components/product-heading.tsx';

@@ -1,5 +1,5 @@
-import type { ProductDetail } from '../../../products/catalog/shapes.ts';
 import { counted, formatCount } from '../../../report/wording.ts';
+import type { ProductDetail } from '../../../serving/catalog/shapes.ts';
 import { Age, Card, Empty, Facts, Table } from '../components/blocks.tsx';
 import { majorReference, productTab } from '../components/product-heading.tsx';
 import { Level } from '../components/product-table.tsx';

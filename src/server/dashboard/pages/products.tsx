@@ -1,5 +1,5 @@
-import { type ProductHealth, type ProductSummary, productHealths } from '../../../products/catalog/shapes.ts';
 import { counted, formatCount } from '../../../report/wording.ts';
+import { type ProductHealth, type ProductSummary, productHealths } from '../../../serving/catalog/shapes.ts';
 import { Card, Empty, Heading } from '../components/blocks.tsx';
 import { fetchProducts, NoProducts, ProductTable } from '../components/product-table.tsx';
 import { toneOf } from '../components/status.tsx';

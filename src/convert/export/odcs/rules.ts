@@ -1,0 +1,139 @@
+import { formatPath } from '../../../contract/model.ts';
+import type { Rule, RuleOf, Threshold } from '../../../contract/rules.ts';
+import type { Scalar } from '../../../contract/scalars.ts';
+import { compact, type Mapping } from '../../plain-data.ts';
+
+const operatorKeys: Record<Threshold['operator'], string> = {
+  '=': 'mustBe',
+  '!=': 'mustNotBe',
+  '>': 'mustBeGreaterThan',
+  '>=': 'mustBeGreaterOrEqualTo',
+  '<': 'mustBeLessThan',
+  '<=': 'mustBeLessOrEqualTo',
+  between: 'mustBeBetween',
+  notBetween: 'mustNotBeBetween',
+};
+
+function comparison(rule: { threshold: Threshold; unit?: string }): Mapping {
+  const { threshold, unit } = rule;
+  return {
+    [operatorKeys[threshold.operator]]: 'upper' in threshold ? [threshold.value, threshold.upper] : threshold.value,
+    unit: unit === 'percent' ? unit : undefined,
+  };
+}
+
+/** The largest unit that leaves a whole number. */
+export function inUnits(seconds: number): [value: number, unit: string] {
+  const [size, unit] = (
+    [
+      [86_400, 'd'],
+      [3600, 'h'],
+      [60, 'min'],
+    ] as const
+  ).find(([own]) => seconds % own === 0) ?? [1, 's'];
+  return [seconds / size, unit];
+}
+
+export function allowedValuesRule(validValues: Scalar[]): Mapping {
+  return { metric: 'invalidValues', arguments: { validValues }, mustBe: 0 };
+}
+
+/** A rule in the standard's own words, where it has them. */
+function standardForm(rule: Rule): Mapping | undefined {
+  const metric = (name: string, threshold: Mapping, args?: Mapping): Mapping => ({
+    metric: name,
+    arguments: args,
+    ...threshold,
+  });
+  switch (rule.kind) {
+    case 'rowCount':
+    case 'nullValues':
+      return metric(rule.kind, comparison(rule));
+    case 'missingValues':
+      return metric(rule.kind, comparison(rule), { missingValues: [null, ...rule.values] });
+    case 'invalidValues':
+      return metric(rule.kind, comparison(rule), {
+        ...(rule.validValues && { validValues: rule.validValues }),
+        ...compact({ pattern: rule.pattern }),
+      });
+    case 'duplicateValues':
+      return metric(
+        rule.counting === 'surplusRows' ? rule.counting : rule.kind,
+        comparison(rule),
+        compact({ properties: rule.columns }),
+      );
+    case 'sql':
+      return { type: 'sql', query: rule.query, ...comparison(rule) };
+    case 'unchecked':
+      if (rule.type === 'quality_text') return { type: 'text' };
+      return rule.terms?.engine ? { type: 'custom', ...rule.terms } : undefined;
+    default:
+      return undefined;
+  }
+}
+
+/** The `implementation` of a custom rule with `engine: troth`. */
+function trothForm(rule: Rule): Mapping | undefined {
+  switch (rule.kind) {
+    case 'statistic':
+      return { statistic: rule.statistic, ...comparison(rule) };
+    case 'predicate':
+      return { predicate: rule.sql, ...comparison(rule) };
+    case 'expression':
+      return { expression: rule.expression };
+    case 'freshness':
+    case 'retention':
+      return { [rule.kind]: inUnits(rule.maxAgeSeconds).join('') };
+    case 'anomaly':
+      return { anomaly: rule.measure, sensitivity: rule.sensitivity };
+    default:
+      return undefined;
+  }
+}
+
+/** An entry of `quality`. One that stands apart from its column names it. */
+export function qualityEntry(rule: Rule, isOnItsColumn: boolean): Mapping | undefined {
+  const standard = standardForm(rule);
+  const column = rule.column && !isOnItsColumn ? formatPath(rule.column) : undefined;
+  const needsTroth = standard?.metric !== undefined && (column !== undefined || standard.metric === 'surplusRows');
+  const implementation = needsTroth ? standard : trothForm(rule);
+  const body = implementation
+    ? { type: 'custom', engine: 'troth', implementation: compact({ column, ...implementation }) }
+    : standard;
+  if (!body) return undefined;
+  const { id, name, description, dimension, tags } = rule;
+  return compact({
+    id,
+    name,
+    description,
+    ...body,
+    dimension,
+    severity: rule.severity === 'warning' ? 'warning' : undefined,
+    tags,
+  });
+}
+
+/** An entry of `slaProperties`, for a rule that loses nothing there. */
+export function serviceLevelEntry(rule: Rule, element: string | undefined): Mapping | undefined {
+  const { id, description } = rule;
+  if (rule.kind === 'unchecked' && rule.category === 'servicelevel') return uncheckedLevel(rule);
+  if (rule.kind !== 'freshness' && rule.kind !== 'retention') return undefined;
+  const [value, unit] = inUnits(rule.maxAgeSeconds);
+  const saysMore = rule.severity !== 'error' || rule.name || rule.dimension || rule.tags.length > 0;
+  if (saysMore || unit === 's' || element === undefined || /,|^\s|\s$/.test(element)) return undefined;
+  return compact({ id, property: rule.kind, value, unit, element, description });
+}
+
+function uncheckedLevel({ id, name, type, terms = {}, description }: RuleOf<'unchecked'>): Mapping {
+  const { value, valueExt, unit, element, ...others } = terms;
+  const stated = value ?? (Object.keys(others).length > 0 ? JSON.stringify(others) : (description ?? ''));
+  return compact({
+    id,
+    property: name ?? type.replace(/^servicelevel_/, ''),
+    value: stated,
+    valueExt,
+    unit,
+    element,
+    description,
+  });
+}

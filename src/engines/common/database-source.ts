@@ -1,0 +1,145 @@
+import type { TypeEquivalence } from '../../checks/shape.ts';
+import { declaredType } from '../../contract/declared-type.ts';
+import { isSensitive, storedName, type Table } from '../../contract/model.ts';
+import type { Catalog, CatalogColumn, CatalogTable } from '../../sql/catalog.ts';
+import type { Dialect, Driver, Relation, Value } from '../../sql/dialect.ts';
+import { guardQuery, type QueryRules } from '../../sql/guard/query-guard.ts';
+import { explainBySql } from '../../sql/measure.ts';
+import type { Dataset, Source, SourceContext } from '../../sql/source.ts';
+import { sqlDataset, type TableOnEngine, targetOf } from '../../sql/sql-dataset.ts';
+import { typedValue } from '../../sql/standard-dialect.ts';
+import { TrothError } from '../../support/errors.ts';
+import { didYouMean } from '../../support/suggest.ts';
+import { type Ask, declaredColumn, nameOf } from './catalog.ts';
+import { matchPatternsHere } from './client-patterns.ts';
+import { withoutValues } from './failures.ts';
+import { withKeySamples } from './key-statements.ts';
+import type { Pool } from './pool.ts';
+import type { ServerSettings } from './server-settings.ts';
+import { shareSamples } from './shared-samples.ts';
+import { timedQuery } from './timed-query.ts';
+
+/** All that differs from one kind of database to the next. */
+export interface Database {
+  /** Where the tables are, free of secrets: `postgres://host:5432/shop`. */
+  location: string;
+  /** What holds the schemas, for `{database}`, `{catalog}` and `{project}`. */
+  container?: string | undefined;
+  /** Whether the container is part of a table's name in Troth's own SQL. */
+  namesContainer?: boolean;
+  pool: Pool;
+  dialect: Dialect;
+  rules: QueryRules;
+  /** A further check on a contract's SQL, by the engine's own parser. */
+  assertReadOnly?(sql: string): Promise<void>;
+  catalog(ask: Ask): Catalog;
+  /** Set where a contract's physical types are compared with the catalog's. Elsewhere the values must fit them. */
+  physicalTypes?: TypeEquivalence;
+  /** For a database whose stored types leave open how a column is meant. */
+  adapt?(column: CatalogColumn, table: Table): CatalogColumn;
+  /** `sql` names the column. */
+  value?(sql: string, column: CatalogColumn, table: Table, alias: string): Value;
+}
+
+export async function findTable(name: string, catalog: Catalog, location: string): Promise<CatalogTable> {
+  const candidates = await catalog.lookUp(name);
+  const found =
+    candidates.find((candidate) => nameOf(candidate) === name) ?? (candidates.length === 1 ? candidates[0] : undefined);
+  if (found) return found;
+  if (candidates.length > 1) {
+    throw new TrothError(
+      'table-ambiguous',
+      `${name} could be any of ${candidates.map(nameOf).join(', ')} in ${location}`,
+      {
+        hint: 'Give its exact name as physicalName.',
+      },
+    );
+  }
+  throw new TrothError('table-missing', `There is no table ${name} in ${location}`, {
+    hint:
+      didYouMean(name, await catalog.tableNames()) ?? 'Check its name and schema, and that this account may read it.',
+  });
+}
+
+function databaseDataset(found: TableOnEngine): Dataset {
+  const dataset = sqlDataset(found, async (jobs, target) => {
+    await matchPatternsHere(jobs, target);
+    shareSamples(jobs, target);
+    return withKeySamples(jobs, target);
+  });
+  return {
+    ...dataset,
+    explain: (requests, options) => explainBySql(requests, targetOf(found), options, withKeySamples),
+  };
+}
+
+/** JSON can hold any kind of value, so its type alone does not show that each row has an object, or an array. */
+function withJsonKind(column: CatalogColumn, table: Table, { dialect, physicalTypes }: Database): CatalogColumn {
+  if (column.type.family !== 'json' || !dialect.fromJson) return column;
+  const { logical = '', physical } = declaredType(declaredColumn(table, column.name));
+  const isJudgedByCatalog = physical !== undefined && physicalTypes !== undefined;
+  return !isJudgedByCatalog && ['object', 'map', 'array'].includes(logical) ? { ...column, readByValue: true } : column;
+}
+
+export function databaseSource(database: Database, settings: ServerSettings, context: SourceContext): Source {
+  const { dialect, container, location } = database;
+  const query = timedQuery(database.pool, settings, context);
+  const ask: Ask = async (sql) => (await query(sql)).rows;
+  const catalog = database.catalog(ask);
+  const readable = {
+    paths: [] as string[][],
+    variable: settings.variable('EXTRA_TABLES'),
+    extra: settings.get('EXTRA_TABLES'),
+  };
+  let hidesValues = false;
+  const driver: Driver = {
+    query: (sql, options) =>
+      query(sql, options).catch((error) => Promise.reject(hidesValues ? withoutValues(error, sql) : error)),
+    async assertReadOnly(sql) {
+      guardQuery(sql, database.rules, readable);
+      await database.assertReadOnly?.(sql);
+    },
+  };
+
+  async function open(table: Table): Promise<Dataset> {
+    const found = await findTable(storedName(table), catalog, location);
+    const fullPath = container === undefined ? found.path : [container, ...found.path];
+    readable.paths.push(fullPath);
+    hidesValues ||= table.columns.some(isSensitive);
+    const [schema = '', name = ''] = found.path.map(dialect.quoteName);
+    const quotedContainer = container === undefined ? schema : dialect.quoteName(container);
+    const columns = found.columns.map((column) =>
+      withJsonKind(database.adapt?.(column, table) ?? column, table, database),
+    );
+    const relation: Relation = {
+      from: (database.namesContainer ? fullPath : found.path).map(dialect.quoteName).join('.'),
+      name,
+      value(stored) {
+        const column = stored as CatalogColumn;
+        const sql = dialect.quoteName(column.name);
+        const value =
+          database.value?.(sql, column, table, name) ?? typedValue(column.read?.(sql) ?? sql, column.type, dialect);
+        if (!column.readByValue || value.written || value.type.family !== 'json') return value;
+        return dialect.fromJson?.(value.sql, declaredColumn(table, column.name)) ?? value;
+      },
+    };
+    return databaseDataset({
+      dialect,
+      driver,
+      table,
+      relation,
+      location: `${location}/${nameOf(found)}`,
+      notes: [],
+      shape: { columns, catalog: database.physicalTypes },
+      placeholders: {
+        table: name,
+        schema,
+        dataset: schema,
+        database: quotedContainer,
+        catalog: quotedContainer,
+        project: quotedContainer,
+      },
+    });
+  }
+  return { open, catalog, close: () => database.pool.close() };
+}

@@ -1,0 +1,16 @@
+// The engines that a connection string can name.
+
+import type { Server } from '../contract/model.ts';
+import type { Source, SourceContext } from '../sql/source.ts';
+import type { DatabaseAddress } from './common/address.ts';
+
+export type OpenAtAddress = (server: Server, context: SourceContext, fromUrl?: DatabaseAddress) => Promise<Source>;
+
+/** The engines that a connection string can also name. */
+export const openAtAddress: Record<string, () => Promise<OpenAtAddress>> = {
+  postgres: async () => (await import('./postgres/source.ts')).openPostgres,
+  redshift: async () => (await import('./redshift/source.ts')).openRedshift,
+  mysql: async () => (await import('./mysql/source.ts')).openMysql,
+  sqlite: async () => (await import('./sqlite/source.ts')).openSqlite,
+  duckdb: async () => (await import('./duckdb/source.ts')).openDuckDbFile,
+};

@@ -1,0 +1,128 @@
+import { storedName } from '../../contract/model.ts';
+import { pointerTo, withoutJsonNull } from '../../sql/duckdb/json-tree.ts';
+import type { DataFile } from '../../storage/data-file.ts';
+import { decodedCopy, readHead } from '../../storage/text-bytes.ts';
+import { TrothError } from '../../support/errors.ts';
+import { quoteText } from '../../support/sql-text.ts';
+import { groupBy, matchColumns, type Part, type PartRequest, pathList } from '../table/part.ts';
+
+const largestRecordBytes = 64 * 2 ** 20;
+const mostKeys = 10_000;
+
+interface JsonFile {
+  file: DataFile;
+  /** The reader's options. */
+  layout: string;
+  /** Of the first record, where it is on the first line. */
+  firstKeys?: string[] | undefined;
+}
+
+function parsedLine(line: string): object | undefined {
+  try {
+    return JSON.parse(line) ?? undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+async function examine(stored: DataFile, { options, database }: PartRequest, allowsEmpty: boolean): Promise<JsonFile> {
+  let file = options.encoding ? await decodedCopy(stored, options.encoding, database.scratch) : stored;
+  const { text, isWhole, hadByteOrderMark } = await readHead(file, 32_768);
+  if (hadByteOrderMark) file = await decodedCopy(file, undefined, database.scratch);
+  const start = text.trimStart();
+  if (start === '' && isWhole && !allowsEmpty)
+    throw new TrothError('data-unreadable', 'The file is empty', { place: { file: file.name } });
+  const first = start.startsWith('{') ? parsedLine(/^.*/.exec(start)?.[0] ?? '') : undefined;
+  const format = start.startsWith('[') ? 'array' : first ? 'newline_delimited' : 'unstructured';
+  // The reader's buffer is twice this, so a record up to twice as large may still be read.
+  const sizeLimit =
+    file.compression || file.size > 2 ** 24
+      ? `, maximum_object_size = ${format === 'newline_delimited' ? 2 ** 24 : largestRecordBytes}`
+      : '';
+  const layout = `format = '${format}', compression = '${file.compression ?? 'uncompressed'}', hive_partitioning = false${sizeLimit}`;
+  return { file, layout, firstKeys: first && Object.keys(first) };
+}
+
+/** The keys that each file uses, in the order that they appear. */
+async function keysByFile(group: JsonFile[], request: PartRequest): Promise<string[][]> {
+  const { table, database, needsEveryColumn } = request;
+  const shows = (keys: string[] | undefined): keys is string[] =>
+    table.columns.every((column) => keys?.includes(storedName(column)));
+  const reader = `read_json_objects(${pathList(group.map(({ file }) => file))}, ${group[0]?.layout})`;
+  const scan = async (limit: string): Promise<string[][]> => {
+    const rows = await database.rows<{ file: string; key: string }>(
+      `SELECT file, key FROM (SELECT file, unnest(keys) AS key, generate_subscripts(keys, 1) AS place
+         FROM (SELECT DISTINCT file, keys FROM (SELECT file_index AS file, json_keys(json) AS keys FROM ${reader} ${limit})))
+       GROUP BY ALL ORDER BY max(place), key`,
+    );
+    const keys = group.map((): string[] => []);
+    for (const { file, key } of rows) keys[Number(file)]?.push(key);
+    return keys;
+  };
+  if (needsEveryColumn) return scan('');
+  // Once every declared key has been seen there is nothing more to learn from the rest.
+  const firstKeys = group.map((entry) => entry.firstKeys ?? []);
+  if (firstKeys.every(shows)) return firstKeys;
+  const early = group.length === 1 ? await scan('LIMIT 2000') : undefined;
+  return early?.every(shows) ? early : scan('');
+}
+
+export async function jsonParts(files: DataFile[], request: PartRequest, allowsEmpty: boolean): Promise<Part[]> {
+  const examined: JsonFile[] = [];
+  for (const file of files) examined.push(await examine(file, request, allowsEmpty));
+  const parts: Part[] = [];
+  for (const group of groupBy(examined, ({ layout }) => layout)) {
+    const keys = await keysByFile(group, request);
+    const entries = group.map(({ file }, index) => ({ file, keys: keys[index] ?? [] }));
+    // Files part company only when they spell a declared key differently.
+    const spellings = ({ keys: own }: { keys: string[] }): string =>
+      matchColumns(own, request.table)
+        .flatMap((column, index) => (column && storedName(column) !== own[index] ? own[index] : []))
+        .sort()
+        .join();
+    for (const alike of groupBy(entries, spellings)) {
+      parts.push(
+        partOf(
+          alike.map(({ file }) => file),
+          [...new Set([...alike.flatMap((entry) => entry.keys), ...(request.knownKeys ?? [])])],
+          group[0].layout,
+        ),
+      );
+    }
+  }
+  // With no records there are no keys to miss: like a CSV file that has only its header.
+  const declared = request.table.columns.map((column) => ({
+    name: storedName(column),
+    sql: 'NULL::VARCHAR',
+    holds: 'json' as const,
+  }));
+  const [only] = parts;
+  if (only && !request.isBatch && parts.every(({ cells }) => cells.length === 0)) {
+    const [row] = await request.database.rows<{ rows: string }>(
+      `SELECT ${parts.map(({ scan }) => `(SELECT count(*) FROM ${scan})`).join(' + ')} AS rows`,
+    );
+    if (row?.rows === '0') only.cells = declared;
+  }
+  return parts;
+}
+
+function partOf(files: DataFile[], keys: string[], layout: string): Part {
+  if (keys.length > mostKeys) {
+    throw new TrothError('data-too-wide', `The records use ${keys.length} keys; the limit is ${mostKeys}`, {
+      place: { file: files[0]?.name ?? '' },
+    });
+  }
+  const cellsFor = (sql: (key: string, index: number) => string): Part['cells'] =>
+    keys.map((name, index) => ({ name, sql: sql(name, index), holds: 'json' }));
+  // `read_json` is faster, but its column names cannot be empty or differ only in case.
+  if (keys.length > 0 && new Set(keys.map((key) => key.toLowerCase()).filter(Boolean)).size === keys.length) {
+    const columns = keys.map((key) => `${quoteText(key)}: 'JSON'`).join(', ');
+    const scan = `read_json(${pathList(files)}, ${layout}, records = true, columns = {${columns}}) AS stored(${keys.map((_, index) => `c${index}`).join(', ')})`;
+    return { files, scan, cells: cellsFor((_, index) => `c${index}::VARCHAR`) };
+  }
+  return {
+    files,
+    scan: `read_json_objects(${pathList(files)}, ${layout})`,
+    cells: cellsFor((key) => withoutJsonNull(`json_extract(json, ${pointerTo(key)})`)),
+  };
+}

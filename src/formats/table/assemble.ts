@@ -1,0 +1,210 @@
+import type { StoredColumn } from '../../checks/shape.ts';
+import { type Column, storedName, type Table } from '../../contract/model.ts';
+import { isNumeric, parsePhysicalType } from '../../contract/physical-type.ts';
+import type { DuckDb } from '../../duckdb/duckdb.ts';
+import type { Value } from '../../sql/dialect.ts';
+import { duckDbDialect } from '../../sql/duckdb/dialect.ts';
+import { hasTree, treeSql } from '../../sql/duckdb/json-tree.ts';
+import { readJson, valueFromJson } from '../../sql/duckdb/json-values.ts';
+import { readText, readType, writtenValue } from '../../sql/duckdb/text-values.ts';
+import { typedValue } from '../../sql/standard-dialect.ts';
+import { TrothError } from '../../support/errors.ts';
+import { foldName } from '../../support/names.ts';
+import { quoteName, quoteText } from '../../support/sql-text.ts';
+import { matchColumns, nameFiles, type Part, type PartCell } from './part.ts';
+
+/** Parts lined up by column name, as one query. */
+export interface Assembly {
+  /** Each column under its own name, its text as written, `troth_file`, and `troth_number` and `troth_ragged` if known. */
+  rows: string;
+  columns: AssembledColumn[];
+}
+
+export interface AssembledColumn {
+  stored: StoredColumn;
+  declared: Column | undefined;
+  value: Value;
+  /** The names in `rows` that `value` refers to. The first is the column's own. */
+  sqlNames: [string, ...string[]];
+  /** By part. */
+  cells: (PartCell | undefined)[];
+}
+
+interface Slot {
+  name: string;
+  declared: Column | undefined;
+  /** By part. */
+  cells: (PartCell | undefined)[];
+}
+
+/** Queries put these beside the table's own columns. */
+const reservedName = /^troth_(file|number|ragged|position|kept|suspect|(flag|raw|tree)\d+)$/i;
+
+export const fileIndexOf = (part: Part): string => (part.files.length > 1 ? 'file_index::BIGINT' : '0');
+
+/** A `key=value` folder fills a column only in the files that lack it. */
+function partitionCells(part: Part, types: Record<string, string>): PartCell[] {
+  const own = new Set(part.cells.map(({ name }) => foldName(name)));
+  const keys = new Set(part.files.flatMap(({ partition }) => Object.keys(partition)));
+  return [...keys]
+    .filter((name) => !own.has(foldName(name)))
+    .map((name) => {
+      const values = part.files.map(({ partition }) => (partition[name] == null ? 'NULL' : quoteText(partition[name])));
+      const text =
+        new Set(values).size === 1
+          ? `${values[0]}::VARCHAR`
+          : `([${values.join(', ')}]::VARCHAR[])[${fileIndexOf(part)} + 1]`;
+      const type = types[name];
+      return type
+        ? { name, sql: `(${text})::${type}`, holds: 'typed', type: parsePhysicalType(type) }
+        : { name, sql: text, holds: 'text' };
+    });
+}
+
+function lineUp(parts: Part[], table: Table, partitionTypes: Record<string, string>): Slot[] {
+  const slots = new Map<string, Slot>();
+  for (const [partIndex, part] of parts.entries()) {
+    const cells = [...part.cells, ...partitionCells(part, partitionTypes)];
+    const exactly = table.matching === 'dataframe' && cells[0]?.holds === 'typed';
+    const matches = matchColumns(
+      cells.map(({ name }) => name),
+      table,
+      exactly,
+    );
+    for (const [index, cell] of cells.entries()) {
+      const declared = matches[index];
+      let name = declared ? storedName(declared) : cell.name;
+      if (declared && slots.get(name)?.cells[partIndex]) {
+        const where = part.files.length > 0 ? nameFiles(part.files) : 'The data';
+        throw new TrothError('data-ambiguous', `${where} has more than one column named ${name}`);
+      }
+      while (slots.get(name)?.cells[partIndex]) name += '_';
+      const slot = slots.get(name) ?? { name, declared, cells: [] };
+      slot.cells[partIndex] = cell;
+      slots.set(name, slot);
+    }
+  }
+  return [...slots.values()];
+}
+
+function holdingOf({ cells }: Slot): PartCell['holds'] {
+  return (['json', 'typed'] as const).find((holds) => cells.some((cell) => cell?.holds === holds)) ?? 'text';
+}
+
+/** A part's cell in the form that the column has in the other parts. */
+function cellSql(slot: Slot, cell: PartCell | undefined): string {
+  const holds = holdingOf(slot);
+  if (!cell) return holds === 'typed' ? 'NULL' : 'NULL::VARCHAR';
+  if (cell.holds === holds) return cell.sql;
+  const typed = slot.cells.find((other) => other?.holds === 'typed');
+  if (holds === 'typed' && typed?.holds === 'typed') return `CAST(${cell.sql} AS ${typed.type.written})`;
+  const type = readType(slot.declared);
+  return isNumeric(type) || type.family === 'boolean' ? cell.sql : `to_json(${cell.sql})::VARCHAR`;
+}
+
+function partSql(part: Part, partIndex: number, slots: Slot[], firstFile: number): string {
+  const extras = [
+    [`${fileIndexOf(part)} + ${firstFile}`, 'troth_file'],
+    ...(part.numbering ? [[part.numbering.sql, 'troth_number']] : []),
+    ...(part.raggedText ? [[part.raggedText, 'troth_ragged']] : []),
+  ];
+  const isParsed = (cell: PartCell | undefined): cell is PartCell => cell?.holds === 'text' && !!cell.isParsed;
+  const cells = slots.map((slot, index) => {
+    const cell = slot.cells[partIndex];
+    return isParsed(cell)
+      ? `NULL::VARCHAR AS r${index}, ${cell.sql} AS v${index}`
+      : `${cellSql(slot, cell)} AS r${index}`;
+  });
+  const inner = `SELECT ${[...cells, ...extras.map(([sql, name]) => `${sql} AS ${name}`)].join(', ')} FROM ${part.scan}${part.keep ? ` WHERE ${part.keep}` : ''}`;
+  const values = slots.flatMap((slot, index) => {
+    const cell = slot.cells[partIndex];
+    const holds = holdingOf(slot);
+    if (holds === 'typed') return [];
+    const format = cell?.holds === 'text' ? cell.format : undefined;
+    if (isParsed(cell)) return [];
+    const staysJson = slot.cells.some((each) => each?.holds === 'json' && each.isStored);
+    return `${holds === 'json' ? readJson(`r${index}`, slot.declared, staysJson) : readText(`r${index}`, slot.declared, format)} AS v${index}`;
+  });
+  return values.length > 0 ? `SELECT *, ${values.join(',\n')} FROM (${inner})` : inner;
+}
+
+export async function assemble(
+  parts: Part[],
+  table: Table,
+  database: DuckDb,
+  partitionTypes: Record<string, string> = {},
+): Promise<Assembly> {
+  const slots = lineUp(parts, table, partitionTypes);
+  let files = 0;
+  const union = parts
+    .map((part, index) => {
+      files += part.files.length;
+      return partSql(part, index, slots, files - part.files.length);
+    })
+    .join('\nUNION ALL BY NAME\n');
+  const typesOf = (slot: Slot): NonNullable<StoredColumn['variants']> =>
+    parts.flatMap((part, index) => {
+      const cell = slot.cells[index];
+      return cell?.holds === 'typed' ? [{ type: cell.type, file: nameFiles(part.files) }] : [];
+    });
+  const disagree = (slot: Slot): boolean => new Set(typesOf(slot).map(({ type }) => type.written)).size > 1;
+  const united = slots.some(disagree) ? await database.rows<{ column_type: string }>(`DESCRIBE ${union}`) : undefined;
+
+  // DuckDB's names ignore case, so the declared columns choose theirs first.
+  const taken = new Set<string>();
+  const sqlNameOf = new Map<Slot, string>();
+  for (const slot of slots.toSorted((a, b) => Number(!a.declared) - Number(!b.declared))) {
+    let name = slot.name || '_';
+    while (reservedName.test(name) || taken.has(name.toLowerCase())) name += '_';
+    taken.add(name.toLowerCase());
+    sqlNameOf.set(slot, quoteName(name));
+  }
+
+  const outputs: string[] = [];
+  const columns = slots.map((slot, index): AssembledColumn => {
+    const { name, declared } = slot;
+    const [own, raw] = [sqlNameOf.get(slot) ?? '', `troth_raw${index}`];
+    const holds = holdingOf(slot);
+    const output = (value: Value, sql: string, needsRaw: boolean, stored: Partial<StoredColumn>): AssembledColumn => {
+      outputs.push(`${sql} AS ${own}`, ...(needsRaw ? [`r${index} AS ${raw}`] : []));
+      return {
+        stored: { name, type: value.type, ...stored },
+        declared,
+        value,
+        sqlNames: needsRaw ? [own, raw] : [own],
+        cells: slot.cells,
+      };
+    };
+    if (holds === 'json') {
+      const tree = hasTree(declared) ? `troth_tree${index}` : undefined;
+      const column = output(valueFromJson(own, raw, declared, tree), `v${index}`, true, { readByValue: true });
+      if (declared && tree) {
+        outputs.push(`${treeSql(`r${index}`, declared)} AS ${tree}`);
+        column.sqlNames.push(tree);
+      }
+      return column;
+    }
+    if (holds === 'text') {
+      const type = readType(declared);
+      const isText = type.family === 'text';
+      return output(writtenValue(own, isText ? own : raw, type), `v${index}`, !isText, { readByValue: true });
+    }
+    const variants = typesOf(slot);
+    const type =
+      (disagree(slot) ? undefined : variants[0]?.type) ?? parsePhysicalType(united?.[index]?.column_type ?? '');
+    const { sql, withNaN } = typedValue(`r${index}`, type, duckDbDialect);
+    return output(
+      { sql: own, type, withNaN: withNaN && raw },
+      sql,
+      withNaN !== undefined,
+      disagree(slot) ? { variants } : {},
+    );
+  });
+  const [first] = parts;
+  const extras = [
+    'troth_file',
+    ...(first?.numbering ? ['troth_number'] : []),
+    ...(first?.raggedText ? ['troth_ragged'] : []),
+  ];
+  return { rows: `(SELECT ${[...outputs, ...extras].join(', ')} FROM (${union}))`, columns };
+}

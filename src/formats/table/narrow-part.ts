@@ -1,0 +1,25 @@
+import { filtered } from '../../sql/measure.ts';
+import type { Target } from '../../sql/probes.ts';
+import type { DataFile } from '../../storage/data-file.ts';
+import { type Part, pathList } from './part.ts';
+import { positionsOf } from './positions.ts';
+
+/** A part with no chosen file gives no rows, but still has its say in the columns and their types. */
+export function narrowPart(part: Part, chosen: ReadonlySet<DataFile>): Part {
+  const own = part.files.filter((file) => chosen.has(file));
+  const keys = Object.fromEntries(
+    part.files.flatMap(({ partition }) => Object.keys(partition).map((key) => [key, null])),
+  );
+  const files = (own.length > 0 ? own : part.files.slice(0, 1)).map((file) => ({
+    ...file,
+    partition: { ...keys, ...file.partition },
+  }));
+  const scan = part.scan.replace(pathList(part.files), () => pathList(files));
+  return { ...part, files, scan, keep: own.length > 0 ? part.keep : 'FALSE', csv: undefined };
+}
+
+/** The same table on other parts, assembled as `rows`, so that every probe applies to it unchanged. */
+export function targetOn(parts: Part[], rows: string, whole: Target, filter: string | undefined): Target {
+  const relation = { ...whole.relation, from: rows, positions: positionsOf(parts, rows, whole.driver) };
+  return { ...whole, relation: filter === undefined ? relation : filtered(relation, filter) };
+}

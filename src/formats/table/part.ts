@@ -1,0 +1,109 @@
+import { type Column, storedName, type Table } from '../../contract/model.ts';
+import type { DataType } from '../../contract/physical-type.ts';
+import type { DuckDb } from '../../duckdb/duckdb.ts';
+import type { ValueFormat } from '../../sql/duckdb/text-values.ts';
+import type { DataFile } from '../../storage/data-file.ts';
+import { foldName } from '../../support/names.ts';
+import { quoteLiteralPath } from '../../support/sql-text.ts';
+import type { CsvLayout } from '../csv/layout.ts';
+import type { ReadingOptions } from '../reading-options.ts';
+
+/** Files that one call to a DuckDB reader can read, because they are laid out alike. */
+export interface Part {
+  /** Empty for rows that came from memory. */
+  files: DataFile[];
+  /** What follows FROM. With several files, `file_index` tells them apart. Without `mayBundle` it has their `pathList`. */
+  scan: string;
+  /** Whatever was decided about how text is read, which may depend on the other files. */
+  layoutKey?: unknown;
+  cells: PartCell[];
+  /** A condition that leaves out what is no row at all. */
+  keep?: string | undefined;
+  /** Where the reader knows it: each row's number or line in its file, from 1. */
+  numbering?: { sql: string; counts: 'row' | 'line' } | undefined;
+  /** A ragged row's text, and null for any other. */
+  raggedText?: string | undefined;
+  /** The line of a text file that the header is on. */
+  headerLine?: number | undefined;
+  /** Set where `files` are uncompressed CSV that is read as it stands. */
+  csv?: PlainCsv | undefined;
+}
+
+export interface PlainCsv {
+  layout: CsvLayout;
+  nullValues: string[];
+  /** Takes a type, or none, for each cell. */
+  scanAs(types: (string | undefined)[]): string;
+  /** Reads a copy of some rows, each after its number as `line`. */
+  scanNumbered(copy: DataFile): string;
+}
+
+export type PartCell = { name: string; sql: string } & (
+  | {
+      holds: 'typed';
+      type: DataType;
+      /** Set for a column of a Parquet file, which stores nulls only if it is optional. */
+      parquet?: { isOptional: boolean };
+    }
+  | {
+      holds: 'text';
+      format?: ValueFormat | undefined;
+      /** `sql` is the value already, and its text is gone. */
+      isParsed?: boolean;
+    }
+  | {
+      holds: 'json';
+      /** The file's own type for it is JSON, so users' SQL sees it as that, with its undeclared keys. */
+      isStored?: boolean;
+    }
+);
+
+export interface PartRequest {
+  database: DuckDb;
+  table: Table;
+  options: ReadingOptions;
+  /** Undeclared columns matter too, even those that only a late row has. */
+  needsEveryColumn: boolean;
+  /** The strict reader has already failed on one of these files. */
+  lenient: boolean;
+  /** It has failed once, and may have one more try where the cause could be its own. */
+  isRetry?: boolean | undefined;
+  /** Many small files may be read from one joined copy. */
+  mayBundle?: boolean | undefined;
+  /** The files are only some of the table's. */
+  isBatch?: boolean | undefined;
+  /** Undeclared columns that the first batch has, which JSON records may use without their first lines showing it. */
+  knownKeys?: string[] | undefined;
+  /** How the files were read, for the report. */
+  notes: string[];
+  signal?: AbortSignal | undefined;
+}
+
+export function pathList(files: DataFile[]): string {
+  return `[${files.map(({ path }) => quoteLiteralPath(path)).join(', ')}]`;
+}
+
+export function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): [Item, ...Item[]][] {
+  const groups = new Map<string, [Item, ...Item[]]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return [...groups.values()];
+}
+
+export function nameFiles(files: DataFile[]): string {
+  const [first, ...others] = files.filter((file) => !file.isSchemaOnly);
+  return others.length > 0 ? `${first?.name} and ${others.length} more` : (first?.name ?? "the table's schema");
+}
+
+/** For each of a file's column names, the declared column that it is. An exact format wins over another case. */
+export function matchColumns(names: string[], table: Table, exactly = false): (Column | undefined)[] {
+  const exact = new Map(table.columns.map((column) => [storedName(column), column]));
+  const present = new Set(names);
+  const unclaimed = table.columns.filter((column) => !present.has(storedName(column)));
+  const folded = new Map(exactly ? [] : unclaimed.map((column) => [foldName(storedName(column)), column]));
+  return names.map((name) => exact.get(name) ?? folded.get(foldName(name)));
+}

@@ -1,0 +1,116 @@
+import { existsSync } from 'node:fs';
+import type { Run } from '../../checks/run.ts';
+import type { Contract } from '../../contract/model.ts';
+import { loadContract } from '../../contract-files/load-contract.ts';
+import type { ExtractOptions } from '../../ingest/extract/extraction.ts';
+import { flatName, snakeCase } from '../../ingest/naming.ts';
+import { dispositionOf, type Resource } from '../../ingest/source-config.ts';
+import type { SqlSession } from '../../ingest/sql-session.ts';
+import type { Staged } from '../../ingest/stage/staged.ts';
+import { counted, describeProblem } from '../../report/wording.ts';
+import type { RunOptions } from '../../run/options.ts';
+import { runContract } from '../../run/run-contract.ts';
+import { RegistryLink } from '../../sdk/registry-link.ts';
+import { testAndReport } from '../../sdk/test-and-report.ts';
+import { candidatePaths } from '../../storage/local-files.ts';
+import { isRemote } from '../../storage/object-store.ts';
+import { TrothError } from '../../support/errors.ts';
+import type { ResourceReport } from '../pipeline-report.ts';
+import type { LoadTarget } from '../warehouse/write-load.ts';
+import { bronzeNameOf, type CheckedTables, exportForChecking, exportLoaded, topTableOf } from './checked-rows.ts';
+import { quarantine } from './quarantine.ts';
+
+/** Checks staged rows, and throws when the load must not go on. */
+export type Gate = (sql: SqlSession, staged: Staged, target: LoadTarget, report: ResourceReport) => Promise<void>;
+
+const mostListed = 10;
+
+function listed(run: Run, result: 'failed' | 'error' | 'warning'): string {
+  const checks = run.checks.filter((check) => check.result === result);
+  const lines = checks.slice(0, mostListed).map((check) => `\n  ${describeProblem(check)}`);
+  return lines.join('') + (checks.length > mostListed ? `\n  and ${checks.length - mostListed} more` : '');
+}
+
+function matchTables(
+  contract: Contract,
+  staged: Staged,
+  { table, catalog }: LoadTarget,
+  warnings: string[],
+): CheckedTables {
+  const top = topTableOf(contract, table);
+  const matched: CheckedTables = new Map([[top, { name: table, table: staged.root }]]);
+  for (const declared of contract.tables.filter((other) => other !== top)) {
+    const name = bronzeNameOf(declared);
+    const child = staged.children.find(({ path }) => `${table}__${flatName(path)}` === name);
+    if (child) matched.set(declared, { name, table: child });
+    else if (name.startsWith(`${table}__`) && !catalog.has(name)) {
+      warnings.push(`The contract's table ${declared.name} was not checked, since no record has had such a list`);
+    }
+  }
+  return matched;
+}
+
+/** A table that a rule only refers to, such as a foreign key's, is read from the warehouse. */
+function readingFrom(
+  sql: SqlSession,
+  staged: Staged,
+  matched: CheckedTables,
+  target: LoadTarget,
+  options: ExtractOptions,
+): RunOptions {
+  const { scratch, settings, signal } = options;
+  const read: NonNullable<RunOptions['reader']>['read'] = (declared) => {
+    const found = matched.get(declared);
+    return found
+      ? exportForChecking(sql, staged, found.table, declared, target.catalog.get(found.name), scratch)
+      : exportLoaded(sql, declared, target, scratch);
+  };
+  return { reader: { read }, selection: { tables: [...matched.keys()].map(({ name }) => name) }, settings, signal };
+}
+
+/** Loads a resource's contract, so that a mistake in it stops the run before anything is fetched. */
+export async function openGate(resource: Resource, options: ExtractOptions): Promise<Gate> {
+  const { settings, signal, scratch } = options;
+  const written = resource.contract ?? '';
+  const location = isRemote(written)
+    ? written
+    : (candidatePaths(written, options.baseFolders).find(existsSync) ?? written);
+  const contract = await loadContract(location, { settings, signal });
+  topTableOf(contract, snakeCase(resource.name));
+  const onBreach = resource.on_breach ?? contract.onBreach ?? 'fail';
+  const breach = (run: Run): string => `The staged rows break the contract ${contract.id}:${listed(run, 'failed')}`;
+  const enforce = (run: Run, toleratesBreach: boolean): void => {
+    if (listed(run, 'failed') && !toleratesBreach) throw new TrothError('contract-breached', breach(run));
+    if (!listed(run, 'error')) return;
+    throw new TrothError(
+      'contract-unchecked',
+      `The contract ${contract.id} could not be checked:${listed(run, 'error')}`,
+    );
+  };
+
+  return async (sql, staged, target, report) => {
+    const matched = matchTables(contract, staged, target, report.warnings);
+    const reading = readingFrom(sql, staged, matched, target, options);
+    const folder = onBreach === 'quarantine' ? scratch.newPath() : undefined;
+    const registry = new RegistryLink({ settings });
+    const history = registry.history(contract.id, { server: contract.servers[0]?.name });
+    try {
+      const run = await testAndReport(contract, { ...reading, history, quarantine: folder, registry, notify: true });
+      report.gate = run;
+      report.warnings.push(...run.logs.filter(({ level }) => level === 'ERROR').map(({ message }) => message));
+      if (listed(run, 'warning')) report.warnings.push(`The contract ${contract.id} warns:${listed(run, 'warning')}`);
+      enforce(run, onBreach !== 'fail');
+      if (!listed(run, 'failed')) return;
+      report.warnings.push(breach(run));
+      if (folder === undefined) return;
+
+      report.quarantined = await quarantine(sql, staged, matched, folder, target);
+      enforce(run, report.quarantined > 0 && (staged.rows > 0 || dispositionOf(resource) !== 'replace'));
+      // A rule about the whole table blames no row, and may be broken still, or only now.
+      if (staged.rows > 0) enforce(await runContract(contract, { ...reading, history }), false);
+      report.warnings.push(`${counted(report.quarantined, 'row')} went to ${target.schema}_quarantine.${target.table}`);
+    } finally {
+      await registry.close();
+    }
+  };
+}

@@ -1,0 +1,177 @@
+import { readFileSync } from 'node:fs';
+import * as z from 'zod';
+import type { Settings } from '../config/settings.ts';
+import { snakeCase } from '../ingest/naming.ts';
+import { dispositionOf, type Source, sourceSchema } from '../ingest/source-config.ts';
+import { describeError, TrothError } from '../support/errors.ts';
+import { formatProblem, type Problem, throwIfInvalid } from '../support/problems.ts';
+import type { YamlNode, YamlPath } from '../support/yaml/node.ts';
+import { parseYaml, unlocatedYaml } from '../support/yaml/parse.ts';
+import { validateYaml } from '../support/yaml/problems.ts';
+
+export function pipelineSchema() {
+  const text = () => z.string().nullish();
+  return z.strictObject({
+    source: sourceSchema(),
+    warehouse: z
+      .strictObject({
+        kind: text(),
+        path: text(),
+        lock_timeout_seconds: z.number().min(0).optional(),
+        memory_limit_mb: z.int().min(128).optional(),
+      })
+      .nullish(),
+    storage: z
+      .strictObject({ kind: text(), path: text(), endpoint_url: text(), retention_days: z.number().min(0).optional() })
+      .nullish(),
+    schema: z.strictObject({ bronze: text(), silver: text(), gold: text(), analytics: text() }).nullish(),
+    transform: z
+      .strictObject({
+        enabled: z.boolean().nullish(),
+        backend: text(),
+        dbt_project_dir: text(),
+        dbt_profiles_dir: text(),
+        dbt_profile_name: text(),
+        dbt_target: text(),
+        dbt_run_tests: z.boolean().optional(),
+        timeout_seconds: z.number().positive().max(604_800).optional(),
+      })
+      .nullish(),
+  });
+}
+
+/** Everything in `pipeline.yml` but the source. */
+export type PipelineConfig = Omit<z.output<ReturnType<typeof pipelineSchema>>, 'source'>;
+
+export interface PipelineFile {
+  source: Source;
+  config: PipelineConfig;
+  warnings: string[];
+}
+
+/** Replaces `${NAME}`, `${NAME:default}` and `${NAME:-default}` in place. Only the last takes empty for unset. */
+export function expandVariables(
+  yaml: YamlNode,
+  settings: Settings,
+  path: YamlPath = [],
+  done = new Set<object>(),
+): Problem[] {
+  const holder = yaml.at(path).value;
+  if (typeof holder !== 'object' || holder === null || done.has(holder)) return [];
+  // Aliases share one object, and a variable's value must not be expanded again.
+  done.add(holder);
+  return Object.entries(holder).flatMap(([name, value]) => {
+    const inner = [...path, Array.isArray(holder) ? Number(name) : name];
+    if (typeof value !== 'string') return expandVariables(yaml, settings, inner, done);
+    const problems: Problem[] = [];
+    const expanded = value.replace(/\$\{([A-Za-z_]\w*)(?::(-?)([^}]*))?\}/g, (whole, variable, dash, fallback) => {
+      const found = settings.get(variable) ?? (!dash && settings.names().includes(variable) ? '' : fallback);
+      if (found !== undefined) return found;
+      const hint = `Set it, or give a default: \${${variable}:value}.`;
+      problems.push({
+        severity: 'error',
+        code: 'setting-missing',
+        message: `${variable} is not set`,
+        place: yaml.at(inner).place,
+        hint,
+      });
+      return whole;
+    });
+    Object.assign(holder, { [name]: expanded });
+    return problems;
+  });
+}
+
+function sourceProblems(source: Source, yaml: YamlNode): Problem[] {
+  const tables = source.resources.map((resource) => snakeCase(resource.name));
+  return source.resources.flatMap((resource, index) => {
+    const table = tables[index] ?? '';
+    const other = tables.find((name, at) => (name === table ? at < index : table.startsWith(`${name}__`)));
+    const isUnsentCursor = source.kind !== 'rest_api' && resource.incremental?.param !== undefined;
+    const isTable = source.kind === 'postgres' || source.kind === 'mysql';
+    const wouldDouble = isTable && !resource.incremental && !resource.load_hints?.write_disposition;
+    const faults: [key: string, message: string | false | undefined][] = [
+      ['name', other !== undefined && `The table ${table} would clash with those of the resource ${other}`],
+      ['name', table.startsWith('_dlt_') && 'Names that start with _dlt_ are kept for bookkeeping'],
+      [
+        'incremental',
+        resource.incremental &&
+          dispositionOf(resource) === 'replace' &&
+          'A cursor with replace would keep only the newest rows',
+      ],
+      [
+        'name',
+        wouldDouble &&
+          `Each run reads all of ${resource.name}. Give it a cursor, or set load_hints.write_disposition to replace, merge or append`,
+      ],
+      ['incremental', isUnsentCursor && 'Only a rest_api cursor takes a param'],
+      ['on_breach', resource.on_breach && !resource.contract && 'on_breach needs a contract'],
+    ];
+    return faults.flatMap(([key, message]): Problem[] =>
+      message
+        ? [{ severity: 'error', code: 'invalid-value', message, place: yaml.at(['resources', index, key]).place }]
+        : [],
+    );
+  });
+}
+
+const ownSections = /^(auth|pagination|incremental|storage)$/;
+
+/** The file's content, which is absent if it has an error, and its problems. Variables are already expanded. */
+export function validatePipeline(yaml: YamlNode): {
+  data?: z.output<ReturnType<typeof pipelineSchema>>;
+  problems: Problem[];
+} {
+  // axiomatic-engine ignores unknown keys, so in its sections only one that is close to a known key stops the run.
+  const { data, problems } = validateYaml(yaml, pipelineSchema(), {
+    onUnknownKey: ({ problem, path }) =>
+      problem.code === 'misspelt-key' || ownSections.test(String(path.at(-1)))
+        ? problem
+        : { ...problem, severity: 'warning' },
+  });
+  return data ? { data, problems: [...problems, ...sourceProblems(data.source, yaml.at(['source']))] } : { problems };
+}
+
+export function readPipelineYaml(file: string): YamlNode {
+  let text: string;
+  try {
+    text = new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
+  } catch (cause) {
+    const isMissing = (cause as NodeJS.ErrnoException).code === 'ENOENT';
+    throw new TrothError(
+      'pipeline-unreadable',
+      isMissing ? `There is no file at ${file}` : `${file} cannot be read: ${describeError(cause)}`,
+      {
+        hint: isMissing ? 'Name it with --config, or start one with troth init --pipeline NAME.' : undefined,
+        cause,
+      },
+    );
+  }
+  return parseYaml(text, file);
+}
+
+export function readPipelineFile(file: string, settings: Settings): PipelineFile {
+  const yaml = readPipelineYaml(file);
+  throwIfInvalid('pipeline-invalid', expandVariables(yaml, settings));
+  const { data, problems } = validatePipeline(yaml);
+  throwIfInvalid('pipeline-invalid', problems);
+  const { source, ...config } = data as NonNullable<typeof data>;
+  return { source, config, warnings: problems.map(formatProblem) };
+}
+
+const hookNames = ['auth_hook', 'pagination_strategy', 'resource_normaliser'];
+
+/** Checks a source that code has written, as `pipeline.yml` is checked. */
+export function buildSource<Definition extends Source>(definition: Definition): Definition {
+  const isHook = ([key, value]: [string, unknown]): boolean =>
+    definition.kind === 'rest_api' && hookNames.includes(key) && (value === undefined || typeof value === 'function');
+  const resources = Array.isArray(definition.resources)
+    ? definition.resources.map((resource) =>
+        Object.fromEntries(Object.entries(resource).filter((entry) => !isHook(entry))),
+      )
+    : definition.resources;
+  const yaml = unlocatedYaml({ ...definition, resources }, 'buildSource');
+  const { data, problems } = validateYaml(yaml, sourceSchema());
+  throwIfInvalid('source-invalid', data ? sourceProblems(data, yaml) : problems);
+  return definition;
+}

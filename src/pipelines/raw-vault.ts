@@ -1,0 +1,150 @@
+import { once } from 'node:events';
+import { constants, createWriteStream } from 'node:fs';
+import { copyFile, rm } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { createGzip } from 'node:zlib';
+import { parseExactJson } from '../ingest/extract/exact-json.ts';
+import type { Extraction, Fingerprints } from '../ingest/extract/extraction.ts';
+import { linesOf } from '../ingest/extract/json-files.ts';
+import { normalise, selectRecords } from '../ingest/extract/records.ts';
+import { snakeCase } from '../ingest/naming.ts';
+import type { Resource, RestResource, SourceRecord } from '../ingest/source-config.ts';
+import type { FileSet } from '../storage/data-file.ts';
+import { isRemote, type ObjectStore } from '../storage/object-store.ts';
+import { TrothError } from '../support/errors.ts';
+import type { Scratch } from '../support/scratch.ts';
+
+/** Written last, so a payload that has one is whole. Each file's `path` is a name beside it. */
+interface Manifest {
+  format: 1;
+  files?: FileSet;
+  fingerprints?: Fingerprints | undefined;
+}
+
+export interface PageLog {
+  add(text: string): Promise<void>;
+  store(): Promise<void>;
+  discard(): void;
+}
+
+const manifestName = 'payload.json';
+const pagesName = 'pages.ndjson.gz';
+const loadIdPattern = /^\d{10}\.\d+$/;
+
+/** A source's payloads as they came, under `SOURCE/LOAD_ID/RESOURCE/`. */
+export class RawVault {
+  readonly #store: ObjectStore;
+  readonly #prefix: string;
+  readonly #scratch: Scratch;
+
+  constructor(store: ObjectStore, source: string, scratch: Scratch) {
+    this.#store = store;
+    this.#prefix = `${snakeCase(source)}/`;
+    this.#scratch = scratch;
+  }
+
+  /** One reply on each line. They are compressed on another thread as they come. */
+  logPages(loadId: string, resource: Resource): PageLog {
+    const folder = this.#folder(loadId, resource);
+    const path = this.#scratch.newPath('.gz');
+    const gzip = createGzip({ level: 1, chunkSize: 2 ** 20, writableHighWaterMark: 2 ** 23 } as object);
+    const written = pipeline(gzip, createWriteStream(path));
+    written.catch(() => {});
+    return {
+      add: async (text) => {
+        if (gzip.destroyed) await written;
+        if (!gzip.write(`${text.replaceAll('\n', ' ').replaceAll('\r', ' ')}\n`)) await once(gzip, 'drain');
+      },
+      store: async () => {
+        gzip.end();
+        await written;
+        await this.#store.putFile(folder + pagesName, path);
+        await this.#store.put(folder + manifestName, JSON.stringify({ format: 1 } satisfies Manifest));
+      },
+      discard: () => void gzip.destroy(),
+    };
+  }
+
+  async keepFiles(
+    loadId: string,
+    resource: Resource,
+    files: FileSet,
+    fingerprints: Fingerprints | undefined,
+  ): Promise<void> {
+    const folder = this.#folder(loadId, resource);
+    const kept: FileSet['files'] = [];
+    for (const [index, file] of files.files.entries()) {
+      const name = `${index}-${basename(file.path)
+        .replace(/[^\w.-]/g, '_')
+        .slice(-100)}`;
+      // The store may link to the file, and the user's own may be rewritten in place.
+      const isOurs = file.path.startsWith(this.#scratch.folder) || isRemote(this.#store.location);
+      const path = isOurs ? file.path : this.#scratch.newPath();
+      if (!isOurs) await copyFile(file.path, path, constants.COPYFILE_FICLONE);
+      await this.#store.putFile(folder + name, path);
+      kept.push({ ...file, path: name });
+    }
+    const manifest: Manifest = { format: 1, files: { ...files, files: kept }, fingerprints };
+    await this.#store.put(folder + manifestName, JSON.stringify(manifest));
+  }
+
+  /** Checks that a load is kept. `latest` is the newest. */
+  async findLoad(wanted: string): Promise<string> {
+    const manifests = (await this.#store.list(this.#prefix)).filter(({ key }) => key.endsWith(`/${manifestName}`));
+    const loadIds = [...new Set(manifests.map(({ key }) => this.#loadIdOf(key)))].filter((id) => id !== undefined);
+    const found = wanted === 'latest' ? loadIds.at(-1) : loadIds.find((id) => id === wanted);
+    if (found !== undefined) return found;
+    throw new TrothError('payload-missing', `${this.#store.location}/${this.#prefix} holds no load "${wanted}"`, {
+      hint: loadIds.length > 0 ? `The newest are: ${loadIds.slice(-5).join(', ')}.` : undefined,
+    });
+  }
+
+  /** The extraction again, with no request to the source. */
+  async replay(loadId: string, resource: Resource): Promise<Extraction> {
+    const folder = this.#folder(loadId, resource);
+    const text = await this.#store.get(folder + manifestName);
+    if (text === undefined) return { kind: 'unchanged' };
+    const { format, files, fingerprints }: Manifest = JSON.parse(text.toString());
+    if (format !== 1) throw new TrothError('state-too-new', `The load ${loadId} was kept by a newer Troth`);
+    const stored = new Map((await this.#store.list(folder)).map((object) => [object.key, object]));
+    const keys = (files?.files.map((file) => basename(file.path)) ?? [pagesName]).map((name) => folder + name);
+    const paths = await this.#store.localPaths(
+      keys.map((key) => stored.get(key) ?? { key, size: 0 }),
+      this.#scratch,
+    );
+    if (!files) return { kind: 'records', batches: replayPages(paths.join(), folder + pagesName, resource) };
+    const local = files.files.map(({ modifiedAt: _, ...file }, index) => ({ ...file, path: paths[index] ?? '' }));
+    return { kind: 'files', files: { ...files, files: local }, fingerprints };
+  }
+
+  async removeOlderThan(days: number): Promise<void> {
+    const oldest = Date.now() / 1000 - days * 86_400;
+    const expired = (await this.#store.list(this.#prefix)).filter(({ key }) => Number(this.#loadIdOf(key)) < oldest);
+    const manifestsFirst = expired.toSorted(
+      (a, b) => Number(b.key.endsWith(manifestName)) - Number(a.key.endsWith(manifestName)),
+    );
+    for (const { key } of manifestsFirst) await this.#store.delete(key);
+    if (isRemote(this.#store.location)) return;
+    for (const loadId of new Set(expired.map(({ key }) => this.#loadIdOf(key)))) {
+      await rm(join(this.#store.location, `${this.#prefix}${loadId}`), { recursive: true, force: true });
+    }
+  }
+
+  #folder(loadId: string, resource: Resource): string {
+    return `${this.#prefix}${loadId}/${snakeCase(resource.name)}/`;
+  }
+
+  #loadIdOf(key: string): string | undefined {
+    const [, loadId = '', , name] = key.split('/');
+    return loadIdPattern.test(loadId) && name !== undefined ? loadId : undefined;
+  }
+}
+
+async function* replayPages(path: string, name: string, resource: RestResource): AsyncIterable<SourceRecord[]> {
+  for await (const lines of linesOf({ name, path, compression: 'gzip', size: 0, partition: {} })) {
+    for (const line of lines.filter(Boolean)) {
+      yield normalise(selectRecords(parseExactJson(line), resource.records_path, name), resource.resource_normaliser);
+    }
+  }
+}

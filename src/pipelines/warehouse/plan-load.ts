@@ -1,0 +1,103 @@
+import { flatName } from '../../ingest/naming.ts';
+import type { ResourceState } from '../../ingest/resource-state.ts';
+import type { Resource } from '../../ingest/source-config.ts';
+import type { SqlSession } from '../../ingest/sql-session.ts';
+import { coalesce } from '../../ingest/stage/convert.ts';
+import { type Field, hasValue, liveRows, type Staged, type StagedTable } from '../../ingest/stage/staged.ts';
+import { TrothError } from '../../support/errors.ts';
+import { assignNames } from './assign-names.ts';
+import { type PlannedColumn, planColumns } from './plan-columns.ts';
+import type { Catalog } from './warehouse.ts';
+
+export interface PlannedTable {
+  name: string;
+  /** The staged rows that go into it. */
+  relation: string;
+  columns: PlannedColumn[];
+  names: Map<Field, string>;
+}
+
+export interface LoadPlan {
+  root: PlannedTable;
+  children: PlannedTable[];
+  /** `table.column` to values dropped, and `table` to rows dropped. */
+  discarded: Record<string, number>;
+  warnings: string[];
+  names: Pick<ResourceState, 'tables' | 'columns'>;
+}
+
+export const bookkeepingColumns: string[] = [
+  '_axiomatic_extracted_at_utc',
+  '_dlt_load_id',
+  '_dlt_id',
+  '_dlt_root_id',
+  '_dlt_parent_id',
+  '_dlt_list_idx',
+];
+
+const isFilled = (column: PlannedColumn): string => `${coalesce(column.values)} IS NOT NULL`;
+
+/** Names and types the staged tables, and applies the resource's schema evolution mode. */
+export async function planLoad(
+  sql: SqlSession,
+  staged: Staged,
+  resource: Resource,
+  table: string,
+  catalog: Catalog,
+  state: ResourceState,
+): Promise<LoadPlan> {
+  const hasSchema = [...(catalog.get(table)?.keys() ?? [])].some((name) => !bookkeepingColumns.includes(name));
+  const mode = hasSchema ? (resource.load_hints?.schema_evolution_mode ?? 'auto') : 'auto';
+  const tableNames = await assignNames(staged.children, state.tables, [], async () => true);
+  const columnRecords = { ...state.columns };
+  const discarded: LoadPlan['discarded'] = {};
+  const warnings: string[] = [];
+  const drift: string[] = [];
+
+  const planTable = async (source: StagedTable, name: string): Promise<PlannedTable | undefined> => {
+    const relation = liveRows(staged, source);
+    if (mode !== 'auto' && !catalog.has(name)) {
+      const [rows] = await sql.count(relation);
+      if (rows) discarded[name] = rows;
+      if (rows) drift.push(`the new table ${name}`);
+      return undefined;
+    }
+    const clash = async (a: Field, b: Field): Promise<boolean> =>
+      (await sql.count(relation, [`${hasValue(a)} AND ${hasValue(b)}`]))[0] !== 0;
+    const { names, record } = await assignNames(source.fields, columnRecords[name], bookkeepingColumns, clash);
+    columnRecords[name] = record;
+    const all = await planColumns(sql, relation, names, catalog.get(name) ?? new Map());
+    const watched = all.filter((column) => (mode === 'auto' ? column.variantOf : column.isNew || column.variantOf));
+    const counts = await sql.count(relation, watched.map(isFilled));
+    for (const [index, column] of watched.entries()) {
+      const count = counts[index];
+      if (!count) continue;
+      if (mode === 'auto' || !column.isNew) {
+        warnings.push(`${name}.${column.variantOf} cannot hold ${count} of its values, which are in ${column.name}`);
+        continue;
+      }
+      const key = `${name}.${column.variantOf ?? column.name}`;
+      discarded[key] = (discarded[key] ?? 0) + count;
+      drift.push(column.variantOf ? `another type in ${key}` : `the new column ${key}`);
+    }
+    const columns = all.filter((column) => mode === 'auto' || !column.isNew);
+    for (const [field, given] of names) {
+      if (given === flatName(field.path) || !columns.some((column) => column.isNew && column.name === given)) continue;
+      warnings.push(`"${field.path.join('.')}" is in ${name}.${given}, since ${flatName(field.path)} is taken`);
+    }
+    return { name, relation, columns, names };
+  };
+
+  const root = (await planTable(staged.root, table)) as PlannedTable;
+  const children: PlannedTable[] = [];
+  for (const [child, ending] of tableNames.names) {
+    const planned = await planTable(child, `${table}__${ending}`);
+    if (planned) children.push(planned);
+  }
+  if (mode === 'strict' && drift.length > 0) {
+    throw new TrothError('schema-drift', `The schema is strict, and the source now has ${drift.join(', ')}`, {
+      hint: 'Run once with schema_evolution_mode: auto to accept the change.',
+    });
+  }
+  return { root, children, discarded, warnings, names: { tables: tableNames.record, columns: columnRecords } };
+}

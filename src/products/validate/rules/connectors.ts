@@ -1,0 +1,112 @@
+import { didYouMean } from '../../../support/suggest.ts';
+import { type ConnectionType, isLiteralSecret } from '../../connections/connection-types.ts';
+import { type ConnectorInput, inputKey, strategies } from '../../manifest/inputs-schema.ts';
+import { connectorInputs, inputPlace, type Product } from '../../manifest/product.ts';
+import { type Findings, type RuleReport, repeatsIn } from '../findings.ts';
+
+const everywhere = ['cursor_field', 'primary_key', 'incremental', 'load_hints'];
+const files = ['path', 'on_rewrite', 'format', 'delimiter', 'encoding', 'skip_rows', 'sheet', 'records_path'];
+const tables = ['table', 'schema'];
+const requests = [
+  'endpoint',
+  'endpoint_path',
+  'http_method',
+  'query_params',
+  'body',
+  'auth',
+  'headers',
+  'timeout_seconds',
+];
+
+const configKeys: Record<ConnectionType, string[]> = {
+  file: files,
+  s3: files,
+  http: [...requests, 'records_path', 'pagination', 'rate_limit_rps', 'max_attempts', 'format', 'delimiter'],
+  postgres: tables,
+  mysql: tables,
+  kafka: ['topic', 'format'],
+};
+
+/** What can be told about connector inputs without their connections. */
+export function checkConnectors(product: Product, findings: Findings): void {
+  const rule = findings.rule('Cross-references', 'connector-inputs');
+  for (const input of connectorInputs(product)) {
+    const at = (...path: PropertyKey[]) => inputPlace(product, input, ...path);
+    const { id, connection, ingestion_strategy: strategy, columns } = input;
+    if ((input.connector_ref === undefined) === (connection === undefined)) {
+      rule.error(at(), `input "${id}" needs either connector_ref or connection`);
+    }
+    if (connection?.type === 'file' && product.files.read(connection.path) === undefined) {
+      rule.error(
+        at('connection', 'path'),
+        `input "${id}" names ${connection.path}, which is not in the product's folder`,
+      );
+    }
+    if (connection) checkAgainstConnection(product, input, connection.type, rule);
+    if (isLiteralSecret([input.ingestion_config, connection])) {
+      const hint = 'Keep it in a connection, or write ${VARIABLE}.';
+      rule.error(
+        at('ingestion_config'),
+        `input "${id}" holds a credential, which a deployment would store as it is`,
+        hint,
+      );
+    }
+    if (!(strategies as readonly string[]).includes(strategy)) {
+      rule.error(
+        at('ingestion_strategy'),
+        `the strategy "${strategy}" is not supported`,
+        `Use one of ${strategies.join(', ')}.`,
+      );
+    } else if (strategy === 'snapshot_diff' && inputKey(input).length === 0) {
+      rule.error(at('ingestion_strategy'), 'snapshot_diff needs ingestion_config.primary_key');
+    }
+    if (cursorFieldOf(input) !== undefined && (strategy === 'full_refresh' || strategy === 'snapshot_diff')) {
+      rule.error(
+        at('ingestion_config'),
+        `${strategy} reads everything, so it takes no cursor`,
+        'Use ingestion_strategy: incremental.',
+      );
+    }
+    const names = columns?.map(({ name }) => name);
+    for (const index of repeatsIn(names?.map((name) => name.toLowerCase()) ?? [])) {
+      rule.error(at('columns', index), `column "${names?.[index]}" is declared twice`);
+    }
+    for (const [index, check] of input.fitness.entries()) {
+      if (check.type === 'schema_match' && !names)
+        rule.error(at('fitness', index), "schema_match needs the input's columns");
+      if (!('column' in check) || !names || names.includes(check.column)) continue;
+      rule.error(
+        at('fitness', index, 'column'),
+        `"${check.column}" is not among the input's columns`,
+        didYouMean(check.column, names),
+      );
+    }
+  }
+}
+
+export function cursorFieldOf({ ingestion_config }: ConnectorInput): string | undefined {
+  return ingestion_config.cursor_field ?? ingestion_config.incremental?.cursor_field;
+}
+
+export function checkAgainstConnection(
+  product: Product,
+  input: ConnectorInput,
+  type: ConnectionType,
+  rule: RuleReport,
+): void {
+  const at = (...path: string[]) => inputPlace(product, input, ...path);
+  const { ingestion_strategy: strategy, ingestion_config: config } = input;
+  for (const key of Object.keys(config)) {
+    if (everywhere.includes(key) || configKeys[type].includes(key)) continue;
+    rule.error(at('ingestion_config', key), `a ${type} connection takes no "${key}"`);
+  }
+  if (strategy === 'api_poll' && type !== 'http')
+    rule.error(at('ingestion_strategy'), `api_poll needs an http connection, not ${type}`);
+  if (
+    strategy === 'incremental' &&
+    cursorFieldOf(input) === undefined &&
+    ['http', 'postgres', 'mysql'].includes(type)
+  ) {
+    rule.error(at('ingestion_strategy'), `incremental needs ingestion_config.cursor_field with a ${type} connection`);
+  }
+}

@@ -1,0 +1,119 @@
+import { checkWithVerdict, judge, requestFor } from '../checks/judge.ts';
+import type { Reading, Readings } from '../checks/measure.ts';
+import { errorCheck, newCheck } from '../checks/outcome.ts';
+import { planTable, rowShapeCheckType } from '../checks/plan.ts';
+import type { MeasuredCheck, PlannedCheck } from '../checks/planned-check.ts';
+import type { Check } from '../checks/run.ts';
+import { isSelected } from '../checks/selection.ts';
+import { type Contract, storedName, type Table } from '../contract/model.ts';
+import type { Dataset, MeasureOptions } from '../sql/source.ts';
+import type { RunOptions } from './options.ts';
+
+export interface TableRun {
+  contract: Contract;
+  table: Table;
+  dataset: Dataset;
+  measureOptions: MeasureOptions;
+  now: Date;
+  /** Sees every error before it is reported, and may throw to start the run again. */
+  onError(error: unknown): void;
+}
+
+export interface TableResult {
+  /** Each check beside what was planned for it. */
+  checks: { planned?: PlannedCheck; check: Check }[];
+  unselected: number;
+  rowCount: number | undefined;
+}
+
+const isMeasured = (planned: PlannedCheck): planned is MeasuredCheck => 'measure' in planned;
+
+async function takeReadings(
+  measured: MeasuredCheck[],
+  { dataset, measureOptions }: TableRun,
+  options: RunOptions,
+): Promise<Readings> {
+  const requests = measured.map((planned) => requestFor(planned, options.samples ?? false));
+  try {
+    return await dataset.measure(requests, measureOptions);
+  } catch (error) {
+    return { rowCount: undefined, readings: measured.map(() => ({ error })).concat({ error }) };
+  }
+}
+
+async function customChecks({ contract, table, dataset, onError }: TableRun, options: RunOptions): Promise<Check[]> {
+  const model = storedName(table);
+  const checks: Check[] = [];
+  for (const [index, validator] of (options.validators ?? []).entries()) {
+    const common = { category: 'custom', model } as const;
+    const key = `${model}__custom_${index}`;
+    try {
+      const found = await validator.validate({ contract, table, query: (sql) => dataset.query(sql) });
+      const invalid = found.find(({ result }) => !['passed', 'warning', 'failed', 'error', 'skipped'].includes(result));
+      if (invalid) throw new Error(`It gave "${invalid.result}", which is not a result`);
+      checks.push(
+        ...found.map((check, number) => newCheck({ type: 'custom', ...check, ...common, key: `${key}_${number}` })),
+      );
+    } catch (error) {
+      onError(error);
+      const name = validator.constructor === Object ? `Custom validator ${index + 1}` : validator.constructor.name;
+      checks.push(errorCheck(name, error, { ...common, key, type: 'custom' }));
+    }
+  }
+  return checks;
+}
+
+/** Plans, measures and judges one table. */
+export async function checkTable(run: TableRun, options: RunOptions): Promise<TableResult> {
+  const { table, dataset, now } = run;
+  const everything = planTable(table, dataset.shape, now, [table, ...run.contract.tables]);
+  const planned = everything.filter(
+    ({ head }) => head.type === rowShapeCheckType || isSelected(head, options.selection),
+  );
+  const measured = planned.filter(isMeasured);
+  const readsRows = !options.metadataOnly && !options.explain;
+  if (options.explain && !options.metadataOnly) {
+    for (const sql of await dataset.explain(
+      measured.map((check) => requestFor(check, false)),
+      run.measureOptions,
+    ))
+      options.explain(sql);
+  }
+
+  const { rowCount, readings } = readsRows
+    ? await takeReadings(measured, run, options)
+    : { rowCount: undefined, readings: [] };
+  for (const reading of readings) if ('error' in reading) run.onError(reading.error);
+  const [first] = readings;
+  const unread = rowCount === undefined && first && 'error' in first ? first : undefined;
+  const readingOf = new Map<PlannedCheck, Reading | undefined>(
+    measured.map((check, index) => [check, readings[index]]),
+  );
+
+  const judgeCheck = async (check: PlannedCheck): Promise<Check> => {
+    if (!isMeasured(check)) return checkWithVerdict(check.head, check.verdict);
+    const reading = readingOf.get(check);
+    if (!reading)
+      return checkWithVerdict(check.head, check.withoutRows ?? { result: 'skipped', reason: 'No rows were read' });
+    const history = check.expectation.kind === 'usual' ? options.history?.(check.head.key ?? '') : undefined;
+    return Promise.resolve(history).then(
+      (points) => judge(check, reading, { rowCount: rowCount ?? 0, now, history: points }),
+      (error) => judge(check, { error }, { rowCount: rowCount ?? 0, now }),
+    );
+  };
+  const judged = await Promise.all(planned.map(async (check) => ({ planned: check, check: await judgeCheck(check) })));
+  // Nobody asked for this check, so its passing must not make a run that checked nothing pass.
+  const checks = judged.filter(({ check }) => check.type !== rowShapeCheckType || check.result !== 'passed');
+  const model = storedName(table);
+  const general =
+    unread && measured.length === 0
+      ? [errorCheck(`Read ${model}`, unread.error, { model, key: `${model}__general` })]
+      : [];
+  const wantsCustom = readsRows && isSelected({ type: 'custom', name: '', category: 'custom' }, options.selection);
+  const extra = [...general, ...(wantsCustom ? await customChecks(run, options) : [])];
+  return {
+    checks: [...checks, ...extra.map((check) => ({ check }))],
+    unselected: everything.length - planned.length,
+    rowCount,
+  };
+}

@@ -1,0 +1,176 @@
+import { rmSync } from 'node:fs';
+import { extname, resolve } from 'node:path';
+import type { Measure } from '../checks/measure.ts';
+import { errorCheck } from '../checks/outcome.ts';
+import type { PlannedCheck } from '../checks/planned-check.ts';
+import type { Check, DatasetSummary } from '../checks/run.ts';
+import { isSensitive } from '../contract/model.ts';
+import { type Breach, judgeRows } from '../engines/files/judged-rows.ts';
+import { type FileDataset, FileSource } from '../engines/files/source.ts';
+import type { AssembledColumn } from '../formats/table/assemble.ts';
+import type { Source } from '../sql/source.ts';
+import { TrothError } from '../support/errors.ts';
+import { quoteText } from '../support/sql-text.ts';
+import { copyWhole } from '../support/write-file.ts';
+import type { TableResult, TableRun } from './check-table.ts';
+import { failedRowsFile, quarantineFiles } from './evidence-files.ts';
+import type { RunOptions } from './options.ts';
+
+/** Hands back the bad rows: `--failed-rows` and `--quarantine`. */
+
+export interface CheckedTable {
+  run: TableRun;
+  result: TableResult;
+  summary: DatasetSummary;
+}
+
+const formats: Record<string, string> = {
+  '.csv': 'csv',
+  '.parquet': 'parquet',
+  '.ndjson': 'json',
+  '.jsonl': 'json',
+  '.json': 'json, ARRAY true',
+};
+
+/** The rows behind a missed limit on the smallest or largest value are those beyond it. */
+function rowMeasureOf(planned: PlannedCheck): Measure | undefined {
+  if (!('measure' in planned)) return undefined;
+  const { measure, expectation } = planned;
+  if (measure.kind !== 'statistic' || expectation.kind !== 'value') return measure;
+  const opposites: Record<string, '<' | '<=' | '>' | '>=' | undefined> = {
+    'min>=': '<',
+    'min>': '<=',
+    'max<=': '>',
+    'max<': '>=',
+  };
+  const is = opposites[`${measure.statistic}${expectation.threshold.operator}`];
+  return is
+    ? { kind: 'violations', field: measure.field, condition: { is, bound: String(expectation.threshold.value) } }
+    : measure;
+}
+
+function breachesOf({ checks }: TableResult): Breach[] {
+  return checks.flatMap(({ planned, check: { key, name, result, category } }) => {
+    const isBreach = result === 'failed' || (result === 'warning' && planned && 'measure' in planned);
+    if (!planned || !isBreach || ('verdict' in planned && category === 'servicelevel')) return [];
+    const couldBeMeasured =
+      checks.some(({ check }) => check.key === key && check.diagnostics?.value !== undefined) || category !== 'schema';
+    return [{ key, name, measure: couldBeMeasured ? rowMeasureOf(planned) : undefined, rejects: result === 'failed' }];
+  });
+}
+
+const asWritten = ({ value, sqlNames: [own] }: AssembledColumn): string =>
+  `${value.written?.text ?? value.withNaN ?? own} AS ${own}`;
+
+/** A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. */
+const defused = (text: string): string =>
+  `CASE WHEN regexp_matches(${text}, '^[\\t\\r=+@-]') AND TRY_CAST(${text} AS DOUBLE) IS NULL THEN '''' || ${text} ELSE ${text} END`;
+
+async function copyOut(query: string, path: string, { driver }: FileSource, inputs: Set<string>): Promise<void> {
+  const format = formats[extname(path).toLowerCase()];
+  if (!format)
+    throw new TrothError('output-format', `Cannot write ${path}`, {
+      hint: `End its name in ${Object.keys(formats).join(', ')}.`,
+    });
+  if (inputs.has(resolve(path)))
+    throw new TrothError('output-is-input', `${path} is being checked, so it was not overwritten`);
+  let rows = query;
+  if (format === 'csv') {
+    const { names } = await driver.query(`${query} LIMIT 0`);
+    const header = names.map((name) => `"${name.replace(/^[\t\r=+@-]/, "'$&").replaceAll('"', '""')}"`);
+    rows = `SELECT ${names.map((_, index) => `${defused(`#${index + 1}::VARCHAR`)} AS ${header[index]}`).join(', ')} FROM (${query})`;
+  }
+  const written = driver.database.scratch.newPath(extname(path));
+  await driver.query(`COPY (${rows}) TO ${quoteText(written)} (FORMAT ${format})`);
+  copyWhole(written, path);
+  rmSync(written);
+}
+
+async function writeTable(
+  { run, result, summary }: CheckedTable,
+  source: FileSource,
+  options: RunOptions,
+  isOneOfMany: boolean,
+  current: Set<string>,
+): Promise<void> {
+  const dataset = run.dataset as FileDataset;
+  const { columns } = dataset.assembly;
+  const inputs = new Set(
+    dataset.parts.flatMap((part) => part.files.flatMap(({ path, name }) => [path, resolve(name)])),
+  );
+  const failed = failedRowsFile(options.failedRows ?? '', summary.model, isOneOfMany);
+  const [accepted, rejected] = quarantineFiles(options.quarantine ?? '', summary.model);
+  for (const path of [failed, accepted, rejected]) if (inputs.has(resolve(path))) current.add(path);
+  const isUnsure = result.rowCount === undefined || result.checks.some(({ check }) => check.result === 'error');
+  if (options.quarantine !== undefined && isUnsure) {
+    throw new TrothError('quarantine-unsure', 'No row can be accepted while a check cannot run');
+  }
+
+  const { judged, hasLines } = await judgeRows(dataset, breachesOf(result), run.measureOptions);
+  const ragged = dataset.shape.hasRaggedRows ? ['troth_ragged AS troth_text'] : [];
+  const blamed = (shown: AssembledColumn[], rules: string, text: string[]): string =>
+    [
+      'troth_file_name AS troth_file',
+      'troth_row',
+      ...(hasLines ? ['troth_line'] : []),
+      `${rules} AS troth_rules`,
+      'troth_reasons',
+      ...shown.map(asWritten),
+      ...text,
+    ].join(', ');
+  summary.rejectedRows = Number(
+    (await source.driver.query(`SELECT count(*) FROM ${judged} WHERE troth_rejected`)).rows[0]?.[0],
+  );
+
+  if (options.failedRows !== undefined) {
+    const shown = columns.filter(({ declared }) => !declared || !isSensitive(declared));
+    const rules = extname(failed).toLowerCase() === '.csv' ? "array_to_string(troth_rules, ' ')" : 'troth_rules';
+    await copyOut(
+      `SELECT ${blamed(shown, rules, shown.length === columns.length ? ragged : [])} FROM ${judged} WHERE len(troth_rules) > 0`,
+      failed,
+      source,
+      inputs,
+    );
+    current.add(failed);
+  }
+  if (options.quarantine !== undefined) {
+    const typed = columns.map(
+      ({ value, sqlNames: [own] }) =>
+        `${value.written?.json && ['object', 'array', 'map'].includes(value.type.family) ? `${value.written.json}::JSON` : (value.withNaN ?? own)} AS ${own}`,
+    );
+    await copyOut(
+      `SELECT ${blamed(columns, 'troth_rules', ragged)} FROM ${judged} WHERE troth_rejected`,
+      rejected,
+      source,
+      inputs,
+    );
+    await copyOut(`SELECT ${typed.join(', ')} FROM ${judged} WHERE NOT troth_rejected`, accepted, source, inputs);
+    current.add(accepted).add(rejected);
+  }
+}
+
+/** Returns an errored check for each table whose rows could not be written. `current` gains the files that must stay. */
+export async function writeEvidence(
+  tables: CheckedTable[],
+  source: Source,
+  options: RunOptions,
+  isOneOfMany: boolean,
+  current: Set<string>,
+): Promise<Check[]> {
+  const errors: Check[] = [];
+  for (const table of tables) {
+    const { model } = table.summary;
+    try {
+      if (!(source instanceof FileSource))
+        throw new TrothError(
+          'not-supported',
+          'Rows are handed back from files; in a database, query them with the SQL in the report',
+        );
+      await writeTable(table, source, options, isOneOfMany, current);
+    } catch (error) {
+      table.run.onError(error);
+      errors.push(errorCheck(`Write the failed rows of ${model}`, error, { model, key: `${model}__failed_rows` }));
+    }
+  }
+  return errors;
+}

@@ -1,0 +1,67 @@
+import type { History } from '../checks/history.ts';
+import type { Check } from '../checks/run.ts';
+import type { Selection } from '../checks/selection.ts';
+import type { Settings } from '../config/settings.ts';
+import type { Contract, Table } from '../contract/model.ts';
+import type { DataInput } from '../formats/data-input.ts';
+import type { ShortcutSwitches } from '../scan/scanned.ts';
+import type { Source, SourceContext } from '../sql/source.ts';
+
+export interface RunOptions {
+  /** Defaults to the first server; the run's log says so when there are several. */
+  server?: string | undefined;
+  /** Checked in place of the server's data. */
+  data?: DataInput | undefined;
+  /** Supplies a table's data in place of the server. */
+  reader?: DataReader | undefined;
+  /** Opens the tables in place of the server or the reader. */
+  source?: ((context: SourceContext) => Promise<Source>) | undefined;
+  selection?: Selection | undefined;
+  /** A SQL condition on the rows of the contract's only table. */
+  filter?: string | undefined;
+  /** Table name to SQL condition. */
+  filters?: Record<string, string> | undefined;
+  metadataOnly?: boolean | undefined;
+  /** Fill `failedSamples`. */
+  samples?: boolean | undefined;
+  /** A `.csv`, `.parquet` or `.ndjson` file for every row that broke a rule. */
+  failedRows?: string | undefined;
+  /** A folder for each table's accepted and rejected rows. */
+  quarantine?: string | undefined;
+  /** Keep each file's measures in `TROTH_HOME`, and read only the files and rules that are new. */
+  incremental?: boolean | undefined;
+  /** Bytes. */
+  memoryLimit?: number | undefined;
+  /** For each of the contract's own SQL rules and patterns. */
+  ruleTimeoutSeconds?: number | undefined;
+  /** Receives each statement, which is then not run. */
+  explain?: ((sql: string) => void) | undefined;
+  /** Turns the embedded engine's speed-ups on or off, to test that they change no count. */
+  shortcuts?: ShortcutSwitches | undefined;
+  validators?: CustomValidator[] | undefined;
+  history?: History | undefined;
+  settings?: Settings | undefined;
+  now?: Date | undefined;
+  signal?: AbortSignal | undefined;
+  /** Called now and then with the share of the work that is done, from 0 to 1. */
+  onProgress?: ((fraction: number) => void) | undefined;
+}
+
+export interface DataReader {
+  read(table: Table, contract: Contract): DataInput | Promise<DataInput>;
+}
+
+export interface ValidatorContext {
+  contract: Contract;
+  table: Table;
+  /** Runs one read-only query, in which `{object}` is the table. */
+  query(sql: string): Promise<Record<string, unknown>[]>;
+}
+
+export type CustomCheck = Pick<Check, 'name' | 'result'> &
+  Partial<Pick<Check, 'type' | 'field' | 'reason' | 'expected' | 'observed' | 'diagnostics'>>;
+
+/** Runs once per table. One that throws becomes an errored check. */
+export interface CustomValidator {
+  validate(context: ValidatorContext): CustomCheck[] | Promise<CustomCheck[]>;
+}

@@ -1,0 +1,246 @@
+import { checkWithVerdict } from '../checks/judge.ts';
+import { errorCheck, newRun } from '../checks/outcome.ts';
+import { planContractRules } from '../checks/plan.ts';
+import type { Check, DatasetSummary, LogEntry, Run } from '../checks/run.ts';
+import { isSelected } from '../checks/selection.ts';
+import { chooseServer } from '../contract/choose-server.ts';
+import { findNamed } from '../contract/columns.ts';
+import { type Contract, storedName, type Table } from '../contract/model.ts';
+import type { FileSource } from '../engines/files/source.ts';
+import { IrregularCsvError, NeedsAllFilesError } from '../formats/table/failures.ts';
+import type { Dataset } from '../sql/source.ts';
+import { TrothError } from '../support/errors.ts';
+import { checkTable, type TableResult, type TableRun } from './check-table.ts';
+import { evidenceFiles, setAside } from './evidence-files.ts';
+import { type Home, openSource } from './open-source.ts';
+import type { RunOptions } from './options.ts';
+import { type Attempt, attempt, findRelated, type Related, targetLookUp, unwrap } from './related-tables.ts';
+import { SideChecks } from './side-checks.ts';
+
+interface Findings {
+  checks: Check[];
+  datasets: DatasetSummary[];
+  unselectedChecks: number;
+}
+
+interface Scope {
+  home: Home;
+  tables: Table[];
+  filters: Map<Table, string>;
+  related: Related;
+  now: Date;
+  /** Gains each file of handed-back rows that needs no setting aside. */
+  current: Set<string>;
+}
+
+function tableNamed({ tables }: Contract, name: string): Table {
+  const table = findNamed(tables, name);
+  if (table) return table;
+  throw new TrothError('schema-unknown', `The contract has no schema object "${name}"`, {
+    hint: `It has: ${tables.map((own) => own.name).join(', ')}.`,
+  });
+}
+
+function chooseTables(contract: Contract, options: RunOptions): Table[] {
+  if (contract.tables.length === 0)
+    throw new TrothError('schema-missing', 'The contract has no schema, so there is nothing to check');
+  const names = options.selection?.tables?.filter((name) => name !== 'all' || findNamed(contract.tables, name)) ?? [];
+  return names.length > 0 ? [...new Set(names.map((name) => tableNamed(contract, name)))] : contract.tables;
+}
+
+function chooseFilters(contract: Contract, tables: Table[], { filter, filters = {} }: RunOptions): Map<Table, string> {
+  const chosen = new Map(Object.entries(filters).map(([name, condition]) => [tableNamed(contract, name), condition]));
+  const [only] = tables;
+  if (filter === undefined || !only) return chosen;
+  if (tables.length > 1) {
+    throw new TrothError('filter-ambiguous', 'A filter needs one schema object, and the contract has several', {
+      hint: 'Choose one with --schema-name, or use --filters.',
+    });
+  }
+  return chosen.set(only, filter);
+}
+
+interface ReadOptions {
+  /** The tables on which the CSV reader has failed once, and twice. */
+  retried: Set<Table>;
+  lenient: Set<Table>;
+  /** A text file is damaged, so files are verified before the scan and only their own table is unreadable. */
+  verifiesFirst: boolean;
+  /** Why no table is fetched in batches, once that has been tried. */
+  allFilesReason?: string;
+}
+
+class ReadAgain extends Error {}
+
+function allowsBatches(table: Table, { targets }: Related, options: RunOptions): boolean {
+  const { failedRows, quarantine, incremental, metadataOnly, validators } = options;
+  const isParent = [...targets.values()].some((target) => 'value' in target && target.value === table);
+  return !isParent && (failedRows ?? quarantine) === undefined && !incremental && !metadataOnly && !validators?.length;
+}
+
+/** A refusal for size says why the table was not fetched in batches. */
+function withReason(error: unknown, { allFilesReason }: ReadOptions): unknown {
+  if (!allFilesReason || !(error instanceof TrothError) || error.code !== 'limit-exceeded') return error;
+  return new TrothError(error.code, `${error.message}. ${allFilesReason}`, error);
+}
+
+async function checkTables(scope: Scope, options: RunOptions, reading: ReadOptions): Promise<Findings> {
+  const { retried, lenient } = reading;
+  const sideChecks = reading.verifiesFirst ? undefined : new SideChecks();
+  const { home, tables, filters, related, now } = scope;
+  let tablesDone = 0;
+  let shown = 0;
+  const advance = (fraction: number): void => {
+    shown = Math.max(shown, (tablesDone + fraction) / tables.length);
+    options.onProgress?.(shown);
+  };
+  const onProgress = options.onProgress && advance;
+  const source = await openSource(home, related.homes, { ...options, onProgress }, lenient, {
+    retried,
+    onlyMeasures: true,
+    sideChecks,
+    inBatches: (table) => !reading.allFilesReason && allowsBatches(table, related, options),
+  });
+  const onError = (error: unknown): void => {
+    options.signal?.throwIfAborted();
+    if (error instanceof ReadAgain) throw error;
+    if (error instanceof NeedsAllFilesError) {
+      reading.allFilesReason = error.message;
+      throw new ReadAgain();
+    }
+    if (!(error instanceof IrregularCsvError)) return;
+    const culprit = (source as FileSource).tableOf(error.path);
+    const untried = [...new Set(culprit ? [culprit] : [...tables, ...related.tables])].filter(
+      (table) => !lenient.has(table),
+    );
+    for (const table of untried) (retried.has(table) ? lenient : retried).add(table);
+    if (untried.length > 0) throw new ReadAgain();
+  };
+
+  try {
+    const datasets = new Map<Table, Attempt<Dataset>>();
+    for (const table of new Set([...tables, ...related.tables])) {
+      const opened = await attempt(() => source.open(table));
+      if ('error' in opened) onError(opened.error);
+      datasets.set(table, opened);
+    }
+    const findings: Findings = { checks: [], datasets: [], unselectedChecks: 0 };
+    const checked: { run: TableRun; result: TableResult; summary: DatasetSummary }[] = [];
+    for (const table of tables) {
+      const model = storedName(table);
+      try {
+        const dataset = unwrap(datasets.get(table));
+        const measureOptions = { filter: filters.get(table), lookUp: targetLookUp(related, datasets) };
+        const run = { contract: home.contract, table, dataset, measureOptions, now, onError };
+        const result = await checkTable(run, options);
+        const summary = { model, location: dataset.location, rowCount: result.rowCount ?? null, notes: dataset.notes };
+        findings.checks.push(...result.checks.map(({ check }) => check));
+        findings.datasets.push(summary);
+        findings.unselectedChecks += result.unselected;
+        checked.push({ run, result, summary });
+      } catch (error) {
+        onError(error);
+        findings.checks.push(
+          errorCheck(`Read ${model}`, withReason(error, reading), { model, key: `${model}__general` }),
+        );
+      }
+      tablesDone++;
+      advance(0);
+    }
+    if (sideChecks && !(await sideChecks.allPass())) {
+      options.signal?.throwIfAborted();
+      reading.verifiesFirst = true;
+      throw new ReadAgain();
+    }
+    if (options.failedRows !== undefined || options.quarantine !== undefined) {
+      const { writeEvidence } = await import('./evidence.ts');
+      findings.checks.push(...(await writeEvidence(checked, source, options, tables.length > 1, scope.current)));
+    }
+    return findings;
+  } finally {
+    sideChecks?.stop();
+    await source.close();
+  }
+}
+
+/** CSV is first read strictly, which is fast. A table that fails that is read again, more leniently each time. */
+async function checkTablesWithRetry(scope: Scope, options: RunOptions): Promise<Findings> {
+  const reading: ReadOptions = { retried: new Set(), lenient: new Set(), verifiesFirst: false };
+  for (;;) {
+    try {
+      return await checkTables(scope, options, reading);
+    } catch (error) {
+      if (!(error instanceof ReadAgain)) throw error;
+    }
+  }
+}
+
+/** Tests a contract against its data. Whatever goes wrong is in the report; only an abort is thrown. */
+export async function runContract(contract: Contract, options: RunOptions = {}): Promise<Run> {
+  const timestampStart = new Date().toISOString();
+  const log = (level: LogEntry['level'], message: string): LogEntry => ({ level, message, timestamp: timestampStart });
+  const fields: Partial<Run> & Pick<Run, 'logs'> = {
+    dataContractId: contract.id,
+    dataContractVersion: contract.version,
+    dataProductId: contract.dataProduct ?? null,
+    contractLocation: contract.origin.location,
+    ...(options.metadataOnly && { metadataOnly: true }),
+    server: options.server ?? null,
+    timestampStart,
+    logs: contract.origin.warnings.map((warning) => log('WARN', warning)),
+  };
+  const current = new Set<string>();
+  let tables = contract.tables;
+  try {
+    tables = chooseTables(contract, options);
+    const server = chooseServer(contract, options.server);
+    const filters = chooseFilters(contract, tables, options);
+    fields.server = server?.name ?? null;
+    fields.filters =
+      filters.size > 0 ? Object.fromEntries([...filters].map(([{ name }, condition]) => [name, condition])) : null;
+    if (contract.servers.length > 1 && options.server !== server?.name && options.data === undefined) {
+      fields.logs.push(
+        log(
+          'INFO',
+          `Tested the server "${server?.name}", the first of ${contract.servers.length}. Choose another with --server.`,
+        ),
+      );
+    }
+
+    const home = { contract, server };
+    const now = options.now ?? new Date();
+    const related = await findRelated(tables, home, options);
+    const { checks, datasets, unselectedChecks } = await checkTablesWithRetry(
+      { home, tables, filters, related, now, current },
+      options,
+    );
+    const general = planContractRules(contract.rules, now);
+    const selected = general.filter(({ head }) => isSelected(head, options.selection));
+    checks.push(...selected.map(({ head, verdict }) => checkWithVerdict(head, verdict)));
+    if (
+      checks.every(({ result }) => result === 'skipped') &&
+      !options.explain &&
+      !(options.metadataOnly && checks.length > 0)
+    ) {
+      checks.push(
+        errorCheck(
+          'Check something',
+          unselectedChecks > 0
+            ? 'No check that can run matches the selection'
+            : 'The contract has no rule that can be checked',
+        ),
+      );
+    }
+    return newRun(checks, {
+      ...fields,
+      datasets,
+      unselectedChecks: unselectedChecks + general.length - selected.length,
+    });
+  } catch (error) {
+    options.signal?.throwIfAborted();
+    return newRun([errorCheck('Test the contract', error)], fields);
+  } finally {
+    const stale = evidenceFiles(options, tables.map(storedName)).filter((path) => !current.has(path));
+    fields.logs.push(...setAside(stale));
+  }
+}

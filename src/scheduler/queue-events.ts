@@ -1,0 +1,67 @@
+import type { Catalog } from '../products/catalog/catalog.ts';
+import { majorOf } from '../products/deployments.ts';
+import { usesPartitionKey } from '../products/logic/template.ts';
+import type { ProductInput } from '../products/manifest/inputs-schema.ts';
+import { type Product, productInputs } from '../products/manifest/product.ts';
+import {
+  calendarOf,
+  lastCompletePeriod,
+  mappedPeriods,
+  type Period,
+  parsePeriod,
+  periodAt,
+} from '../products/partitions.ts';
+import type { Db } from '../store/open-store.ts';
+import { queuePeriod, withQueue } from './queue.ts';
+
+const batch = 200;
+
+/** Queues the event runs that follow from each publish, whether a server or a command made it. */
+export async function queueEventRuns(db: Db, catalog: Catalog, products: Product[], now: number): Promise<void> {
+  const unfollowed = (from: Db) =>
+    from
+      .selectFrom('product_runs')
+      .select(['id', 'product', 'version', 'partition_key', 'finished_at'])
+      .where('status', '=', 'published')
+      .where('followed_at', 'is', null)
+      .limit(batch)
+      .execute();
+  if ((await unfollowed(db)).length === 0) return;
+  const listeners = products.filter(({ manifests }) => manifests.compute.schedule.type === 'event');
+  await withQueue(db, async (locked) => {
+    for (const run of await unfollowed(locked)) {
+      for (const product of listeners) {
+        const input = productInputs(product).find(({ id }) => id === run.product);
+        const upstream = input && catalog.find(input.id, input.version);
+        if (!input || upstream?.major !== majorOf(run.version)) continue;
+        if ((run.finished_at ?? now) < (catalog.history(product).at(-1)?.deployed_at ?? 0)) continue;
+        for (const period of periodsReading(product, input, upstream, run.partition_key, now)) {
+          await queuePeriod(locked, product, period, 'event', now);
+        }
+      }
+      await locked.updateTable('product_runs').set({ followed_at: now }).where('id', '=', run.id).execute();
+    }
+  });
+}
+
+/** The product's periods that read this partition of the input. A whole table stands for the last complete period. */
+export function periodsReading(
+  product: Product,
+  input: ProductInput,
+  upstream: Product,
+  key: string | null,
+  now: number,
+): Period[] {
+  const [own, theirs] = [calendarOf(product), calendarOf(upstream)];
+  if (key === null || !usesPartitionKey(product)) return [lastCompletePeriod(new Date(now), own)];
+  const published = parsePeriod(key, theirs);
+  // Wide enough for any difference of zones, and for `same_day` and `previous_period`.
+  const margin = 2 * 86_400_000;
+  const end = periodAt(published.to + margin, own).to;
+  const periods: Period[] = [];
+  for (let period = periodAt(published.from - margin, own); period.from <= end; period = periodAt(period.to, own)) {
+    if (mappedPeriods(input.partition_mapping, period, own, theirs).some((read) => read.key === key))
+      periods.push(period);
+  }
+  return periods;
+}

@@ -1,0 +1,139 @@
+import { randomUUID } from 'node:crypto';
+import type { ProductContext } from '../products/context.ts';
+import { planProductRun, type RunRequest } from '../products/run/run-product.ts';
+import type { ProductRun, Step } from '../products/run/step.ts';
+import { pageOf, readCursor } from '../registry/paging.ts';
+import type { Page } from '../registry/registry.ts';
+import type { Db } from '../store/open-store.ts';
+import { openStates, type QueueState, type Trigger } from '../store/production-tables.ts';
+import { TrothError } from '../support/errors.ts';
+import { type Entry, withQueue } from './queue.ts';
+
+/** A queued run as the API shows it. */
+export interface QueuedRun {
+  id: number;
+  product: string;
+  major: number;
+  /** Null when the run is for the whole table. */
+  partition: string | null;
+  trigger: Trigger;
+  state: QueueState;
+  attempts: number;
+  dead_letter: boolean;
+  reason: string | null;
+  created_at: string;
+  due_at: string;
+  finished_at: string | null;
+  result?: ProductRun;
+}
+
+export interface RunListing {
+  limit: number;
+  cursor?: string | undefined;
+  product?: string | undefined;
+  state?: QueueState | undefined;
+  request?: string | undefined;
+  deadLetters?: boolean | undefined;
+}
+
+const mostOpenRuns = 10_000;
+
+export function queuedRunOf(entry: Entry, withResult = false): QueuedRun {
+  const { id, product, major, trigger, state, attempts, reason, finished_at, result } = entry;
+  const time = (ms: number): string => new Date(ms).toISOString();
+  return {
+    ...{ id, product, major, partition: entry.is_keyed ? entry.period : null, trigger, state, attempts, reason },
+    dead_letter: entry.is_dead_letter === 1,
+    created_at: time(entry.created_at),
+    due_at: time(entry.due_at),
+    finished_at: finished_at === null ? null : time(finished_at),
+    ...(withResult && result !== null && { result: JSON.parse(result) }),
+  };
+}
+
+/** Queues the steps that `troth run` would take. */
+export async function requestRun(
+  context: ProductContext,
+  request: RunRequest,
+): Promise<{ request: string; runs: number }> {
+  const steps = await planProductRun(context, request);
+  const [request_id, now] = [randomUUID(), context.now().getTime()];
+  await withQueue(context.db, async (locked) => {
+    const open = await locked.selectFrom('run_queue').select('id').where('state', 'in', openStates).execute();
+    if (open.length + steps.length > mostOpenRuns) {
+      const counts = `${open.length} are queued, and this asks for ${steps.length}`;
+      throw new TrothError('queue-full', `A tenant may queue ${mostOpenRuns} runs: ${counts}`);
+    }
+    const ids = new Map<Step, number>();
+    for (const step of steps) {
+      const { id } = await locked
+        .insertInto('run_queue')
+        .values({
+          product: step.product.name,
+          major: step.product.major,
+          period: step.period.key,
+          is_keyed: Number(step.isKeyed),
+          trigger: 'manual',
+          request_id,
+          needs: JSON.stringify(step.needs.map((need) => ids.get(need))),
+          state: step.needs.length > 0 ? 'waiting' : 'queued',
+          created_at: now,
+          due_at: now,
+        })
+        .returning('id')
+        .executeTakeFirstOrThrow();
+      ids.set(step, id);
+    }
+  });
+  return { request: request_id, runs: steps.length };
+}
+
+/** Newest first, except that the steps of a request come in their order. */
+export async function pageRuns(db: Db, listing: RunListing, withResults = false): Promise<Page<QueuedRun>> {
+  const { limit, cursor, product, state, request, deadLetters } = listing;
+  const filter = { product, state, request_id: request, is_dead_letter: deadLetters ? 1 : undefined };
+  let query = db
+    .selectFrom('run_queue')
+    .selectAll()
+    .where((where) => where.and(Object.fromEntries(Object.entries(filter).filter(([, value]) => value !== undefined))))
+    .orderBy('id', request ? 'asc' : 'desc');
+  if (cursor !== undefined) query = query.where('id', request ? '>' : '<', Number(readCursor(cursor, /^\d{1,15}$/)));
+  const rows = await query.limit(limit + 1).execute();
+  return pageOf(
+    rows,
+    limit,
+    (entry) => queuedRunOf(entry, withResults),
+    ({ id }) => String(id),
+  );
+}
+
+export async function getRun(db: Db, id: number): Promise<Entry> {
+  const entry = await db.selectFrom('run_queue').selectAll().where('id', '=', id).executeTakeFirst();
+  if (entry) return entry;
+  throw new TrothError('run-not-found', `There is no run ${id}`);
+}
+
+/** Takes it off the list of dead letters. The run stays in the history. */
+export async function dismissDeadLetter(db: Db, id: number): Promise<Entry> {
+  const entry = await db
+    .updateTable('run_queue')
+    .set({ is_dead_letter: 0 })
+    .where((where) => where.and({ id, is_dead_letter: 1 }))
+    .returningAll()
+    .executeTakeFirst();
+  if (entry) return entry;
+  throw new TrothError('dead-letter-not-found', `There is no dead letter ${id}`);
+}
+
+/** A new run for the same partition, with fresh attempts, on the version that is deployed now. */
+export function replayDeadLetter({ db, now }: ProductContext, id: number): Promise<Entry> {
+  return withQueue(db, async (locked) => {
+    const { product, major, period, is_keyed } = await dismissDeadLetter(locked, id);
+    const time = now().getTime();
+    return locked
+      .insertInto('run_queue')
+      .values({ product, major, period, is_keyed, trigger: 'replay', state: 'waiting', created_at: time, due_at: time })
+      .returningAll()
+      .executeTakeFirstOrThrow();
+  });
+}

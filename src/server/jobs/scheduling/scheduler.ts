@@ -1,0 +1,169 @@
+import { setMaxListeners } from 'node:events';
+import { availableParallelism } from 'node:os';
+import { Catalog } from '../../../products/catalog/catalog.ts';
+import { stalenessChanges } from '../../../products/staleness.ts';
+import { grantsOf } from '../../../registry/access/grants.ts';
+import { claimRun } from '../../../scheduler/claims.ts';
+import { closeLostLocalRuns } from '../../../scheduler/lost-attempts.ts';
+import { queueCronRuns } from '../../../scheduler/queue-cron.ts';
+import { queueEventRuns } from '../../../scheduler/queue-events.ts';
+import { type KnownPartitions, releaseWaiting } from '../../../scheduler/release-waiting.ts';
+import { describeError } from '../../../support/errors.ts';
+import type { Services } from '../../context.ts';
+import { numberSetting, timerSetting } from '../../number-setting.ts';
+import { tenantContext } from '../../tenant-context.ts';
+import { alertOnEntry, alertOnStaleness } from './product-alerts.ts';
+import { supervise } from './supervise.ts';
+
+interface TenantState {
+  catalog: Catalog;
+  partitions: KnownPartitions;
+  /** By the schedule's clock. The other two follow the machine's. */
+  stalenessCheckedAt: number;
+  plannedAt: number;
+  claimedAt: number;
+}
+
+const stalenessEveryMs = 60_000;
+const drainMs = 10_000;
+
+/** Queues what is due and runs what is queued. Any number of servers can do this on one store. */
+export class Scheduler {
+  readonly #services: Services;
+  readonly #slots: number;
+  readonly #leaseMs: number;
+  readonly #everyMs: number;
+  readonly #tenants = new Map<string, TenantState>();
+  /** Each with its tenant. */
+  readonly #running = new Map<Promise<void>, string>();
+  readonly #alerts = new Set<Promise<void>>();
+  readonly #abandoned = new AbortController();
+  readonly #woken = new Set<string>();
+  #interrupt = (): void => {};
+
+  constructor(services: Services) {
+    const { settings } = services;
+    this.#services = services;
+    this.#slots = Math.floor(numberSetting(settings, 'TROTH_RUN_SLOTS', Math.max(2, availableParallelism()), 0));
+    this.#leaseMs = timerSetting(settings, 'TROTH_RUN_LEASE_SECONDS', 30, 1);
+    this.#everyMs = timerSetting(settings, 'TROTH_SCHEDULE_CHECK_SECONDS', 1);
+    setMaxListeners(0, this.#abandoned.signal);
+  }
+
+  /** Has the tenant's queue looked at now, and not at the next check. */
+  wake(tenant: string): void {
+    this.#woken.add(tenant);
+    this.#interrupt();
+  }
+
+  /** Until the server stops. Runs in hand then get a few seconds, and the rest are handed over. */
+  async run(stopping: AbortSignal): Promise<void> {
+    stopping.addEventListener('abort', () => this.#interrupt());
+    while (!stopping.aborted) {
+      await this.#pass(stopping).catch((error) => this.#complain(error));
+      if (this.#woken.size > 0 || stopping.aborted) continue;
+      await new Promise<void>((resume) => {
+        const timer = setTimeout(resume, this.#everyMs);
+        this.#interrupt = () => resume(clearTimeout(timer));
+      });
+    }
+    const timer = setTimeout(() => this.#abandoned.abort(), drainMs);
+    await Promise.all(this.#running.keys());
+    clearTimeout(timer);
+    await Promise.all(this.#alerts);
+  }
+
+  async #pass(stopping: AbortSignal): Promise<void> {
+    const woken = new Set(this.#woken);
+    this.#woken.clear();
+    const counts = await this.#services.store.system
+      .selectFrom('deployments')
+      .select((query) => ['tenant_id', query.fn.countAll<number>().as('count')])
+      .groupBy('tenant_id')
+      .execute();
+    for (const { tenant_id: tenant, count } of counts) {
+      const isDue = woken.has(tenant) || Date.now() - (this.#tenants.get(tenant)?.plannedAt ?? 0) >= this.#everyMs / 2;
+      if (isDue && !stopping.aborted) await this.#plan(tenant, count).catch((error) => this.#complain(error, tenant));
+    }
+    await this.#fillSlots(stopping);
+  }
+
+  async #plan(tenant: string, deployments: number): Promise<void> {
+    const context = tenantContext(this.#services, tenant);
+    const { db } = context;
+    let state = this.#tenants.get(tenant);
+    if (state?.catalog.deploymentCount !== deployments) {
+      const blank = { partitions: new Map(), stalenessCheckedAt: 0, plannedAt: 0, claimedAt: 0 };
+      state = { ...blank, catalog: await Catalog.open(db, state?.catalog) };
+      this.#tenants.set(tenant, state);
+    }
+    state.plannedAt = Date.now();
+    const { catalog } = state;
+    const now = context.now().getTime();
+    const products = catalog.inService(new Date(now));
+    await queueCronRuns(db, catalog, products, now);
+    await queueEventRuns(db, catalog, products, now);
+    await releaseWaiting(context, catalog, state.partitions);
+    if (Math.abs(now - state.stalenessCheckedAt) < stalenessEveryMs) return;
+    state.stalenessCheckedAt = now;
+    await closeLostLocalRuns(context, catalog);
+    for (const change of await stalenessChanges(db, catalog, products, now)) {
+      this.#send(alertOnStaleness(this.#services, tenant, change));
+    }
+  }
+
+  /** Tenants take turns, so that one's backlog does not hold up another's run. */
+  async #fillSlots(stopping: AbortSignal): Promise<void> {
+    const { store } = this.#services;
+    if (this.#running.size >= this.#slots) return;
+    const now = this.#services.now().getTime();
+    const withWork = await store.system
+      .selectFrom('run_queue')
+      .select('tenant_id')
+      .distinct()
+      .where((where) =>
+        where.or([
+          where('state', '=', 'queued').and('due_at', '<=', now),
+          where('state', '=', 'running').and('lease_until', '<', Date.now()),
+        ]),
+      )
+      .execute();
+    const line = [...this.#tenants]
+      .filter(([tenant]) => withWork.some((row) => row.tenant_id === tenant))
+      .sort(([, a], [, b]) => a.claimedAt - b.claimedAt);
+    for (const [tenant, state] of line) {
+      if (this.#running.size >= this.#slots || stopping.aborted) return;
+      // The last slot is kept for a tenant that has none, or one tenant's long runs could keep all others waiting.
+      if (
+        [...this.#running.values()].includes(tenant) &&
+        this.#running.size === this.#slots - 1 &&
+        this.#tenants.size > 1
+      )
+        continue;
+      const db = store.tenant(tenant);
+      const entry = await claimRun(db, now, (await grantsOf(store, tenant)).runs, this.#leaseMs);
+      if (!entry) continue;
+      state.claimedAt = performance.now();
+      const product =
+        state.catalog.find(entry.product, entry.major) ?? (await Catalog.open(db)).find(entry.product, entry.major);
+      if (!product) continue;
+      const run = supervise(this.#services, product, entry, this.#leaseMs, this.#abandoned.signal).then((news) => {
+        if (news) this.#send(alertOnEntry(this.#services, product, entry, news));
+        this.#running.delete(run);
+        this.wake(tenant);
+      });
+      this.#running.set(run, tenant);
+      line.push([tenant, state]);
+    }
+  }
+
+  /** A slow channel holds up no run. */
+  #send(alert: Promise<void>): void {
+    const sending = alert.catch((error) => this.#complain(error)).finally(() => this.#alerts.delete(sending));
+    this.#alerts.add(sending);
+  }
+
+  #complain(error: unknown, tenant?: string): void {
+    this.#services.log('error', 'scheduling failed', { tenant, error: describeError(error) });
+  }
+}

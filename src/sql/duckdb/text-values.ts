@@ -1,0 +1,170 @@
+import type { DatePattern } from '../../contract/date-pattern.ts';
+import { isIsoFormatName, parseDatePattern } from '../../contract/date-pattern.ts';
+import { declaredType, rangeOfFormat } from '../../contract/declared-type.ts';
+import type { Column } from '../../contract/model.ts';
+import { type DataType, isNumeric, parsePhysicalType } from '../../contract/physical-type.ts';
+import { quoteText } from '../../support/sql-text.ts';
+import type { Value } from '../dialect.ts';
+
+/**
+ * Reads text as a declared type, giving null for text that is not one. DuckDB's own casts are too kind: they round
+ * `1.5` to 2 and accept `1_000` and `epoch`. Each reader first tries a cheap test that proves the usual format,
+ * and only then a pattern.
+ */
+
+/** How a file writes a column's values, where that is not the plain way. */
+export interface ValueFormat {
+  dates?: DatePattern[] | undefined;
+  booleans?: [yes: string, no: string] | undefined;
+  /** Turns the file's numbers into plain ones, or null. */
+  plainNumber?: ((text: string) => string) | undefined;
+}
+
+const fullMatch = (text: string, pattern: string): string => `regexp_full_match(${text}, ${quoteText(pattern)})`;
+const numberSyntax = '[+-]?(\\d+\\.?\\d*|\\.\\d+)([eE][+-]?\\d+)?';
+
+/** The DuckDB type that a declared column's text is read into. */
+export function readType(column: Column | undefined): DataType {
+  const { logical, physical, range, precision, scale } = column
+    ? declaredType(column)
+    : ({} as ReturnType<typeof declaredType>);
+  const widest = range?.maximum ?? BigInt(/^\d+$/.exec(rangeOfFormat(column?.format ?? '')?.maximum ?? '')?.[0] ?? 0);
+  const names: Record<string, string> = {
+    integer: widest >= 2n ** 63n || (precision ?? 0) > 18 ? 'HUGEINT' : 'BIGINT',
+    number:
+      scale === undefined || (physical?.family === 'float' && column?.scale === undefined)
+        ? 'DOUBLE'
+        : `DECIMAL(${Math.min(Math.max(precision ?? 38, scale), 38)},${Math.min(scale, 38)})`,
+    boolean: 'BOOLEAN',
+    date: 'DATE',
+    timestamp: column?.defaultTimezone ? 'TIMESTAMPTZ' : 'TIMESTAMP',
+    time: 'TIME',
+  };
+  return parsePhysicalType(names[logical ?? ''] ?? 'VARCHAR');
+}
+
+/** A number of at most `scale` decimal places, read without rounding. */
+function exactNumber(text: string, type: DataType): string {
+  const scale = type.scale ?? 0;
+  const cast = `TRY_CAST(${text} AS ${type.written})`;
+  const isPlainInteger = `NOT ${text} GLOB '*[!0-9]*'`;
+  const fits = fullMatch(text, `[+-]?(\\d+(\\.\\d{0,${scale}}0*)?|\\.${scale > 0 ? `\\d{1,${scale}}` : '0'}0*)`);
+  const viaDouble = `TRY_CAST(${text} AS DOUBLE)`;
+  const hasExponent = fullMatch(text, '[+-]?(\\d+\\.?\\d*|\\.\\d+)[eE][+-]?\\d+');
+  return `CASE WHEN ${scale === 0 ? `${isPlainInteger} THEN ${cast} WHEN ` : ''}${fits} THEN ${cast}
+    WHEN ${hasExponent} AND ${cast}::VARCHAR::DOUBLE = ${viaDouble} THEN ${cast} END`;
+}
+
+function float(text: string): string {
+  // Short of an exponent or 300 digits, a number is finite.
+  const cast = `TRY_CAST(${text} AS DOUBLE)`;
+  return `CASE WHEN NOT ${text} GLOB '*[!0-9.]*' AND strlen(${text}) < 300 THEN ${cast}
+    WHEN ${fullMatch(text, numberSyntax)} AND isfinite(${cast}) THEN ${cast} END`;
+}
+
+const clock = '([01]\\d|2[0-3]):[0-5]\\d(:[0-5]\\d(\\.\\d+)?)?';
+const offset = ' ?([Zz]|UTC|[+-]([01]\\d|2[0-3])(:?[0-5]\\d)?)';
+
+function zoneless(timestamp: string, column: Column): string {
+  return column.defaultTimezone ? `timezone(${quoteText(column.defaultTimezone)}, ${timestamp})` : timestamp;
+}
+
+function isoTimestamp(text: string, type: DataType, column: Column): string {
+  const plain = zoneless(`TRY_CAST(${text} AS TIMESTAMP)`, column);
+  const tidied = `regexp_replace(upper(${text}), '(:\\d\\d(?:\\.\\d+)?) ([+Z-])', '\\1\\2')`;
+  const inUtc = column.defaultTimezone
+    ? ''
+    : `WHEN ${text} GLOB '[0-9]???-??-??T??:??:?[0-9]Z' OR ${text} GLOB '[0-9]???-??-??T??:??:??.[0-9][0-9][0-9]Z' THEN ${plain}`;
+  return `CASE WHEN ${text} GLOB '[0-9]???-??-?????:??:?[0-9]' THEN ${plain} ${inUtc}
+    WHEN ${fullMatch(text, `\\d{4}-\\d\\d-\\d\\d([T ]${clock})?`)} THEN ${plain}
+    WHEN ${fullMatch(text, `\\d{4}-\\d\\d-\\d\\d[Tt ]${clock}${offset}`)} THEN TRY_CAST(${tidied} AS TIMESTAMPTZ)::${type.written} END`;
+}
+
+/** Spreadsheets and JavaScript write a date as its midnight. */
+function isoDate(text: string): string {
+  return `CASE WHEN ${text} GLOB '[0-9]???-?[0-9]-?[0-9]' THEN TRY_CAST(${text} AS DATE)
+    WHEN ${fullMatch(text, '\\d{4}-\\d\\d-\\d\\d[T ]00:00(:00(\\.0+)?)?(Z|\\+00(:?00)?)?')} THEN TRY_CAST(left(${text}, 10) AS DATE) END`;
+}
+
+function byPattern(text: string, patterns: DatePattern[], type: DataType, column: Column): string {
+  const branches = patterns.flatMap(({ shape, strptime }) =>
+    strptime.map((format) => {
+      const parsed = `try_strptime(${text}, ${quoteText(format)})`;
+      const instant =
+        format.includes('%z') || type.family !== 'timestamp' ? parsed : zoneless(`${parsed}::TIMESTAMP`, column);
+      const value = type.family === 'time' ? `${instant}::TIMESTAMP::TIME` : `${instant}::${type.written}`;
+      return `CASE WHEN ${fullMatch(text, shape)} THEN ${value} END`;
+    }),
+  );
+  return `coalesce(${branches.join(', ')})`;
+}
+
+export function declaredDatePattern({ format }: Column): DatePattern | undefined {
+  return format === undefined || isIsoFormatName(format) ? undefined : parseDatePattern(format);
+}
+
+export function readText(text: string, column: Column | undefined, format: ValueFormat = {}): string {
+  const type = readType(column);
+  if (!column || type.family === 'text') return text;
+  if (isNumeric(type)) {
+    const plain = format.plainNumber?.(text) ?? text;
+    return type.family === 'float' ? float(plain) : exactNumber(plain, type);
+  }
+  if (type.family === 'boolean') {
+    const [yes, no] = (format.booleans ?? ['true', 'false']).map(quoteText);
+    return `CASE WHEN ${text} = ${no} THEN FALSE WHEN ${text} = ${yes} THEN TRUE
+      WHEN lower(${text}) = ${no} THEN FALSE WHEN lower(${text}) = ${yes} THEN TRUE END`;
+  }
+  const declared = declaredDatePattern(column);
+  const patterns = declared ? [declared] : format.dates;
+  if (patterns) return byPattern(text, patterns, type, column);
+  if (type.family === 'date') return isoDate(text);
+  if (type.family === 'timestamp') return isoTimestamp(text, type, column);
+  return `CASE WHEN ${fullMatch(text, `\\d:[0-5]\\d(:[0-5]\\d)?|${clock}(${offset})?`)} THEN TRY_CAST(${text} AS TIME) END`;
+}
+
+const usualDate = '\\d\\d\\d\\d-\\d\\d-\\d\\d';
+const usualHour = '(?!24)\\d\\d';
+
+/** A JavaScript pattern for text that DuckDB's own cast, unless it fails, reads just as `readText` does. */
+export function usualFormat(column: Column, { dates, booleans, plainNumber }: ValueFormat = {}): string | undefined {
+  const { family, scale = 0 } = readType(column);
+  if (dates || booleans || plainNumber || column.defaultTimezone) return undefined;
+  if (family === 'integer' || family === 'decimal') return `-?\\d+(?:\\.${scale > 0 ? `\\d{1,${scale}}` : '0'})?`;
+  // Enough digits would be infinite. They are spelt out because V8 is slow at counted repeats.
+  if (family === 'float') return `-?(?!${'\\d'.repeat(22)})\\d+(?:\\.\\d+)?(?:[eE][+-]?\\d\\d?)?`;
+  if (family === 'boolean') return 'false|true|False|True|FALSE|TRUE';
+  if (column.format !== undefined) return undefined;
+  if (family === 'date') return usualDate;
+  const time = `${usualHour}:[0-5]\\d:[0-5]\\d(?:\\.\\d+)?(?:Z|\\+00(?::00)?)?`;
+  return family === 'timestamp' ? `${usualDate}[ T]${time}` : undefined;
+}
+
+/** The commonest of the `usualFormat`s, which have no optional parts and match faster. */
+export const commonFormats: Partial<Record<DataType['family'], string>> = {
+  integer: '\\d+',
+  float: `(?!${'\\d'.repeat(22)})\\d+\\.\\d+`,
+  timestamp: `${usualDate}[ T]${usualHour}:[0-5]\\d:[0-5]\\d`,
+};
+
+const validDate =
+  '[1-9]\\d\\d\\d-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)';
+
+/** Like `usualFormat`, but only for text that `readText` surely reads. It leaves out some, such as 29 February. */
+export function validFormat(column: Column, format?: ValueFormat): string | undefined {
+  const usual = usualFormat(column, format);
+  const { family } = readType(column);
+  if (usual === undefined || family === 'decimal') return undefined;
+  if (family === 'integer') return `-?(?!${'\\d'.repeat(19)})\\d+`;
+  return usual.replace(usualDate, validDate).replace(usualHour, '(?:[01]\\d|2[0-3])');
+}
+
+/** `sql` is what was read from `text`. In a numeric column the text `NaN` is a missing value. */
+export function writtenValue(sql: string, text: string, type: DataType, present = text): Value {
+  const isNaNText = isNumeric(type) ? `lower(${present}) = 'nan'` : undefined;
+  const isAbsent = isNaNText ? `(${present} IS NULL OR ${isNaNText})` : `(${present} IS NULL)`;
+  // A typed read keeps no text, so there only the value tells.
+  const missing = isNaNText || (present === text && text !== sql) ? `(${sql} IS NULL AND ${isAbsent})` : isAbsent;
+  const unread = `${sql} IS NULL AND ${present} IS NOT NULL${isNaNText ? ` AND NOT ${isNaNText}` : ''}`;
+  return { sql, type, written: { text, missing, mistyped: sql === present ? '(1 = 0)' : `(${unread})` } };
+}

@@ -1,0 +1,73 @@
+import { isDeepStrictEqual } from 'node:util';
+import { lowerAscii, readPath, type TableNaming, tablesReadBy } from './query-tables.ts';
+import { type Lexis, refuseQuery, type Token, tokenize } from './tokens.ts';
+
+/** What a contract's own SQL may not do on one kind of database. */
+export interface QueryRules extends Lexis, TableNaming {
+  /** Functions that reach files, settings, other sessions or other systems, by their names in lower case. */
+  forbiddenFunctions: RegExp;
+  /** Anything else that is refused, wherever it stands. */
+  forbiddenText?: RegExp;
+}
+
+export interface ReadableTables {
+  /** Each as its full path, as stored. A query may leave out the leading parts. */
+  paths: string[][];
+  /** The setting that allows more, and its value: a list of names as queries write them, or `*`. */
+  variable: string;
+  extra: string | undefined;
+}
+
+const longestQuery = 1_000_000;
+const writingWords = new Set(['insert', 'update', 'delete', 'merge', 'into']);
+
+function assertNoEffects(tokens: Token[], rules: QueryRules): void {
+  const first = tokens.find((token) => token.written !== '(');
+  if (first?.kind !== 'word' || !['select', 'with'].includes(first.value)) refuseQuery('it is not a SELECT query');
+  for (const [index, token] of tokens.entries()) {
+    const [before, after] = [tokens[index - 1], tokens[index + 1]];
+    if (token.written === ';') refuseQuery('it holds more than one statement');
+    if (token.kind !== 'word' && token.kind !== 'name') continue;
+    // PostgreSQL also calls a function that is written as a field.
+    const isCall = after?.written === '(' || before?.written === '.';
+    if (isCall && rules.forbiddenFunctions.test(token.value.toLowerCase())) refuseQuery(`it calls ${token.written}`);
+    if (token.kind !== 'word' || before?.written === '.') continue;
+    const isInsertFunction = token.value === 'insert' && after?.written === '(';
+    const takesLocks = ['for', 'lock'].includes(token.value) && /^(share|key|in)$/i.test(after?.written ?? '');
+    if ((writingWords.has(token.value) && !isInsertFunction) || takesLocks) {
+      refuseQuery(`${token.written.toUpperCase()} has no place in a read-only query`);
+    }
+  }
+}
+
+/**
+ * Checks that a contract's SQL is one query, with no effects, over the tables that the contract declares.
+ * This is a second line of defence: the first is the account's grants.
+ */
+export function guardQuery(sql: string, rules: QueryRules, readable: ReadableTables): void {
+  if (sql.length > longestQuery) refuseQuery(`it is longer than ${longestQuery} characters`);
+  const tokens = tokenize(sql, rules);
+  while (tokens.at(-1)?.written === ';') tokens.pop();
+  assertNoEffects(tokens, rules);
+  const [forbidden] = rules.forbiddenText?.exec(sql) ?? [];
+  if (forbidden) refuseQuery(`it holds ${forbidden}`);
+
+  const extra = readable.extra?.split(',').map((name) => name.trim()) ?? [];
+  const tables = tablesReadBy(tokens, rules);
+  if (extra.includes('*')) return;
+  const declared = readable.paths
+    .map((path) => (rules.tableCase === 'ignored' ? path.map(lowerAscii) : path))
+    .flatMap((path) => path.map((_, start) => path.slice(start)));
+  const allowed = [...declared, ...extra.map((name) => readPath(tokenize(name, rules), 0, rules).path)];
+  for (const path of tables) {
+    if (allowed.some((other) => isDeepStrictEqual(other, path))) continue;
+    const name = path.join('.');
+    const twin = declared.map((other) => other.join('.')).find((other) => lowerAscii(other) === lowerAscii(name));
+    refuseQuery(
+      `it reads ${name}, which the contract does not declare`,
+      twin
+        ? `To this server that is another name than ${twin}. Write {object}, or quote the name as it is stored.`
+        : `Declare it, or name it in ${readable.variable}.`,
+    );
+  }
+}

@@ -1,0 +1,165 @@
+import type { Measure } from '../checks/measure.ts';
+import type { Field, Fields } from '../checks/shape.ts';
+import { declaredType } from '../contract/declared-type.ts';
+import type { Expression } from '../contract/expression/syntax.ts';
+import { operandsOf } from '../contract/expression/walk.ts';
+import type { Table } from '../contract/model.ts';
+import { isNumeric, isTemporal, parsePhysicalType } from '../contract/physical-type.ts';
+import { TrothError } from '../support/errors.ts';
+import { conditionSql } from './condition-sql.ts';
+import type { Dialect, Driver, Relation } from './dialect.ts';
+import { violationSql } from './expression/violation-sql.ts';
+import { flatten, passesThroughArray, testField } from './field-sql.ts';
+import { countedCondition, fillPlaceholders, type Placeholders } from './rule-sql.ts';
+import type { MeasureOptions } from './source.ts';
+
+/** One table on one engine. */
+export interface Target {
+  dialect: Dialect;
+  driver: Driver;
+  table: Table;
+  fields: Fields;
+  relation: Relation;
+  placeholders: Placeholders;
+}
+
+/** A measure as SQL. The first two forms share a scan. */
+export type Probe =
+  | { form: 'rows'; condition: string; fields: Field[]; untrusted: boolean }
+  | { form: 'aggregate'; sql: string; fields: Field[]; untrusted?: false }
+  | { form: 'statement'; sql: string; untrusted: boolean }
+  | (Extract<Measure, { kind: 'duplicates' }> & { form: 'duplicates' })
+  | { form: 'orphans'; fields: Field[]; parent: { relation: Relation; fields: Field[] } };
+
+export type ProbeOf<Form extends Probe['form']> = Extract<Probe, { form: Form }>;
+
+/** With its alias, ready to follow FROM. */
+export const fromClause = ({ from, name }: Relation): string => `${from} AS ${name}`;
+
+function statisticProbe(
+  { field, statistic, asTime }: Extract<Measure, { kind: 'statistic' }>,
+  { relation, dialect }: Target,
+): Probe {
+  const {
+    from,
+    values: [stored = relation.value(field.stored)],
+  } = flatten([field], relation, dialect);
+  const isTimeText = asTime && stored.type.family === 'text';
+  const value = isTimeText
+    ? { sql: dialect.textToTimestamp(dialect.toText(stored)), type: parsePhysicalType('timestamptz') }
+    : stored;
+  if (value.type.family === 'null') return { form: 'aggregate', sql: 'max(NULL)', fields: [] };
+  if (!(asTime ? isTemporal : isNumeric)(value.type)) {
+    const hint = field.stored.readByValue ? 'Declare its type in the contract.' : undefined;
+    throw new TrothError(
+      'value-kind',
+      `${field.label} is ${stored.type.written}, not ${asTime ? 'a time' : 'a number'}`,
+      { hint },
+    );
+  }
+  const sql = dialect.toText(
+    statistic === 'mean'
+      ? { sql: `avg(${dialect.toDouble(value.sql)})`, type: parsePhysicalType('double') }
+      : { sql: `${statistic}(${value.sql})`, type: value.type },
+  );
+  if (!passesThroughArray(field)) return { form: 'aggregate', sql, fields: [field] };
+  return { form: 'statement', sql: `SELECT ${sql} FROM ${from}`, untrusted: false };
+}
+
+const aggregateCalls = new Set(['min', 'max', 'sum', 'mean', 'std', 'count', 'nunique']);
+
+const isAggregate = (expression: Expression): boolean =>
+  expression.node === 'call' && aggregateCalls.has(expression.name);
+
+export const hasAggregate = (expression: Expression): boolean =>
+  isAggregate(expression) || operandsOf(expression).some(hasAggregate);
+
+function readsRows(expression: Expression): boolean {
+  if (isAggregate(expression)) return false;
+  return expression.node === 'column' || operandsOf(expression).some(readsRows);
+}
+
+async function expressionProbe(
+  { expression, fields }: Extract<Measure, { kind: 'expression' }>,
+  target: Target,
+): Promise<Probe> {
+  const { dialect, driver, relation } = target;
+  const condition = await violationSql(expression, {
+    dialect,
+    column: (name) => {
+      const { stored, column, label } = fields.get(name) as Field;
+      const isUntyped = stored.readByValue && !declaredType(column).logical;
+      return { ...relation.value(stored), ...(isUntyped && { untypedColumn: label }) };
+    },
+    aggregate: async (sql) => (await driver.query(`SELECT ${sql} FROM ${fromClause(relation)}`)).rows[0]?.[0] ?? null,
+  });
+  if (readsRows(expression)) return { form: 'rows', condition, fields: [...fields.values()], untrusted: false };
+  return { form: 'aggregate', sql: `CASE WHEN count(*) > 0 AND ${condition} THEN 1 ELSE 0 END`, fields: [] };
+}
+
+/** The declared columns whose names appear in a user's SQL, to show in its samples. */
+function mentionedFields(sql: string, { table, fields }: Target): Field[] {
+  const words = new Set(sql.toLowerCase().match(/(?<=")[^"]+(?=")|[\p{L}\p{N}_]+/gu));
+  return table.columns.flatMap(({ name, physicalName }) =>
+    words.has((physicalName ?? name).toLowerCase()) ? (fields.find([name]) ?? []) : [],
+  );
+}
+
+export async function assertRowCondition(condition: string, { driver, placeholders }: Target): Promise<void> {
+  // Tried bare as well, so that it cannot close the parentheses that it is put in.
+  await driver.assertReadOnly(`SELECT 1 FROM ${placeholders.table} WHERE ${condition}`);
+  await driver.assertReadOnly(`SELECT 1 FROM ${placeholders.table} WHERE (${condition}\n)`);
+}
+
+async function queryProbe(
+  { query, field }: Extract<Measure, { kind: 'sql' }>,
+  target: Target,
+  isFiltered: boolean,
+): Promise<Probe> {
+  const column = field && target.dialect.quoteName(field.stored.name);
+  const nestedPath = field?.steps.map((step) => `.${target.dialect.quoteName(step.column.name)}`).join('');
+  const sql = fillPlaceholders(query, { ...target.placeholders, ...(column && { column: `${column}${nestedPath}` }) });
+  await target.driver.assertReadOnly(sql);
+  const condition = isFiltered ? undefined : countedCondition(sql, target.placeholders);
+  if (condition === undefined) return { form: 'statement', sql, untrusted: true };
+  return { form: 'rows', condition, fields: mentionedFields(condition, target), untrusted: true };
+}
+
+export async function probeFor(measure: Measure, target: Target, options: MeasureOptions): Promise<Probe> {
+  const { dialect, relation } = target;
+  switch (measure.kind) {
+    case 'rowCount':
+      return { form: 'aggregate', sql: 'count(*)', fields: [] };
+    case 'violations': {
+      const { field } = measure;
+      const condition = testField(field, relation, dialect, (value) =>
+        conditionSql(measure.condition, field, value, dialect),
+      );
+      return { form: 'rows', condition, fields: [field], untrusted: false };
+    }
+    case 'ragged':
+      return { form: 'rows', condition: relation.ragged ?? '1 = 0', fields: [], untrusted: false };
+    case 'predicate': {
+      const sql = fillPlaceholders(measure.sql, target.placeholders);
+      await assertRowCondition(sql, target);
+      return {
+        form: 'rows',
+        condition: `NOT coalesce((${sql}\n), FALSE)`,
+        fields: mentionedFields(sql, target),
+        untrusted: true,
+      };
+    }
+    case 'expression':
+      return expressionProbe(measure, target);
+    case 'statistic':
+      return statisticProbe(measure, target);
+    case 'sql':
+      return queryProbe(measure, target, options.filter !== undefined);
+    case 'duplicates':
+      return { ...measure, form: 'duplicates' };
+    case 'orphans': {
+      const { dataset, fields } = options.lookUp(measure.target);
+      return { form: 'orphans', fields: measure.fields, parent: { relation: dataset.relation, fields } };
+    }
+  }
+}

@@ -1,0 +1,122 @@
+import type { Sample } from '../checks/measure.ts';
+import type { Field, StoredColumn } from '../checks/shape.ts';
+import { type Column, isSensitive, storedName } from '../contract/model.ts';
+import { isNumeric } from '../contract/physical-type.ts';
+import { numberOrText } from '../support/decimal.ts';
+import type { Cell } from './connection.ts';
+import type { Relation, Value } from './dialect.ts';
+import { keyName } from './key-queries.ts';
+import type { Target } from './probes.ts';
+
+export const sampleSize = 5;
+const mostKeyColumns = 4;
+const longestValue = 500;
+
+export interface Shown {
+  name: string;
+  value: Value;
+}
+
+const declaredAs = (stored: StoredColumn, { fields, table }: Target): Column | undefined =>
+  table.columns.find(({ name }) => fields.find([name])?.stored === stored);
+
+export function mayShow({ stored, column }: Field, target: Target): boolean {
+  const owner = declaredAs(stored, target);
+  return !isSensitive(column) && !(owner && isSensitive(owner));
+}
+
+/** The table's key and the offending columns, less any that are sensitive. */
+export function shownColumns(offending: Field[], target: Target): Shown[] {
+  const { table, fields, relation } = target;
+  const keyNames = [...table.primaryKey, ...table.columns.filter((column) => column.unique).map(({ name }) => name)];
+  const keys = keyNames
+    .slice(0, Math.max(mostKeyColumns, table.primaryKey.length))
+    .flatMap((name) => fields.find([name]) ?? []);
+  const byColumn = new Map(
+    [...keys, ...offending].filter((field) => mayShow(field, target)).map((field) => [field.stored, field]),
+  );
+  return [...byColumn].map(([stored, { steps, label }]) => ({
+    name: steps.length > 0 ? storedName(declaredAs(stored, target) ?? { name: stored.name, tags: [] }) : label,
+    value: relation.value(stored),
+  }));
+}
+
+/** Mistyped values, and numbers with more digits than a double holds, are shown as written. */
+export function shownText({ value }: Shown, { dialect }: Target): string {
+  if (value.written?.json && ['object', 'array', 'map'].includes(value.type.family)) return value.written.text;
+  const text = dialect.toText({ ...value, sql: value.withNaN ?? value.sql });
+  if (!value.written) return text;
+  const written = value.written.text;
+  // A typed read keeps no text, so there the value is all that can be shown.
+  const held = value.type.family === 'float' ? `CASE WHEN length(${written}) > 15 THEN NULL ELSE ${text} END` : text;
+  return `coalesce(${held}, ${written})`;
+}
+
+function decode(cell: Cell, { type }: Value): unknown {
+  if (cell === null) return null;
+  if (isNumeric(type)) return numberOrText(cell);
+  if (type.family === 'boolean' && /^(true|false)$/.test(cell)) return cell === 'true';
+  return cell.length > longestValue ? `${cell.slice(0, longestValue)}…` : cell;
+}
+
+/** Each row holds a cell for each of `shown`, and then its position if the relation has them. */
+export async function toSamples(rows: Cell[][], shown: Shown[], { positions }: Relation): Promise<Sample[]> {
+  const locations = await positions?.locate(rows.map((row) => Number(row.at(-1))));
+  return rows.map((row, index) => ({
+    values: Object.fromEntries(shown.map(({ name, value }, column) => [name, decode(row[column] ?? null, value)])),
+    location: locations?.[index],
+  }));
+}
+
+/** `from` must be made of `relation.positions.from` where there is one. */
+export async function sampleRows(
+  from: string,
+  condition: string,
+  shown: Shown[],
+  target: Target,
+  untrusted = false,
+): Promise<Sample[]> {
+  const { dialect, driver, relation } = target;
+  const columns = [
+    ...shown.map((column) => shownText(column, target)),
+    ...(relation.positions ? [relation.positions.column] : []),
+  ];
+  if (columns.length === 0) return [];
+  const query = dialect.limit(
+    `SELECT ${columns.map((sql, index) => `${sql} AS m${index}`).join(', ')} FROM ${from} WHERE ${condition}`,
+    sampleSize,
+  );
+  return toSamples((await driver.query(query, { untrusted })).rows, shown, relation);
+}
+
+/** The columns of a `repeatedKeysQuery` that may be shown. */
+export function shownKeys(fields: Field[], keys: Value[], target: Target): Shown[] {
+  return [
+    ...fields.flatMap((field, index) => {
+      const type = keys[index]?.type;
+      return type && mayShow(field, target) ? [{ name: field.label, value: { sql: keyName(index), type } }] : [];
+    }),
+    {
+      name: 'duplicate_count',
+      value: { sql: 'troth_rows', type: { family: 'integer', name: 'bigint', written: 'bigint' } },
+    },
+  ];
+}
+
+/** `repeated` is a `repeatedKeysQuery`, with `troth_position` where the relation has positions. */
+export async function sampleRepeatedKeys(
+  repeated: string,
+  fields: Field[],
+  keys: Value[],
+  target: Target,
+): Promise<Sample[]> {
+  const { dialect, driver, relation } = target;
+  const shown = shownKeys(fields, keys, target);
+  const columns = [
+    ...shown.map((column) => shownText(column, target)),
+    ...(relation.positions ? ['troth_position'] : []),
+  ];
+  const order = `troth_rows DESC, ${keys.map((_, index) => keyName(index)).join(', ')}`;
+  const query = `SELECT ${columns.join(', ')} FROM ${repeated} AS troth_repeated ORDER BY ${order}`;
+  return toSamples((await driver.query(dialect.limit(query, sampleSize))).rows, shown, relation);
+}

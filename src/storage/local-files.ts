@@ -1,0 +1,100 @@
+import { existsSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, isAbsolute, join, resolve, sep } from 'node:path';
+import { TrothError } from '../support/errors.ts';
+import { chooseDataFiles, isHousekeepingFile, isHousekeepingFolder } from './choose-files.ts';
+import type { DataFile, FileRequest, FoundFiles } from './data-file.ts';
+import { compressionOf, type FileFormat } from './file-formats.ts';
+import { parseGlob } from './glob.ts';
+import { type PartitionValues, partitionOf } from './hive-partitions.ts';
+import { walkFolder } from './walk-folder.ts';
+
+/** A local location as a path with `/` between its steps. */
+export function localPathOf(location: string): string {
+  const path = /^file:\/\//i.test(location)
+    ? decodeURIComponent(location.replace(/^file:\/\/(localhost(?=\/))?(\/(?=[a-z]:))?/i, ''))
+    : location.replace(/^~(?=[/\\])/, homedir);
+  return path.replaceAll(sep, '/');
+}
+
+/** Where a path may be, in the order to look. */
+export function candidatePaths(path: string, baseFolders: string[]): string[] {
+  const bases = isAbsolute(path) || baseFolders.length === 0 ? ['.'] : baseFolders;
+  return [...new Set(bases.map((base) => resolve(base, path)))];
+}
+
+function describeFile(path: string, name: string, partition: PartitionValues): DataFile {
+  const { size, mtime } = statSync(path);
+  const compression = compressionOf(path);
+  return { name, path, size, modifiedAt: mtime, partition, ...(compression && { compression }) };
+}
+
+/** `written` is the folder as the user wrote it: `key=value` steps above that are no part of the data. */
+function describeFiles(root: string, written: string, paths: string[]): DataFile[] {
+  const partitions = new Map<string, PartitionValues>();
+  const prefix = join(root, sep);
+  return paths.map((path) => {
+    const folder = path.slice(0, path.lastIndexOf('/') + 1);
+    const partition = partitions.get(folder) ?? partitionOf(`${written}/${folder}`);
+    partitions.set(folder, partition);
+    return describeFile(prefix + path, prefix + path, partition);
+  });
+}
+
+const housekeeping = { skipsFolder: isHousekeepingFolder, skipsFile: isHousekeepingFile };
+
+function findBelow(base: string, path: string, format: FileFormat | undefined): FoundFiles | undefined {
+  const notes: string[] = [];
+  // macOS stores accents decomposed, and a copy from it keeps them so.
+  const location = [path, path.normalize('NFC'), path.normalize('NFD')]
+    .map((form) => resolve(base, form))
+    .find(existsSync);
+  if (location !== undefined) {
+    const stats = statSync(location);
+    if (stats.isFile())
+      return { location, notes, files: [describeFile(location, location, partitionOf(dirname(path)))] };
+    if (!stats.isDirectory()) {
+      throw new TrothError('data-unreadable', `${location} is a pipe or device`, { hint: 'Save the data to a file.' });
+    }
+    if (existsSync(join(location, '_delta_log'))) return { location, notes, files: [], isDeltaTable: true };
+    const files = describeFiles(location, path, walkFolder(location, housekeeping));
+    return { location, notes, files: chooseDataFiles(files, format, notes) };
+  }
+  const glob = parseGlob(path, (folder) => existsSync(resolve(base, folder)));
+  const root = resolve(base, glob?.folder ?? '');
+  if (!glob || !existsSync(root)) return undefined;
+  const paths = walkFolder(root, {
+    ...housekeeping,
+    depth: glob.depth,
+    skipsFolder: (name) => isHousekeepingFolder(name) && !path.includes(`/${name}/`),
+  });
+  const files = describeFiles(root, glob.folder, paths.filter(glob.matches));
+  if (files.length === 0) return undefined;
+  return {
+    location: resolve(base, path),
+    notes,
+    files: glob.fixesEnding ? files : chooseDataFiles(files, format, notes),
+  };
+}
+
+/** The files at a path, folder or glob, from the first base folder that has any. */
+export function findLocalFiles({ location, baseFolders }: FileRequest, format: FileFormat | undefined): FoundFiles {
+  const path = localPathOf(location);
+  let empty: FoundFiles | undefined;
+  try {
+    for (const base of baseFolders.length > 0 ? baseFolders : ['.']) {
+      const found = findBelow(base, path, format);
+      if (found?.isDeltaTable || found?.files.length) return found;
+      empty ??= found;
+    }
+  } catch (cause) {
+    if (cause instanceof TrothError) throw cause;
+    throw new TrothError('data-unreadable', `${location} cannot be read: ${(cause as Error).message}`, { cause });
+  }
+  if (empty) return empty;
+  const tried = candidatePaths(path, baseFolders).join(' or ');
+  throw new TrothError(
+    'data-missing',
+    /[*?]/.test(path) ? `No file matches ${tried}` : `There is no file or folder at ${tried}`,
+  );
+}

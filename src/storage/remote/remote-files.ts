@@ -1,0 +1,80 @@
+import { posix } from 'node:path';
+import { TrothError } from '../../support/errors.ts';
+import { fetchInBatches } from '../batches.ts';
+import { chooseDataFiles, isHousekeepingPath } from '../choose-files.ts';
+import { withActualCompression } from '../compression.ts';
+import type { FileRequest, FoundFiles } from '../data-file.ts';
+import { type FileFormat, formatOf } from '../file-formats.ts';
+import { parseGlob } from '../glob.ts';
+import { partitionOf } from '../hive-partitions.ts';
+import type { StoredObject } from '../object-store.ts';
+import type { Bucket } from './bucket.ts';
+import { download } from './download.ts';
+import { isWebUrl, openBucket } from './open-bucket.ts';
+import { fetchWebFile } from './web-file.ts';
+
+interface Matches {
+  objects: StoredObject[];
+  /** The user said which files, so none is left out for its extension. */
+  areNamed?: boolean;
+  isDeltaTable?: boolean;
+}
+
+/** Drops housekeeping, and the empty objects with which some tools mark folders. */
+function dataBelow(folder: string, objects: StoredObject[]): StoredObject[] {
+  const folders = new Set<string>();
+  for (const { key } of objects) {
+    for (let end = key.indexOf('/'); end >= 0; end = key.indexOf('/', end + 1)) folders.add(key.slice(0, end));
+  }
+  return objects.filter(
+    ({ key, size }) => !isHousekeepingPath(key.slice(folder.length)) && (size > 0 || !folders.has(key)),
+  );
+}
+
+/** The key as an object, else as a folder, else as a glob. */
+async function findObjects(bucket: Bucket, key: string): Promise<Matches> {
+  if (!key.includes('*')) {
+    const folder = key.replace(/[^/]$/, '$&/');
+    const object = folder === key ? undefined : await bucket.describe(key);
+    if (object?.size) return { objects: [object], areNamed: true };
+    const below = await bucket.list(folder);
+    if (below.some((each) => each.key.startsWith(`${folder}_delta_log/`))) return { objects: [], isDeltaTable: true };
+    if (below.length > 0) return { objects: dataBelow(folder, below) };
+    // Asked again with a GET, whose refusal says why.
+    if (!parseGlob(key) && folder !== key) await bucket.call({ key }, async ({ stream }) => stream.destroy());
+    if (object) return { objects: [object], areNamed: true };
+  }
+  const glob = parseGlob(key);
+  if (!glob) return { objects: [] };
+  const listed = await bucket.list(glob.folder + glob.prefix, { shallow: glob.depth === 1 });
+  const objects = dataBelow(glob.folder, listed).filter((each) => glob.matches(each.key.slice(glob.folder.length)));
+  return { objects, areNamed: glob.fixesEnding };
+}
+
+/** Lists what a URL names and downloads it. */
+export async function fetchRemoteFiles(request: FileRequest, format: FileFormat | undefined): Promise<FoundFiles> {
+  if (isWebUrl(request.location)) return fetchWebFile(request);
+  const { bucket, key } = await openBucket(request.location, request);
+  const location = `${bucket.name}/${key}`;
+  const { objects, areNamed, isDeltaTable } = await findObjects(bucket, key);
+  if (isDeltaTable) return { location, files: [], notes: [], isDeltaTable };
+  if (objects.length === 0) throw new TrothError('data-missing', `There are no data files at ${location}`);
+
+  const notes: string[] = [];
+  const named = objects.map((object) => ({ ...object, name: `${bucket.name}/${object.key}` }));
+  const chosen = areNamed ? named : chooseDataFiles(named, format, notes);
+  const isParquet = format ? format === 'parquet' : chosen.some(({ name }) => formatOf(name) === 'parquet');
+  return fetchInBatches(chosen, request, async (some): Promise<FoundFiles> => {
+    const paths = await download(bucket, some, request.scratch, isParquet ? request.parquetColumns : undefined);
+    const files = some.map(({ name, key: objectKey, size, modifiedAt }, index) =>
+      withActualCompression({
+        name,
+        path: paths[index] as string,
+        size,
+        modifiedAt,
+        partition: partitionOf(posix.dirname(objectKey)),
+      }),
+    );
+    return { location, files, notes: [...notes] };
+  });
+}
