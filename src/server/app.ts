@@ -1,4 +1,5 @@
 import { Hono } from 'hono';
+import type { Settings } from '../config/settings.ts';
 import { withoutServerPaths } from '../products/server-paths.ts';
 import { ApiConnection } from '../registry/remote/api-connection.ts';
 import { TrothError } from '../support/errors.ts';
@@ -19,7 +20,7 @@ import { tenantContext } from './tenant-context.ts';
 
 /** The API, and unless told otherwise the dashboard on top of it. */
 export function createApp(services: Services, { withDashboard = true } = {}): Api {
-  const { authenticator, store, log, metrics } = services;
+  const { authenticator, store, settings, log, metrics } = services;
   const api = newApi();
   api.use(observeRequests(log, metrics));
   api.onError((error, c) => {
@@ -40,7 +41,7 @@ export function createApp(services: Services, { withDashboard = true } = {}): Ap
   if (withDashboard) {
     const connect = (token: string, origin: string) =>
       callApi(origin, token, async (url, init) => api.request(url, init));
-    api.route('/', dashboard({ connect, log }));
+    api.route('/', dashboard({ connect, settings, log }));
   }
 
   // Whatever is not answered above needs a token, even a path that does not exist.
@@ -77,11 +78,11 @@ function openApiDocument(api: Api): ReturnType<Api['getOpenAPI31Document']> {
 }
 
 /** The dashboard alone. It has no store and no token of its own: each page is read with its visitor's token. */
-export function createDashboardApp(registryUrl: string, log: Log): Hono {
+export function createDashboardApp(registryUrl: string, settings: Settings, log: Log): Hono {
   const { url } = new ApiConnection(registryUrl);
   const app = new Hono({ strict: false });
   app.use(observeRequests(log));
   app.get('/health', (c) => c.json({ status: 'ok' }));
   app.get('/docs', (c) => c.redirect(`${url}/docs`));
-  return app.route('/', dashboard({ connect: (token) => callApi(url, token, fetch), log }));
+  return app.route('/', dashboard({ connect: (token) => callApi(url, token, fetch), settings, log }));
 }

@@ -116,6 +116,6 @@ export async function startDashboard(
   registryUrl: string,
   { settings, host = loopback, port }: ServerOptions,
 ): Promise<RunningServer> {
-  const app = createDashboardApp(registryUrl, jsonLog(settings));
+  const app = createDashboardApp(registryUrl, settings, jsonLog(settings));
   return { ...(await listen(app.fetch, host, port)), source: new URL(registryUrl).origin };
 }

@@ -1,34 +1,65 @@
+// The dashboard's routes: pages, their forms, and signing in and out.
+
+import assert from 'node:assert';
 import { type Context, Hono } from 'hono';
-import { deleteCookie, getCookie, setCookie } from 'hono/cookie';
+import type { Settings } from '../../config/settings.ts';
 import { TrothError } from '../../support/errors.ts';
 import { tokenOf } from '../authenticator.ts';
 import type { Caller } from '../caller.ts';
 import type { Log } from '../log.ts';
-import { problemOf } from '../problems.ts';
+import { type ProblemDetails, problemOf } from '../problems.ts';
 import { limitBody } from '../request-body.ts';
 import { Empty } from './components/blocks.tsx';
+import { actionField, mayEdit } from './components/form.tsx';
 import { Frame } from './components/frame.tsx';
 import { sendDocument } from './document.tsx';
-import type { DashboardPage, View } from './page.ts';
+import type { DashboardPage, PageRequest } from './page.ts';
 import { signInView } from './pages/sign-in.tsx';
 import type { RegistryApi } from './registry-api.ts';
+import { Sessions } from './session.ts';
 import { pages } from './site.ts';
 
 export interface DashboardOptions {
   connect(token: string, origin: string): RegistryApi;
+  settings: Settings;
   log: Log;
 }
 
-const cookie = 'troth_token';
-const cookieSeconds = 30 * 86_400;
+const limitForm = limitBody(65_536);
 
-/** Read-only pages. The cookie holds the visitor's token, and only pages accept it: the API takes no cookie. */
-export function dashboard({ connect, log }: DashboardOptions): Hono {
+function addressOf(c: Context): string {
+  const { pathname, search } = new URL(c.req.url);
+  return pathname + search;
+}
+
+async function sendPage(
+  c: Context,
+  page: DashboardPage,
+  request: PageRequest,
+  refusal?: ProblemDetails,
+): Promise<Response> {
+  const view = await page.render(request);
+  const body = (
+    <Frame caller={request.caller} section={page.section}>
+      {refusal && (
+        <p class="notice bad" role="alert">
+          {refusal.detail}
+        </p>
+      )}
+      {view.body}
+    </Frame>
+  );
+  return sendDocument(c, { ...view, body, ...(refusal && { refreshSeconds: undefined }) }, refusal?.status);
+}
+
+/** Pages and forms do everything through the API, with their visitor's token. */
+export function dashboard({ connect, settings, log }: DashboardOptions): Hono {
   const app = new Hono({ strict: false });
+  const sessions = new Sessions(settings);
 
-  async function enter(c: Context, token: string): Promise<{ api: RegistryApi; caller: Caller }> {
+  async function authenticate(c: Context, token: string): Promise<{ api: RegistryApi; caller: Caller }> {
     if (!/^[\w.-]+$/.test(token)) throw new TrothError('unauthenticated', 'The token is not valid');
-    const api = connect(token, new URL(c.req.url).origin);
+    const api = connect(token, new URL(sessions.publicUrl(c)).origin);
     return { api, caller: await api.get<Caller>('/api/me') };
   }
 
@@ -47,28 +78,35 @@ export function dashboard({ connect, log }: DashboardOptions): Hono {
     return sendDocument(c, { title, body }, status);
   }
 
-  async function show(c: Context, page: DashboardPage): Promise<Response> {
-    const { pathname, search } = new URL(c.req.url);
-    const token = tokenOf((name) => c.req.header(name)) ?? getCookie(c, cookie);
-    if (!token) return sendDocument(c, signInView(pathname + search), 401);
+  async function signedIn(c: Context, answer: (request: PageRequest) => Promise<Response>): Promise<Response> {
+    const token = tokenOf((name) => c.req.header(name)) ?? sessions.token(c);
+    if (!token) return sendDocument(c, signInView(addressOf(c)), 401);
     let caller: Caller | undefined;
     try {
-      const visit = await enter(c, token);
+      const visit = await authenticate(c, token);
       caller = visit.caller;
-      const view: View = await page.render({
+      const form = new URLSearchParams(c.req.method === 'POST' ? await c.req.text() : '');
+      return await answer({
         ...visit,
-        params: c.req.param(),
+        publicUrl: sessions.publicUrl(c),
+        param: (name) => c.req.param(name) ?? assert.fail(`The page's path has no :${name}`),
         query: (name) => c.req.query(name) || undefined,
         queries: (name) => c.req.queries(name) ?? [],
+        field: (name) => form.get(name)?.trim() || undefined,
       });
-      const body = (
-        <Frame caller={caller} section={page.section}>
-          {view.body}
-        </Frame>
-      );
-      return await sendDocument(c, { ...view, body });
     } catch (error) {
-      return sendProblem(c, error, pathname + search, caller);
+      return sendProblem(c, error, addressOf(c), caller);
+    }
+  }
+
+  async function submit(c: Context, page: DashboardPage, request: PageRequest): Promise<Response> {
+    try {
+      if (!mayEdit(request.caller)) throw new TrothError('forbidden', 'This needs the developer role');
+      const action = Object.entries(page.actions ?? {}).find(([name]) => name === request.field(actionField))?.[1];
+      if (!action) throw new TrothError('request-invalid', 'This page has no such form');
+      return c.redirect((await action(request)) ?? addressOf(c), 303);
+    } catch (error) {
+      return sendPage(c, page, request, problemOf(error, log));
     }
   }
 
@@ -76,9 +114,8 @@ export function dashboard({ connect, log }: DashboardOptions): Hono {
     // Only one of our own pages: anything else could send the visitor to another site.
     const next = /^\/(ui\/|\?)[!-~]*$/.test(wanted) ? wanted : '/';
     try {
-      await enter(c, token);
-      const secure = c.req.url.startsWith('https:') || c.req.header('x-forwarded-proto') === 'https';
-      setCookie(c, cookie, token, { httpOnly: true, sameSite: 'Lax', secure, maxAge: cookieSeconds });
+      await authenticate(c, token);
+      sessions.start(c, token);
       return c.redirect(next, 303);
     } catch (error) {
       return sendProblem(c, error, next);
@@ -89,15 +126,21 @@ export function dashboard({ connect, log }: DashboardOptions): Hono {
     const token = c.req.query('token');
     return token ? signIn(c, token, c.req.query('next')) : sendDocument(c, signInView('/'));
   });
-  app.post('/sign-in', limitBody(65_536), async (c) => {
+  app.post('/sign-in', sessions.sameOriginOnly, limitForm, async (c) => {
     const form = new URLSearchParams(await c.req.text());
     return signIn(c, form.get('token')?.trim() ?? '', form.get('next') ?? undefined);
   });
-  app.post('/sign-out', (c) => {
-    deleteCookie(c, cookie);
+  app.post('/sign-out', sessions.sameOriginOnly, (c) => {
+    sessions.end(c);
     return c.redirect('/sign-in', 303);
   });
-  for (const page of pages) app.get(page.path, (c) => show(c, page));
+  for (const page of pages) {
+    app.get(page.path, (c) => signedIn(c, (request) => sendPage(c, page, request)));
+    app.post(page.path, sessions.sameOriginOnly, limitForm, (c) => signedIn(c, (request) => submit(c, page, request)));
+  }
+  app.get('/ui/*', (c) =>
+    signedIn(c, () => Promise.reject(new TrothError('page-not-found', `There is no page at ${c.req.path}`))),
+  );
   app.onError((error, c) => sendProblem(c, error, '/'));
   return app;
 }

@@ -52,8 +52,8 @@ const About: FC<ShownContract & { apiUrl: string }> = ({ health, contract, apiUr
 export const contractRuns: DashboardPage = {
   path: '/ui/contracts/:name',
   section: 'Overview',
-  async render({ api, params, query }) {
-    const shown = await fetchShownContract(api, params.name);
+  async render({ api, param, query }) {
+    const shown = await fetchShownContract(api, param('name'));
     const { name } = shown.health;
     const server = query('server');
     const [series, runs] = await Promise.all([

@@ -54,8 +54,8 @@ const Rules: FC<{ title: string; rules: Rule[] }> = ({ title, rules }) =>
 export const contractSchema: DashboardPage = {
   path: '/ui/contracts/:name/schema',
   section: 'Overview',
-  async render({ api, params, query }) {
-    const shown = await fetchShownContract(api, params.name, query('version'));
+  async render({ api, param, query }) {
+    const shown = await fetchShownContract(api, param('name'), query('version'));
     const { contract, health } = shown;
     const body = (
       <>

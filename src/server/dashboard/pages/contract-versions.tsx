@@ -90,8 +90,8 @@ const VersionList: FC<{ versions: ContractSummary[] }> = ({ versions }) => (
 export const contractVersions: DashboardPage = {
   path: '/ui/contracts/:name/versions',
   section: 'Overview',
-  async render({ api, params, query }) {
-    const shown = await fetchShownContract(api, params.name, query('to'));
+  async render({ api, param, query }) {
+    const shown = await fetchShownContract(api, param('name'), query('to'));
     const { contract: to, health } = shown;
     const versions = await api.get<ContractSummary[]>(`${contractPath(health.name)}/versions`);
     const earlier =

@@ -76,8 +76,8 @@ const Problem: FC<{ check: Check; run: Run }> = ({ check, run }) => {
 export const run: DashboardPage = {
   path: '/ui/runs/:id',
   section: 'Overview',
-  async render({ api, params }) {
-    const { run, ...summary } = await api.get<RunDetail>(`/validation-results/${encodeURIComponent(params.id ?? '')}`);
+  async render({ api, param }) {
+    const { run, ...summary } = await api.get<RunDetail>(`/validation-results/${encodeURIComponent(param('id'))}`);
     const problems = problemsOf(run);
     const others = ['skipped', 'passed'].flatMap((result) => run.checks.filter((check) => check.result === result));
     const name = summary.contract_name;

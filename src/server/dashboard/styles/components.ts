@@ -69,6 +69,11 @@ textarea { font: 12.5px/1.6 var(--mono) }
 input[type=checkbox] { min-height: 0; accent-color: var(--accent) }
 button { padding-inline: 16px; border: 0; background: #4f46e5; color: #fff; font-weight: 600; cursor: pointer; white-space: nowrap }
 button.quiet { padding-inline: 8px; background: none; color: var(--muted); font-size: 13px; font-weight: 400 }
+button.secondary { border: 1px solid var(--edge); background: var(--card); color: var(--text); font-weight: 500 }
+.action, .actions { display: flex; flex-wrap: wrap; align-items: end; gap: 10px }
+.actions { gap: 14px 28px; padding: 16px 18px }
+.action label { flex: 1 1 150px; min-width: 0 }
+label > input, label > select, label > textarea { min-width: 0 }
 .filters { display: flex; flex-wrap: wrap; align-items: end; gap: 12px; padding: 14px 18px; border-bottom: 1px solid var(--edge) }
 .filters fieldset { display: flex; flex-wrap: wrap; gap: 10px; margin: 0; padding: 0 0 7px; border: 0 }
 .filters fieldset label { display: flex; align-items: center }
