@@ -54,7 +54,7 @@ export function productTab(
     path: `/ui/products/:name${tab && `/${tab}`}`,
     section: 'Products',
     async render(request) {
-      const { name: reference = '' } = request.param;
+      const reference = request.param('name');
       const product = await request.api.get<ProductDetail>(apiPathOf(reference));
       const { name, domain, version, state, visualization } = product;
       const body = (
