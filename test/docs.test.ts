@@ -2,8 +2,10 @@ import { spawn } from 'node:child_process';
 import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { load } from 'js-yaml';
 import { describe, expect, test } from 'vitest';
-import { cleanEnv, folderWith, projectRoot, trothBin } from './support/cli.ts';
+import { DataContractValidator, renderTerminal } from '../src/index.ts';
+import { cleanEnv, folderWith, projectRoot, troth, trothBin } from './support/cli.ts';
 
 const pages = [
   'README.md',
@@ -57,4 +59,44 @@ test('links between the pages lead somewhere', () => {
     }),
   );
   expect(broken).toEqual([]);
+});
+
+describe('each rule in the reference prints what the page shows', () => {
+  const { markdown } = pages.find(({ page }) => page === 'docs/contracts/checks.md');
+  const [, csv] = /```csv\n(.*?)```/s.exec(markdown);
+  const examples = markdown.split(/^### /m).flatMap((section) => {
+    const [, yaml, output] = /```yaml\n(.*?)```\n\n```text\n(.*?)```/s.exec(section) ?? [];
+    return yaml ? { title: section.split('\n')[0], section, keys: load(yaml), output } : [];
+  });
+
+  test('the examples are found', () => expect(examples.length).toBeGreaterThan(20));
+
+  test.for(examples)('$title', async ({ section, keys, output }) => {
+    const [, row] = /the one row `(.*?)`/.exec(section) ?? [];
+    const orders = row ? [JSON.parse(row)] : join(folderWith({ 'orders.csv': csv }), 'orders.csv');
+    const head = { apiVersion: 'v3.1.0', kind: 'DataContract', id: 'orders', version: '1.0.0', status: 'active' };
+    const body = keys.schema ? keys : { schema: [{ name: 'orders', ...keys }] };
+    const result = await new DataContractValidator({
+      contractText: JSON.stringify({ ...head, ...body }),
+      reader: { read: ({ name }) => (name === 'customers' ? [{ id: 7 }, { id: 8 }] : orders) },
+      now: new Date('2024-03-05T00:00:00Z'),
+      onBreach: 'warn',
+      notifiers: [],
+      record: false,
+      samples: true,
+    }).validate();
+    expect(renderTerminal(result).replace(/^ {2}rule .*\n/gm, '')).toContain(output);
+  });
+});
+
+test('the example manifests make a valid product', async () => {
+  const { markdown } = pages.find(({ page }) => page === 'docs/products/product-manifests.md');
+  const manifests = [...markdown.matchAll(/^## (\w+\.yaml)\n\n```yaml\n(.*?)```/gms)];
+  expect(manifests).toHaveLength(6);
+  const [, sql] = /```sql\n(.*?)```/s.exec(markdown);
+  const files = Object.fromEntries(manifests.map(([, name, yaml]) => [name, yaml]));
+  const { code, stdout } = await troth(['validate', '--fast', '.'], {
+    cwd: folderWith({ ...files, 'logic/transform.sql': sql }),
+  });
+  expect(code, stdout).toBe(0);
 });
