@@ -53,7 +53,7 @@ export interface Check {
   /** Unique within the run, and the same from run to run. */
   key: string;
   category: CheckCategory | null;
-  /** The Data Contract CLI's name where it has one; docs/checks.md lists them all. */
+  /** The Data Contract CLI's name where it has one; docs/contracts/checks.md lists them all. */
   type: string;
   name: string;
   model: string | null;

@@ -34,9 +34,9 @@ test("actionlint finds nothing in the tutorial's workflow", () => {
   });
 });
 
-/** The code blocks under a heading of docs/testing.md. */
+/** The code blocks under a heading of docs/testing/testing.md. */
 function blocksUnder(heading: string) {
-  const sections = readFileSync(join(projectRoot, 'docs/testing.md'), 'utf8').split(/^### /m);
+  const sections = readFileSync(join(projectRoot, 'docs/testing/testing.md'), 'utf8').split(/^### /m);
   const section = sections.find((text) => text.startsWith(heading));
   return [...section.matchAll(/^```\w+\n(.*?)^```/gms)].map(([, block]) => block);
 }

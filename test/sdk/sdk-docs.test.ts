@@ -6,7 +6,7 @@ import { expect, test } from 'vitest';
 import { cleanEnv, folderWith, projectRoot } from '../support/cli.ts';
 
 test('the programs on the SDK page run against the built package', () => {
-  const page = readFileSync(join(projectRoot, 'docs/sdk.md'), 'utf8');
+  const page = readFileSync(join(projectRoot, 'docs/testing/sdk.md'), 'utf8');
   const cwd = folderWith({ 'node_modules/.keep': '' });
   symlinkSync(projectRoot, join(cwd, 'node_modules/troth'));
   symlinkSync(join(projectRoot, 'examples'), join(cwd, 'examples'));
