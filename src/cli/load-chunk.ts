@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { Script } from 'node:vm';
@@ -24,7 +24,8 @@ process.on('exit', () => {
 export function loadChunk(filename: string): unknown {
   const known = modules.get(filename);
   if (known) return known.exports;
-  const cachePath = `${filename}.${process.versions.v8}.bytecode`;
+  // V8 checks only the source's length, and pip leaves these files behind when it upgrades a package.
+  const cachePath = `${filename}.${process.versions.v8}.${Math.floor(statSync(filename).mtimeMs)}.bytecode`;
   const source = `(function (module, exports, require, __filename) {${readFileSync(filename, 'utf8')}\n})`;
   const script = new Script(source, {
     filename,

@@ -9,7 +9,7 @@ import type { DataInput } from '../formats/data-input.ts';
 import { readingOptions } from '../formats/reading-options.ts';
 import { IrregularCsvError } from '../formats/table/failures.ts';
 import { isFromFiles, openSource, readsFiles } from '../run/open-source.ts';
-import type { Source } from '../sql/source.ts';
+import type { Source, SourceContext } from '../sql/source.ts';
 import { TrothError } from '../support/errors.ts';
 
 import { refuseHeaderFaults } from './header-faults.ts';
@@ -23,14 +23,24 @@ interface Subject {
   draft: Contract;
   /** Rows that no server holds. */
   data?: DataInput | undefined;
+  open?: OpenedSource['open'] | undefined;
+}
+
+/** Tables on an engine that the caller supplies. */
+interface OpenedSource {
+  open(context: SourceContext): Promise<Source>;
 }
 
 class ReadAgain extends Error {}
 
 /** Profiles all rows of a path, URL or connection string, of rows in memory, or of another contract's server. */
-export async function inferContract(
-  source: DataInput | ServerOfContract,
-  options: InferOptions = {},
+export function inferContract(source: DataInput | ServerOfContract, options: InferOptions = {}): Promise<Inferred> {
+  return inferFrom(source, options);
+}
+
+export async function inferFrom(
+  source: DataInput | ServerOfContract | OpenedSource,
+  options: InferOptions,
 ): Promise<Inferred> {
   const format = options.as ?? 'odcs';
   if (options.dateFormat) parseDatePattern(options.dateFormat);
@@ -70,7 +80,7 @@ export async function inferContract(
   };
 }
 
-function subjectOf(source: DataInput | ServerOfContract, options: InferOptions): Subject {
+function subjectOf(source: DataInput | ServerOfContract | OpenedSource, options: InferOptions): Subject {
   const draftOf = (fallback: string, parts: Partial<Contract>, known: Table[] = []): Contract => {
     const id = options.name ?? (options.tables?.length === 1 ? options.tables[0] : undefined) ?? fallback;
     const tables = options.tables?.map((name) => draftTable(name)) ?? (known.length > 0 ? known : [draftTable(id)]);
@@ -82,6 +92,7 @@ function subjectOf(source: DataInput | ServerOfContract, options: InferOptions):
     const draft = draftOf(nameAt(source.replace(/.*@[^/]*/s, '')), { servers: [server] });
     return { draft: options.tables ? draft : { ...draft, tables: [] } };
   }
+  if ('open' in source) return { draft: draftOf('data', {}), open: source.open };
   if (!('contract' in source)) return { draft: draftOf('data', {}), data: source };
   const { contract } = source;
   const server = chooseServer(contract, source.server);
@@ -92,12 +103,13 @@ function subjectOf(source: DataInput | ServerOfContract, options: InferOptions):
 
 /** Text is first read strictly and with no words for null, which is fast. What shows otherwise starts it again. */
 async function profileWithRetry(
-  { draft, data }: Subject,
+  { draft, data, open }: Subject,
   options: InferOptions,
   notes: Note[],
 ): Promise<InferredTable[]> {
   const [server] = draft.servers;
-  const runOptions = { data, settings: options.settings, signal: options.signal, memoryLimit: options.memoryLimit };
+  const { settings, signal, memoryLimit } = options;
+  const runOptions = { data, source: open, settings, signal, memoryLimit };
   const lenient = new Set<Table>();
   const onNullMarkers = (markers: string[]): void => {
     const known = readingOptions(server?.options ?? {}).nullValues;

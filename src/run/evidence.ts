@@ -1,11 +1,10 @@
 import { rmSync } from 'node:fs';
 import { extname, resolve } from 'node:path';
-import type { Measure } from '../checks/measure.ts';
+import { breachesOf } from '../checks/breaches.ts';
 import { errorCheck } from '../checks/outcome.ts';
-import type { PlannedCheck } from '../checks/planned-check.ts';
 import type { Check, DatasetSummary } from '../checks/run.ts';
 import { isSensitive } from '../contract/model.ts';
-import { type Breach, judgeRows } from '../engines/files/judged-rows.ts';
+import { judgeRows } from '../engines/files/judged-rows.ts';
 import { type FileDataset, FileSource } from '../engines/files/source.ts';
 import type { AssembledColumn } from '../formats/table/assemble.ts';
 import type { Source } from '../sql/source.ts';
@@ -31,33 +30,6 @@ const formats: Record<string, string> = {
   '.jsonl': 'json',
   '.json': 'json, ARRAY true',
 };
-
-/** The rows behind a missed limit on the smallest or largest value are those beyond it. */
-function rowMeasureOf(planned: PlannedCheck): Measure | undefined {
-  if (!('measure' in planned)) return undefined;
-  const { measure, expectation } = planned;
-  if (measure.kind !== 'statistic' || expectation.kind !== 'value') return measure;
-  const opposites: Record<string, '<' | '<=' | '>' | '>=' | undefined> = {
-    'min>=': '<',
-    'min>': '<=',
-    'max<=': '>',
-    'max<': '>=',
-  };
-  const is = opposites[`${measure.statistic}${expectation.threshold.operator}`];
-  return is
-    ? { kind: 'violations', field: measure.field, condition: { is, bound: String(expectation.threshold.value) } }
-    : measure;
-}
-
-function breachesOf({ checks }: TableResult): Breach[] {
-  return checks.flatMap(({ planned, check: { key, name, result, category } }) => {
-    const isBreach = result === 'failed' || (result === 'warning' && planned && 'measure' in planned);
-    if (!planned || !isBreach || ('verdict' in planned && category === 'servicelevel')) return [];
-    const couldBeMeasured =
-      checks.some(({ check }) => check.key === key && check.diagnostics?.value !== undefined) || category !== 'schema';
-    return [{ key, name, measure: couldBeMeasured ? rowMeasureOf(planned) : undefined, rejects: result === 'failed' }];
-  });
-}
 
 const asWritten = ({ value, sqlNames: [own] }: AssembledColumn): string =>
   `${value.written?.text ?? value.withNaN ?? own} AS ${own}`;
@@ -106,7 +78,7 @@ async function writeTable(
     throw new TrothError('quarantine-unsure', 'No row can be accepted while a check cannot run');
   }
 
-  const { judged, hasLines } = await judgeRows(dataset, breachesOf(result), run.measureOptions);
+  const { judged, hasLines } = await judgeRows(dataset, breachesOf(result.checks), run.measureOptions);
   const ragged = dataset.shape.hasRaggedRows ? ['troth_ragged AS troth_text'] : [];
   const blamed = (shown: AssembledColumn[], rules: string, text: string[]): string =>
     [

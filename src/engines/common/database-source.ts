@@ -61,7 +61,8 @@ export async function findTable(name: string, catalog: Catalog, location: string
   });
 }
 
-function databaseDataset(found: TableOnEngine): Dataset {
+/** Takes as few statements as it can, since each is a scan that a server charges for. */
+export function databaseDataset(found: TableOnEngine): Dataset {
   const dataset = sqlDataset(found, async (jobs, target) => {
     await matchPatternsHere(jobs, target);
     shareSamples(jobs, target);

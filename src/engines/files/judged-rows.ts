@@ -1,48 +1,13 @@
-import type { Measure } from '../../checks/measure.ts';
+import type { Breach } from '../../checks/breaches.ts';
 import type { Part } from '../../formats/table/part.ts';
 import { lineFinder, numbered, placedFiles } from '../../formats/table/positions.ts';
+import { blameSql } from '../../sql/blame.ts';
 import type { Driver } from '../../sql/dialect.ts';
 import type { DuckDbDriver } from '../../sql/duckdb/driver.ts';
-import { passesThroughArray } from '../../sql/field-sql.ts';
-import { keysOf, orphanTest } from '../../sql/key-queries.ts';
-import { probeFor, type Target } from '../../sql/probes.ts';
 import type { MeasureOptions } from '../../sql/source.ts';
 import { targetOf } from '../../sql/sql-dataset.ts';
 import { quoteText } from '../../support/sql-text.ts';
 import type { FileDataset } from './source.ts';
-
-/** A check that did not pass. With no measure it is about a whole column, and so about every row. */
-export interface Breach {
-  key: string;
-  name: string;
-  measure?: Measure | undefined;
-  /** False for a warning, which lists a row without rejecting it. */
-  rejects: boolean;
-}
-
-/** True for the rows that are to blame. Unset for a measure of the whole table, such as its row count. */
-async function blameSql(
-  measure: Measure | undefined,
-  target: Target,
-  options: MeasureOptions,
-): Promise<string | undefined> {
-  if (!measure) return 'TRUE';
-  const { relation, dialect } = target;
-  const probe = await probeFor(measure, target, options);
-  if (probe.form === 'rows') return probe.condition;
-  const among = (query: string): string => `troth_position IN (${query})`;
-  if (probe.form === 'orphans') {
-    const { from, condition } = orphanTest(probe, relation, dialect);
-    return among(`SELECT troth_position FROM ${from} WHERE ${condition}`);
-  }
-  if (probe.form !== 'duplicates') return undefined;
-  const { from, values, hasKey } = keysOf(probe, relation, dialect);
-  const window = `PARTITION BY ${values.map(({ sql }) => sql).join(', ')}`;
-  // Nothing says which of two rows with one key is right, so under `unique` both are to blame.
-  const isSurplus = probe.counting === 'surplusRows' && !probe.fields.some(passesThroughArray);
-  const rank = isSurplus ? `row_number() OVER (${window} ORDER BY troth_position)` : `count(*) OVER (${window})`;
-  return among(`SELECT troth_position FROM ${from} WHERE ${hasKey} QUALIFY ${rank} > 1`);
-}
 
 /**
  * A table of where the report puts each file's rows: from the number `troth_start` on, the line is that number plus

@@ -11,7 +11,7 @@ import { connectTrino } from './connect.ts';
 import { trinoDialect, trinoRules } from './dialect.ts';
 
 /** Trino keeps every name in lower case, and has no keys. */
-function trinoCatalog(ask: Ask, catalog: string, schema: string): Catalog {
+export function trinoCatalog(ask: Ask, catalog: string, schema: string): Catalog {
   const listed = (view: string): string =>
     `${quoteName(catalog)}.information_schema.${view} WHERE table_schema = ${quoteText(schema)}`;
   return {

@@ -62,7 +62,12 @@ export async function assertReadOnlyQuery(database: DuckDb, sql: string, tables:
     'SELECT json_serialize_sql($1::VARCHAR, skip_null := true, skip_empty := true) AS tree',
     [sql],
   );
-  const tree: Tree = JSON.parse(row?.tree ?? '{"error": true}');
+  assertReadOnlyTree(row?.tree, tables);
+}
+
+/** The same for a query that another DuckDB has parsed, with `json_serialize_sql`. */
+export function assertReadOnlyTree(json: string | null | undefined, tables: Iterable<string>): void {
+  const tree: Tree = JSON.parse(json ?? '{"error": true}');
   if (tree.error) {
     throw refusal(
       tree.error_type === 'parser'
