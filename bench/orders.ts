@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { DuckDb } from '../src/duckdb/duckdb.ts';
 import { quoteText } from '../src/support/sql-text.ts';
 import { workFolder } from './harness.ts';
+import { type ColumnRules, odcsContract, sodaContract, type TableRules } from './tables/rules.ts';
 
 /** The benchmark's table: twelve columns of shop orders under 42 checks, with the key in no order. */
 
@@ -77,97 +78,33 @@ export async function ordersFile(
   return path;
 }
 
-interface OrdersColumn {
-  name: string;
-  logicalType: string;
-  physicalType?: string;
-  unique?: boolean;
-  options?: Record<string, number | string>;
-  validValues?: string[];
-  /** A percentage. Unset means required. */
-  mostNulls?: number;
-}
-
-const columns: OrdersColumn[] = [
-  { name: 'order_id', logicalType: 'string', unique: true, options: { minLength: 13, maxLength: 13 } },
-  { name: 'customer_id', logicalType: 'integer', physicalType: 'bigint', options: { minimum: 1 } },
-  { name: 'email', logicalType: 'string', options: { maxLength: 64, pattern: emailPattern } },
-  { name: 'status', logicalType: 'string', validValues: statuses },
-  { name: 'country', logicalType: 'string', validValues: countries },
-  { name: 'quantity', logicalType: 'integer', options: { minimum: 1, maximum: 100 } },
-  { name: 'unit_price', logicalType: 'number', physicalType: 'double', options: { minimum: 0.01, maximum: 10_000 } },
-  { name: 'total', logicalType: 'number', physicalType: 'double', options: { minimum: 0 } },
+const columns: Omit<ColumnRules, 'required'>[] = [
+  { name: 'order_id', type: 'string', unique: true, options: { minLength: 13, maxLength: 13 } },
+  { name: 'customer_id', type: 'integer', physicalType: 'bigint', options: { minimum: 1 } },
+  { name: 'email', type: 'string', options: { maxLength: 64, pattern: emailPattern } },
+  { name: 'status', type: 'string', validValues: statuses },
+  { name: 'country', type: 'string', validValues: countries },
+  { name: 'quantity', type: 'integer', options: { minimum: 1, maximum: 100 } },
+  { name: 'unit_price', type: 'number', physicalType: 'double', options: { minimum: 0.01, maximum: 10_000 } },
+  { name: 'total', type: 'number', physicalType: 'double', options: { minimum: 0 } },
   {
     name: 'discount',
-    logicalType: 'number',
+    type: 'number',
     physicalType: 'double',
     options: { minimum: 0, maximum: 0.5 },
     mostNulls: 80,
   },
-  { name: 'is_gift', logicalType: 'boolean' },
-  { name: 'created_at', logicalType: 'timestamp' },
-  { name: 'shipped_at', logicalType: 'timestamp', mostNulls: 50 },
+  { name: 'is_gift', type: 'boolean' },
+  { name: 'created_at', type: 'timestamp' },
+  { name: 'shipped_at', type: 'timestamp', mostNulls: 50 },
 ];
 
-/** The ODCS document, for Troth and the Data Contract CLI. `server` holds `type` and its keys. */
-export function ordersContract(server: Record<string, unknown>): Record<string, unknown> {
-  const properties = columns.map(({ options, validValues, mostNulls, ...column }) => ({
-    ...column,
-    required: mostNulls === undefined,
-    ...(options && { logicalTypeOptions: options }),
-    ...(validValues && { quality: [{ metric: 'invalidValues', arguments: { validValues }, mustBe: 0 }] }),
-    ...(mostNulls && { quality: [{ metric: 'nullValues', unit: 'percent', mustBeLessOrEqualTo: mostNulls }] }),
-  }));
-  const queries = Object.entries({ total_adds_up: wrongTotal, shipped_after_created: shippedEarly }).map(
-    ([id, wrong]) => ({
-      id,
-      type: 'sql',
-      description: id,
-      query: `SELECT count(*) FROM {object} WHERE ${wrong}`,
-      mustBe: 0,
-    }),
-  );
-  return {
-    apiVersion: 'v3.1.0',
-    kind: 'DataContract',
-    id: 'orders',
-    version: '1.0.0',
-    status: 'active',
-    servers: [{ server: 'bench', ...server }],
-    schema: [
-      { name: 'orders', properties, quality: [{ metric: 'rowCount', mustBeGreaterOrEqualTo: 1000 }, ...queries] },
-    ],
-  };
-}
+export const ordersRules: TableRules = {
+  name: 'orders',
+  columns: columns.map((column) => ({ ...column, required: column.mostNulls === undefined })),
+  failures: [wrongTotal, shippedEarly],
+};
 
-/** The same checks for Soda 4. `dataset` is such as `ds/main/orders`. */
-export function ordersSodaContract(dataset: string): Record<string, unknown> {
-  const sodaKeys: Record<string, string> = {
-    minLength: 'valid_min_length',
-    maxLength: 'valid_max_length',
-    minimum: 'valid_min',
-    maximum: 'valid_max',
-  };
-  const checksOf = ({ unique, options = {}, validValues, mostNulls }: OrdersColumn): unknown[] => [
-    { missing: mostNulls ? { threshold: { metric: 'percent', must_be_less_than_or_equal: mostNulls } } : {} },
-    ...(unique ? [{ duplicate: {} }] : []),
-    ...(validValues ? [{ invalid: { valid_values: validValues } }] : []),
-    ...Object.entries(options).map(([key, value]) => ({
-      invalid: {
-        qualifier: key,
-        [sodaKeys[key] ?? 'valid_format']: key === 'pattern' ? { name: key, regex: value } : value,
-      },
-    })),
-  ];
-  return {
-    dataset,
-    columns: columns.map((column) => ({ name: column.name, checks: checksOf(column) })),
-    checks: [
-      { schema: {} },
-      { row_count: { threshold: { must_be_greater_than_or_equal: 1000 } } },
-      ...[wrongTotal, shippedEarly].map((expression, index) => ({
-        failed_rows: { qualifier: `rule${index}`, expression },
-      })),
-    ],
-  };
-}
+export const ordersContract = (server: Record<string, unknown>): Record<string, unknown> =>
+  odcsContract(ordersRules, server);
+export const ordersSodaContract = (dataset: string): Record<string, unknown> => sodaContract(ordersRules, dataset);

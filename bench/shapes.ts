@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { DuckDb } from '../src/duckdb/duckdb.ts';
 import { quoteText } from '../src/support/sql-text.ts';
 import { workFolder } from './harness.ts';
+import type { TableRules } from './tables/rules.ts';
 
 /** Tables of unusual shapes, each with the same checks for Troth and for Soda. */
 
@@ -30,6 +31,8 @@ export interface Shape {
   parents?: number;
   /** Conditions for the rows that break what Soda has no column check for. */
   sodaFailures?: string[];
+  /** The same for the peers on Polars, as its expressions. */
+  polarsFailures?: string[];
 }
 
 const id: ShapeColumn = { name: 'id', sql: 'n', logicalType: 'integer', unique: true };
@@ -90,6 +93,20 @@ const nestedFailures = [
   "len([l FOR l IN lines IF l.sku IS NULL OR NOT regexp_matches(l.sku, '^S[0-9]+$')]) > 0",
   'len([l FOR l IN lines IF l.units IS NULL OR l.units < 1]) > 0',
 ];
+const field = (path: string): string =>
+  path
+    .split('.')
+    .map((name) => `.struct.field('${name}')`)
+    .join('');
+const anyLine = (wrong: string): string =>
+  `pl.col('lines').list.eval((pl.element()${wrong}).fill_null(True)).list.any()`;
+const nestedPolarsFailures = [
+  `(pl.col('buyer')${field('name')}.str.len_chars() > 20).fill_null(True)`,
+  `pl.col('buyer')${field('address.city')}.is_null()`,
+  `(pl.col('buyer')${field('address.zip')} < 10000).fill_null(True)`,
+  anyLine(`${field('sku')}.str.contains('^S[0-9]+$').not_()`),
+  anyLine(`${field('units')} < 1`),
+];
 const uuid = { name: 'id', sql: 'md5(n::VARCHAR)::UUID::VARCHAR', logicalType: 'string', unique: true };
 const keyParts: ShapeColumn[] = [
   { name: 'shop', sql: "'shop-' || n % 1000", logicalType: 'string' },
@@ -108,7 +125,14 @@ export const shapes: Shape[] = [
     rows: 40_000,
     columns: [id, { name: 'body', sql: prose, logicalType: 'string', options: { maxLength: 5000 } }],
   },
-  { label: 'nested json', format: 'json', rows: 300_000, columns: [id, ...nested], sodaFailures: nestedFailures },
+  {
+    label: 'nested json',
+    format: 'json',
+    rows: 300_000,
+    columns: [id, ...nested],
+    sodaFailures: nestedFailures,
+    polarsFailures: nestedPolarsFailures,
+  },
   { label: 'uuid key', format: 'parquet', rows: 3_000_000, columns: [uuid, ...mixed(2)] },
   {
     label: 'composite key',
@@ -123,6 +147,7 @@ export const shapes: Shape[] = [
     rows: 3_000_000,
     columns: [id, { ...child, odcs: { relationships: [{ to: 'parents.id' }] } }],
     parents: 200_000,
+    polarsFailures: ["~pl.col('parent_id').is_in(pl.read_parquet('parents/all.parquet')['id'].implode())"],
   },
   { label: 'half bad, csv', format: 'csv', rows: 1_000_000, columns: [id, ...halfBad], isDirty: true },
   { label: 'half bad, parquet', format: 'parquet', rows: 3_000_000, columns: [id, ...halfBad], isDirty: true },
@@ -197,4 +222,15 @@ export function shapeSodaContract({ columns, primaryKey, parents, sodaFailures =
       ...sodaFailures.map((expression, index) => ({ failed_rows: { qualifier: `rule${index}`, expression } })),
     ],
   };
+}
+
+export function shapePolarsRules({ columns, primaryKey, polarsFailures }: Shape): TableRules {
+  const rules = columns.map(({ name, logicalType: type, unique, options }) => ({
+    name,
+    type,
+    unique,
+    options,
+    required: true,
+  }));
+  return { name: 'facts', columns: rules, primaryKey, polarsFailures };
 }

@@ -1,14 +1,9 @@
-import { writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { dataContractCli } from '../../scripts/python-env.ts';
-import { quoteText } from '../../src/support/sql-text.ts';
-import { type Contender, printRace, race, trothCommand } from '../harness.ts';
-import { ordersContract, ordersFile, ordersSodaContract } from '../orders.ts';
-import { sodaOnViews } from '../soda.ts';
+/** `troth test` on the generated table of orders, beside the fastest peer. */
 
-/** `troth test` on local files, beside Soda and the Data Contract CLI. */
-
-type Format = 'parquet' | 'csv';
+import { type Contender, printRace, race } from '../harness.ts';
+import { ordersFile, ordersRules } from '../orders.ts';
+import { peersOnFile, raceFastest, trothOnFile } from '../peers/fastest.ts';
+import type { Format } from '../tables/rules.ts';
 
 const workloads: [Format, rows: number][] = [
   ['parquet', 1000],
@@ -16,16 +11,13 @@ const workloads: [Format, rows: number][] = [
   ['parquet', 10_000_000],
   ['csv', 1_000_000],
   ['csv', 5_000_000],
+  ['json', 1_000_000],
 ];
 
 function troth(path: string, format: Format, dirty: boolean, name = 'Troth', args: string[] = []): Contender {
-  const cwd = dirname(path);
-  writeFileSync(join(cwd, 'contract.yaml'), JSON.stringify(ordersContract({ type: 'local', format, path })));
-  return { name, command: [...trothCommand, 'test', 'contract.yaml', ...args], cwd, exitCodes: [dirty ? 1 : 0] };
+  const own = trothOnFile(ordersRules, path, format, dirty);
+  return { ...own, name, command: [...own.command, ...args] };
 }
-
-const soda = (path: string, dirty: boolean): Contender =>
-  sodaOnViews(dirname(path), { orders: quoteText(path) }, ordersSodaContract('ds/main/orders'), dirty);
 
 export async function run(only: RegExp): Promise<void> {
   for (const [format, rows] of workloads) {
@@ -33,20 +25,14 @@ export async function run(only: RegExp): Promise<void> {
       const label = `${format} ${rows} ${dirty ? 'dirty' : 'clean'}`;
       if (!only.test(label)) continue;
       const path = await ordersFile(rows, format, { dirty });
-      const own = troth(path, format, dirty);
-      const peer = {
-        ...own,
-        name: 'Data Contract CLI',
-        command: [join(dataContractCli(), 'datacontract'), 'test', 'contract.yaml'],
-      };
-      // The slower peer sets no ratio, so it runs once.
-      printRace(label, [...race([own, soda(path, dirty)], 7), ...race([peer], 1)]);
+      raceFastest(label, troth(path, format, dirty), peersOnFile(ordersRules, path, format, dirty));
     }
   }
 
   for (const codec of only.test('codecs') ? ['zstd', 'gzip'] : []) {
     const path = await ordersFile(10_000_000, 'parquet', { label: `-${codec}`, copyOptions: `, COMPRESSION ${codec}` });
-    printRace(`codecs: parquet 10000000 ${codec}`, race([troth(path, 'parquet', false), soda(path, false)], 3));
+    const peers = peersOnFile(ordersRules, path, 'parquet', false);
+    raceFastest(`codecs: parquet 10000000 ${codec}`, troth(path, 'parquet', false), peers, 3);
   }
   if (only.test('semicolons')) {
     const saved = await ordersFile(1_000_000, 'csv', {

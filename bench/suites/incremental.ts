@@ -4,7 +4,7 @@ import { DuckDb } from '../../src/duckdb/duckdb.ts';
 import { quoteText } from '../../src/support/sql-text.ts';
 import { type Contender, printRace, race, trothCommand, workFolder } from '../harness.ts';
 import { ordersContract, ordersQuery, ordersSodaContract } from '../orders.ts';
-import { sodaOnViews } from '../soda.ts';
+import { sodaOnViews } from '../peers/soda.ts';
 
 /** One more day lands beside a year of orders: `--incremental`, a full run, and Soda. */
 

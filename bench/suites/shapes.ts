@@ -1,9 +1,11 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { soda } from '../../scripts/python-env.ts';
-import { type Contender, printRace, race, trothCommand } from '../harness.ts';
-import { shapeContract, shapeFolder, shapeSodaContract, shapes, smallShape } from '../shapes.ts';
-import { sodaOnViews } from '../soda.ts';
+import { type Contender, trothCommand } from '../harness.ts';
+import { raceFastest } from '../peers/fastest.ts';
+import { polarsPeers } from '../peers/polars.ts';
+import { sodaOnViews } from '../peers/soda.ts';
+import { shapeContract, shapeFolder, shapePolarsRules, shapeSodaContract, shapes, smallShape } from '../shapes.ts';
 
 /** Inputs that are wide, scattered, nested, dirty or many, beside the fastest peer. */
 
@@ -23,11 +25,6 @@ from soda_core.contracts import verify_contract_locally
 for _ in range(int(sys.argv[1])):
     assert verify_contract_locally(data_source_file_path="ds.yml", contract_file_path="soda.yml").is_passed`;
 
-/** Troth's median. A peer runs once, since it takes most of the suite's time. */
-function compare(label: string, own: Contender, peer: () => Contender, rounds = 3): void {
-  printRace(label, [...race([own], Number(process.env.TROTH_BENCH_ROUNDS ?? rounds)), ...race([peer()], 1)]);
-}
-
 export async function run(only: RegExp): Promise<void> {
   for (const shape of shapes.filter(({ label }) => only.test(label))) {
     const { label, format, parents, isDirty } = shape;
@@ -40,12 +37,16 @@ export async function run(only: RegExp): Promise<void> {
       exitCodes: [isDirty ? 1 : 0],
     };
     const views = { facts: `'facts/*.${format}'`, ...(parents && { parents: `'parents/*.${format}'` }) };
-    compare(label, own, () => sodaOnViews(cwd, views, shapeSodaContract(shape), isDirty));
+    const peers = [
+      sodaOnViews(cwd, views, shapeSodaContract(shape), isDirty),
+      ...polarsPeers(cwd, `facts/*.${format}`, format, shapePolarsRules(shape), isDirty),
+    ];
+    raceFastest(label, own, peers, 3);
   }
 
   const cwd = await shapeFolder(smallShape);
   writeFileSync(join(cwd, 'contract.yaml'), JSON.stringify(shapeContract(smallShape)));
-  const sodaTimes = (calls: number) => (): Contender => ({
+  const sodaTimes = (calls: number): Contender => ({
     ...sodaOnViews(cwd, { facts: "'facts/all.csv'" }, shapeSodaContract(smallShape)),
     command: [join(soda(), 'python'), '-c', sodaCalls, String(calls)],
   });
@@ -56,10 +57,15 @@ export async function run(only: RegExp): Promise<void> {
       const contract = JSON.stringify(shapeContract(smallShape, `shape-${index}`), null, 1);
       writeFileSync(join(cwd, `contracts/${index}.odcs.yaml`), contract);
     }
-    compare(many, { name: 'Troth', command: [...trothCommand, 'test', 'contracts'], cwd }, sodaTimes(contractCount), 1);
+    raceFastest(
+      many,
+      { name: 'Troth', command: [...trothCommand, 'test', 'contracts'], cwd },
+      [sodaTimes(contractCount)],
+      1,
+    );
   }
   if (only.test(repeated)) {
     writeFileSync(join(cwd, 'calls.mjs'), sdkCalls);
-    compare(repeated, { name: 'Troth', command: [process.execPath, 'calls.mjs'], cwd }, sodaTimes(callCount));
+    raceFastest(repeated, { name: 'Troth', command: [process.execPath, 'calls.mjs'], cwd }, [sodaTimes(callCount)], 3);
   }
 }

@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { soda } from '../scripts/python-env.ts';
-import type { Contender } from './harness.ts';
+import { soda } from '../../scripts/python-env.ts';
+import type { Contender } from '../harness.ts';
 
 /** Soda's best case: a database in `cwd` that holds only views. `views` has what follows FROM, by name. */
 export function sodaOnViews(
