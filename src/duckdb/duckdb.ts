@@ -1,4 +1,4 @@
-import { type DuckDBConnection, DuckDBInstance, type DuckDBValue, type Json } from '@duckdb/node-api';
+import type { DuckDBConnection, DuckDBInstance, DuckDBValue, Json } from '@duckdb/node-api';
 import { asDiskFault } from '../support/disk-fault.ts';
 import { Scratch } from '../support/scratch.ts';
 import { quoteText } from '../support/sql-text.ts';
@@ -18,39 +18,58 @@ export type JsonRow = Record<string, Json>;
 
 /** An embedded DuckDB that works in UTC and never downloads an extension. */
 export class DuckDb {
-  readonly scratch: Scratch;
-  readonly #instance: DuckDBInstance;
+  readonly scratch: Scratch = new Scratch();
+  readonly #options: DuckDbOptions;
+  #starting: Promise<DuckDBInstance> | undefined;
+  #instance: DuckDBInstance | undefined;
+  #isClosed = false;
   readonly #busy = new Set<DuckDBConnection>();
   #signal: AbortSignal | undefined;
   #isConfined = false;
   #drops: string[] = [];
   #named = 0;
 
-  private constructor(instance: DuckDBInstance, scratch: Scratch, signal: AbortSignal | undefined) {
-    this.#instance = instance;
-    this.scratch = scratch;
-    this.listenTo(signal);
+  /** The engine is loaded for the first statement, which takes longer than scanning a small file does. */
+  constructor(options: DuckDbOptions = {}) {
+    this.#options = options;
+    this.listenTo(options.signal);
   }
 
   static async open(options: DuckDbOptions = {}): Promise<DuckDb> {
-    const scratch = new Scratch();
+    const database = new DuckDb(options);
     try {
-      const instance = await DuckDBInstance.create(options.path ?? ':memory:', {
-        autoinstall_known_extensions: 'false',
-        autoload_known_extensions: 'false',
-        // It keeps only remote files, which the engine never reads, and costs time for each local one.
-        enable_external_file_cache: 'false',
-        temp_directory: scratch.newPath('-spill'),
-        ...(options.readOnly && { access_mode: 'READ_ONLY' }),
-        ...(options.memoryLimit && { memory_limit: `${Math.floor(options.memoryLimit)}B` }),
-      });
-      const database = new DuckDb(instance, scratch, options.signal);
-      await database.run("SET GLOBAL TimeZone = 'UTC'");
+      await database.start();
       return database;
     } catch (error) {
-      scratch.remove();
+      database.close();
       throw error;
     }
+  }
+
+  /** Loads the engine, unless that has been done. */
+  start(): Promise<DuckDBInstance> {
+    this.#starting ??= this.#create();
+    return this.#starting;
+  }
+
+  async #create(): Promise<DuckDBInstance> {
+    const { path = ':memory:', readOnly, memoryLimit } = this.#options;
+    const settings = {
+      autoinstall_known_extensions: 'false',
+      autoload_known_extensions: 'false',
+      // It keeps only remote files, which the engine never reads, and costs time for each local one.
+      enable_external_file_cache: 'false',
+      temp_directory: this.scratch.newPath('-spill'),
+      ...(readOnly && { access_mode: 'READ_ONLY' }),
+      ...(memoryLimit && { memory_limit: `${Math.floor(memoryLimit)}B` }),
+    };
+    const instance = await (await import('./library.ts')).DuckDBInstance.create(path, settings);
+    const connection = await instance.connect();
+    await connection.run("SET GLOBAL TimeZone = 'UTC'");
+    connection.closeSync();
+    if (this.#isClosed) instance.closeSync();
+    else this.#instance = instance;
+    return instance;
   }
 
   /** Replaces the signal that interrupts whatever is running. */
@@ -68,7 +87,7 @@ export class DuckDb {
   /** Lends a connection of its own to `work`, for transactions, streams and appenders. */
   async withConnection<Result>(work: (connection: DuckDBConnection) => Promise<Result>): Promise<Result> {
     this.#signal?.throwIfAborted();
-    const connection = await this.#instance.connect();
+    const connection = await (await this.start()).connect();
     this.#busy.add(connection);
     try {
       return await work(connection);
@@ -130,7 +149,8 @@ export class DuckDb {
   close(): void {
     this.listenTo(undefined);
     this.#interrupt();
-    this.#instance.closeSync();
+    this.#isClosed = true;
+    this.#instance?.closeSync();
     this.scratch.remove();
   }
 

@@ -99,7 +99,7 @@ export class FileSource implements Source {
     return new FileSource(
       await (isSharing(options)
         ? borrowEngine(options.signal)
-        : DuckDb.open({ memoryLimit: spareBytes && spareBytes * 0.6, signal: options.signal })),
+        : new DuckDb({ memoryLimit: spareBytes && spareBytes * 0.6, signal: options.signal })),
       options,
       spareBytes,
     );

@@ -10,7 +10,7 @@ const spares = new Map<DuckDb, NodeJS.Timeout>();
 
 export async function borrowEngine(signal: AbortSignal | undefined): Promise<DuckDb> {
   const [spare] = spares;
-  if (!spare) return DuckDb.open({ signal });
+  if (!spare) return new DuckDb({ signal });
   const [database, timer] = spare;
   clearTimeout(timer);
   spares.delete(database);

@@ -208,10 +208,12 @@ export async function csvParts(files: DataFile[], request: PartRequest): Promise
     if (batch.isRewritten)
       return { ...part, numbering: { sql: 'line', counts: 'line' }, raggedText: hasRaggedRows ? 'ragged' : undefined };
     const keep = cells.length > 1 ? anyOf(cells.map(({ sql }) => `${sql} IS NOT NULL`)) : undefined;
-    if (batch.bundle || batch.files[0]?.compression) return { ...part, keep };
+    const { nullValues } = request.options;
+    const bytes = { format: 'csv', delimiter, hasQuotes: true, linesToSkip: recordsToSkip, nullValues } as const;
+    if (batch.bundle || batch.files[0]?.compression) return { ...part, keep, bytes };
     const scanAs = (types: (string | undefined)[]): string => scanOf(batch, request, types);
     const scanNumbered = (copy: DataFile): string => scanOf({ ...batch, files: [copy], isExcerpt: true }, request);
     const csv = { layout: batch.layout, nullValues: request.options.nullValues, scanAs, scanNumbered };
-    return { ...part, keep, csv };
+    return { ...part, keep, csv, bytes };
   });
 }

@@ -145,7 +145,7 @@ export function resolveValueFormats(
     if (!column) return {};
     const entry = found.columns[index];
     const type = readType(column);
-    if (isNumeric(type)) return { plainNumber };
+    if (isNumeric(type)) return { plainNumber, decimalMark: found.numbers.decimal };
     if (entry && 'booleans' in entry) {
       notes.push(`${column.name} as ${entry.booleans.join('/')}`);
       return entry;

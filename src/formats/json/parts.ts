@@ -8,12 +8,14 @@ import { groupBy, matchColumns, type Part, type PartRequest, pathList } from '..
 
 const largestRecordBytes = 64 * 2 ** 20;
 const mostKeys = 10_000;
+const inLines = "format = 'newline_delimited', compression = 'uncompressed', hive_partitioning = false";
 
 interface JsonFile {
   file: DataFile;
   /** The reader's options. */
   layout: string;
-  /** Of the first record, where it is on the first line. */
+  records: 'lines' | 'array' | 'sequence';
+  /** Of the first record, where it is short. */
   firstKeys?: string[] | undefined;
 }
 
@@ -25,6 +27,18 @@ function parsedLine(line: string): object | undefined {
   }
 }
 
+/** The object that the text, or the array in it, starts with. */
+function firstRecord(text: string): object | undefined {
+  const [opening] = /^\[?\s*(?=\{)/.exec(text) ?? [];
+  if (opening === undefined) return undefined;
+  let depth = 0;
+  for (const { 0: token, index } of text.matchAll(/"(?:[^"\\]|\\.)*"|[{}]/g)) {
+    if (token === '{') depth++;
+    else if (token === '}' && --depth === 0) return parsedLine(text.slice(opening.length, index + 1));
+  }
+  return undefined;
+}
+
 async function examine(stored: DataFile, { options, database }: PartRequest, allowsEmpty: boolean): Promise<JsonFile> {
   let file = options.encoding ? await decodedCopy(stored, options.encoding, database.scratch) : stored;
   const { text, isWhole, hadByteOrderMark } = await readHead(file, 32_768);
@@ -33,14 +47,16 @@ async function examine(stored: DataFile, { options, database }: PartRequest, all
   if (start === '' && isWhole && !allowsEmpty)
     throw new TrothError('data-unreadable', 'The file is empty', { place: { file: file.name } });
   const first = start.startsWith('{') ? parsedLine(/^.*/.exec(start)?.[0] ?? '') : undefined;
-  const format = start.startsWith('[') ? 'array' : first ? 'newline_delimited' : 'unstructured';
+  const records = start.startsWith('[') ? 'array' : first ? 'lines' : 'sequence';
+  const format = { array: 'array', lines: 'newline_delimited', sequence: 'unstructured' }[records];
   // The reader's buffer is twice this, so a record up to twice as large may still be read.
   const sizeLimit =
     file.compression || file.size > 2 ** 24
       ? `, maximum_object_size = ${format === 'newline_delimited' ? 2 ** 24 : largestRecordBytes}`
       : '';
   const layout = `format = '${format}', compression = '${file.compression ?? 'uncompressed'}', hive_partitioning = false${sizeLimit}`;
-  return { file, layout, firstKeys: first && Object.keys(first) };
+  const record = first ?? firstRecord(start);
+  return { file, layout, records, firstKeys: record && Object.keys(record) };
 }
 
 /** The keys that each file uses, in the order that they appear. */
@@ -81,13 +97,11 @@ export async function jsonParts(files: DataFile[], request: PartRequest, allowsE
         .sort()
         .join();
     for (const alike of groupBy(entries, spellings)) {
-      parts.push(
-        partOf(
-          alike.map(({ file }) => file),
-          [...new Set([...alike.flatMap((entry) => entry.keys), ...(request.knownKeys ?? [])])],
-          group[0].layout,
-        ),
-      );
+      const own = alike.map(({ file }) => file);
+      const names = [...new Set([...alike.flatMap((entry) => entry.keys), ...(request.knownKeys ?? [])])];
+      const reread = (copy: DataFile, moreKeys: string[]): Part => partOf([copy], [...names, ...moreKeys], inLines);
+      const [{ layout, records }] = group;
+      parts.push({ ...partOf(own, names, layout), bytes: { format: 'json', records, reread } });
     }
   }
   // With no records there are no keys to miss: like a CSV file that has only its header.

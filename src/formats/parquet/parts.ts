@@ -75,7 +75,8 @@ export async function parquetParts(files: DataFile[], request: PartRequest): Pro
       return { name, sql, holds: 'typed', type, parquet: { isOptional: repetition === 'OPTIONAL' } };
     });
     const scan = `${reader(group)} AS stored(${cells.map((_, index) => `c${index}`).join(', ')})`;
-    parts.push({ files: group, scan, cells, numbering: { sql: 'file_row_number + 1', counts: 'row' } });
+    const bytes = { format: 'parquet', reader: (copy: DataFile) => reader([copy]) } as const;
+    parts.push({ files: group, scan, cells, numbering: { sql: 'file_row_number + 1', counts: 'row' }, bytes });
   }
   const visible = parts.filter((part) => part.files.some((file) => !file.isSchemaOnly));
   if (visible.length > 1)

@@ -18,6 +18,11 @@ export interface Assembly {
   /** Each column under its own name, its text as written, `troth_file`, and `troth_number` and `troth_ragged` if known. */
   rows: string;
   columns: AssembledColumn[];
+  /**
+   * Like `rows`, with only some columns, which is much cheaper to plan. Each part is replaced by one with the same
+   * `files` and other rows, or by nothing.
+   */
+  narrow(columns: Iterable<AssembledColumn>, parts?: (Part | undefined)[]): string;
 }
 
 export interface AssembledColumn {
@@ -102,21 +107,21 @@ function cellSql(slot: Slot, cell: PartCell | undefined): string {
   return isNumeric(type) || type.family === 'boolean' ? cell.sql : `to_json(${cell.sql})::VARCHAR`;
 }
 
-function partSql(part: Part, partIndex: number, slots: Slot[], firstFile: number): string {
+function partSql(part: Part, partIndex: number, slots: [index: number, Slot][], firstFile: number): string {
   const extras = [
     [`${fileIndexOf(part)} + ${firstFile}`, 'troth_file'],
     ...(part.numbering ? [[part.numbering.sql, 'troth_number']] : []),
     ...(part.raggedText ? [[part.raggedText, 'troth_ragged']] : []),
   ];
   const isParsed = (cell: PartCell | undefined): cell is PartCell => cell?.holds === 'text' && !!cell.isParsed;
-  const cells = slots.map((slot, index) => {
+  const cells = slots.map(([index, slot]) => {
     const cell = slot.cells[partIndex];
     return isParsed(cell)
       ? `NULL::VARCHAR AS r${index}, ${cell.sql} AS v${index}`
       : `${cellSql(slot, cell)} AS r${index}`;
   });
   const inner = `SELECT ${[...cells, ...extras.map(([sql, name]) => `${sql} AS ${name}`)].join(', ')} FROM ${part.scan}${part.keep ? ` WHERE ${part.keep}` : ''}`;
-  const values = slots.flatMap((slot, index) => {
+  const values = slots.flatMap(([index, slot]) => {
     const cell = slot.cells[partIndex];
     const holds = holdingOf(slot);
     if (holds === 'typed') return [];
@@ -135,20 +140,24 @@ export async function assemble(
   partitionTypes: Record<string, string> = {},
 ): Promise<Assembly> {
   const slots = lineUp(parts, table, partitionTypes);
-  let files = 0;
-  const union = parts
-    .map((part, index) => {
+  const unionOf = (some: [number, Slot][], read: (Part | undefined)[]): string => {
+    let files = 0;
+    const selects = parts.flatMap((part, index) => {
       files += part.files.length;
-      return partSql(part, index, slots, files - part.files.length);
-    })
-    .join('\nUNION ALL BY NAME\n');
+      const own = read[index];
+      return own ? partSql(own, index, some, files - part.files.length) : [];
+    });
+    return selects.join('\nUNION ALL BY NAME\n');
+  };
   const typesOf = (slot: Slot): NonNullable<StoredColumn['variants']> =>
     parts.flatMap((part, index) => {
       const cell = slot.cells[index];
       return cell?.holds === 'typed' ? [{ type: cell.type, file: nameFiles(part.files) }] : [];
     });
   const disagree = (slot: Slot): boolean => new Set(typesOf(slot).map(({ type }) => type.written)).size > 1;
-  const united = slots.some(disagree) ? await database.rows<{ column_type: string }>(`DESCRIBE ${union}`) : undefined;
+  const united = slots.some(disagree)
+    ? await database.rows<{ column_type: string }>(`DESCRIBE ${unionOf([...slots.entries()], parts)}`)
+    : undefined;
 
   // DuckDB's names ignore case, so the declared columns choose theirs first.
   const taken = new Set<string>();
@@ -160,13 +169,13 @@ export async function assemble(
     sqlNameOf.set(slot, quoteName(name));
   }
 
-  const outputs: string[] = [];
+  const outputs = slots.map((): string[] => []);
   const columns = slots.map((slot, index): AssembledColumn => {
     const { name, declared } = slot;
     const [own, raw] = [sqlNameOf.get(slot) ?? '', `troth_raw${index}`];
     const holds = holdingOf(slot);
     const output = (value: Value, sql: string, needsRaw: boolean, stored: Partial<StoredColumn>): AssembledColumn => {
-      outputs.push(`${sql} AS ${own}`, ...(needsRaw ? [`r${index} AS ${raw}`] : []));
+      outputs[index]?.push(`${sql} AS ${own}`, ...(needsRaw ? [`r${index} AS ${raw}`] : []));
       return {
         stored: { name, type: value.type, ...stored },
         declared,
@@ -179,7 +188,7 @@ export async function assemble(
       const tree = hasTree(declared) ? `troth_tree${index}` : undefined;
       const column = output(valueFromJson(own, raw, declared, tree), `v${index}`, true, { readByValue: true });
       if (declared && tree) {
-        outputs.push(`${treeSql(`r${index}`, declared)} AS ${tree}`);
+        outputs[index]?.push(`${treeSql(`r${index}`, declared)} AS ${tree}`);
         column.sqlNames.push(tree);
       }
       return column;
@@ -200,11 +209,21 @@ export async function assemble(
       disagree(slot) ? { variants } : {},
     );
   });
-  const [first] = parts;
-  const extras = [
-    'troth_file',
-    ...(first?.numbering ? ['troth_number'] : []),
-    ...(first?.raggedText ? ['troth_ragged'] : []),
-  ];
-  return { rows: `(SELECT ${[...outputs, ...extras].join(', ')} FROM (${union}))`, columns };
+  const indexes = new Map(columns.map((column, index) => [column, index]));
+  const narrow: Assembly['narrow'] = (chosen, read = parts) => {
+    const wanted = new Set([...chosen].map((column) => indexes.get(column)));
+    const some = [...slots.entries()].filter(([index]) => wanted.has(index));
+    const first = read.find(Boolean);
+    const extras = [
+      'troth_file',
+      ...(first?.numbering ? ['troth_number'] : []),
+      ...(first?.raggedText ? ['troth_ragged'] : []),
+    ];
+    // A part with no rows may still have its say in a column's type.
+    const needsAll = some.some(([, slot]) => disagree(slot) || ![0, parts.length].includes(typesOf(slot).length));
+    const all = needsAll ? parts.map((part, index) => read[index] ?? { ...part, keep: 'FALSE' }) : read;
+    const selected = [...some.flatMap(([index]) => outputs[index] ?? []), ...extras];
+    return `(SELECT ${selected.join(', ')} FROM (${unionOf(some, all)}))`;
+  };
+  return { rows: narrow(columns), columns, narrow };
 }

@@ -27,7 +27,24 @@ export interface Part {
   headerLine?: number | undefined;
   /** Set where `files` are uncompressed CSV that is read as it stands. */
   csv?: PlainCsv | undefined;
+  /** How the files are laid out, for the prefilter. Without it, SQL reads every row. */
+  bytes?: PartBytes | undefined;
+  /** Throws for damage that `scan` would miss. Due before SQL reads rows that the prefilter has not read. */
+  verify?: (() => Promise<void>) | undefined;
 }
+
+export type PartBytes =
+  /** Each cell is the field in its place, which `scan` calls `c0`, `c1` and so on. */
+  | { format: 'csv'; delimiter: string; hasQuotes: boolean; linesToSkip: number; nullValues: string[] }
+  /** Each cell is the key of its name. */
+  | {
+      format: 'json';
+      records: 'lines' | 'array' | 'sequence';
+      /** The same cells, and then one for each of `moreKeys`, from a plain file with a record on each line. */
+      reread(copy: DataFile, moreKeys: string[]): Part;
+    }
+  /** Each cell is the top-level column in its place. `reader` is the call that reads such a file. */
+  | { format: 'parquet'; reader(copy: DataFile): string };
 
 export interface PlainCsv {
   layout: CsvLayout;

@@ -1,11 +1,4 @@
-import {
-  BOOLEAN,
-  type DuckDBConnection,
-  type DuckDBDataChunk,
-  DuckDBScalarFunction,
-  type DuckDBVector,
-  VARCHAR,
-} from '@duckdb/node-api';
+import type { DuckDBConnection, DuckDBDataChunk, DuckDBVector } from '@duckdb/node-api';
 import type { DuckDb } from '../../duckdb/duckdb.ts';
 import { describeError, TrothError } from '../../support/errors.ts';
 import { type Cell, toCell } from '../connection.ts';
@@ -32,6 +25,7 @@ const progressSettings =
 export const letEngineStart = (): Promise<void> => new Promise((resolve) => setTimeout(resolve, 3));
 
 async function registerEcmaMatcher(database: DuckDb): Promise<void> {
+  const { BOOLEAN, DuckDBScalarFunction, VARCHAR } = await import('../../duckdb/library.ts');
   const match = (await import('../patterns/timed-matcher.ts')).timedMatcher();
   const matcher = DuckDBScalarFunction.create({
     name: ecmaMatchFunction,

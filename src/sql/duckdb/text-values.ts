@@ -18,6 +18,8 @@ export interface ValueFormat {
   booleans?: [yes: string, no: string] | undefined;
   /** Turns the file's numbers into plain ones, or null. */
   plainNumber?: ((text: string) => string) | undefined;
+  /** What stands before a fraction, where `plainNumber` is set. */
+  decimalMark?: '.' | ',' | undefined;
 }
 
 const fullMatch = (text: string, pattern: string): string => `regexp_full_match(${text}, ${quoteText(pattern)})`;
