@@ -19,6 +19,7 @@ const onTheFastPath = new Set([
   'kysely',
   'picomatch',
   'semver',
+  'undici',
   'zod',
   'zstddec',
 ]);

@@ -1,6 +1,8 @@
 import { createReadStream, readFileSync, statSync } from 'node:fs';
 import { Settings } from '../config/settings.ts';
 import { takeLogin } from '../http/basic-login.ts';
+import { chunksOf } from '../http/client.ts';
+import { sendFollowing } from '../http/redirects.ts';
 import { withRetries } from '../http/retry.ts';
 import { localPathOf } from '../storage/local-files.ts';
 import { isRemote } from '../storage/object-store.ts';
@@ -100,12 +102,14 @@ async function download(location: string, signal: AbortSignal | undefined): Prom
   const deadline = AbortSignal.timeout(requestTimeoutMs);
   const stop = signal ? AbortSignal.any([signal, deadline]) : deadline;
   const read = async (response: Response): Promise<string> => {
-    if (response.ok) return response.body ? collect(response.body, shown) : '';
-    await response.body?.cancel();
+    if (response.ok) return collect(chunksOf(response), shown);
     throw unreadable(shown, `the server answered ${response.status} ${response.statusText}`);
   };
   try {
-    return await withRetries(shown, () => fetch(url, { headers, signal: stop }), read, { signal: stop, attempts: 3 });
+    return await withRetries(shown, () => sendFollowing(url, { headers, signal: stop }), read, {
+      signal: stop,
+      attempts: 3,
+    });
   } catch (error) {
     throw deadline.aborted ? unreadable(shown, `no answer within ${requestTimeoutMs / 1000} s`) : error;
   }

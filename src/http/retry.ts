@@ -1,3 +1,5 @@
+// Retries with backoff, for every HTTP request.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describeError, TrothError } from '../support/errors.ts';
 
@@ -10,16 +12,9 @@ export interface RetryOptions {
   signal?: AbortSignal | undefined;
 }
 
-/** The part of a `Response` that decides a retry. */
-interface Reply {
-  status: number;
-  headers: { get(name: string): string | null };
-  body: { cancel(): unknown } | null;
-}
-
 const transientStatuses = new Set([408, 425, 429, 500, 502, 503, 504]);
 
-function requestedDelayMs(response: Reply, longestWaitMs: number): number | undefined {
+function requestedDelayMs(response: Response, longestWaitMs: number): number | undefined {
   const header = response.headers.get('retry-after');
   if (header === null) return undefined;
   const delay = /^[\d.]+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
@@ -30,25 +25,28 @@ function requestedDelayMs(response: Reply, longestWaitMs: number): number | unde
  * Sends a request and reads its reply, again with backoff after a network fault, a reply cut short or a transient
  * status. `read` sees every other status, and the last transient one; a `TrothError` that it throws is final.
  */
-export async function withRetries<Result, Received extends Reply = Response>(
+export async function withRetries<Result>(
   url: string,
-  send: () => Promise<Received>,
-  read: (response: Received) => Promise<Result>,
+  send: () => Promise<Response>,
+  read: (response: Response) => Promise<Result>,
   { attempts = 4, firstDelayMs = 250, longestWaitMs = 300_000, signal }: RetryOptions = {},
 ): Promise<Result> {
   for (let attempt = 1; ; attempt++) {
     let delay = firstDelayMs * 2 ** (attempt - 1) * (0.5 + Math.random() / 2);
+    let response: Response | undefined;
     try {
-      const response = await send();
+      response = await send();
       if (!transientStatuses.has(response.status) || attempt === attempts) return await read(response);
       delay = requestedDelayMs(response, longestWaitMs) ?? delay;
-      await response.body?.cancel();
     } catch (error) {
       if (error instanceof TrothError || signal?.aborted) throw error;
       if (attempt === attempts) {
         const cause = error instanceof Error && error.cause !== undefined ? error.cause : error;
         throw new TrothError('http-unreachable', `The request to ${url} failed: ${describeError(cause)}`, { cause });
       }
+    } finally {
+      // What `read` left unread would hold its connection. A body that it took refuses to be cancelled.
+      await response?.body?.cancel().catch(() => {});
     }
     await sleep(delay, undefined, { signal });
   }

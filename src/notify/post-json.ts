@@ -1,4 +1,5 @@
 import { takeLogin } from '../http/basic-login.ts';
+import { send } from '../http/client.ts';
 import { withRetries } from '../http/retry.ts';
 import { TrothError } from '../support/errors.ts';
 
@@ -24,16 +25,8 @@ export function postJson(url: string, body: string, headers: Record<string, stri
   }
   return withRetries(
     target.origin,
-    () =>
-      fetch(target, {
-        method: 'POST',
-        body,
-        headers: sent,
-        redirect: 'manual',
-        signal: AbortSignal.timeout(timeoutMs),
-      }),
+    () => send(target, { method: 'POST', body, headers: sent, signal: AbortSignal.timeout(timeoutMs) }),
     async (response) => {
-      await response.body?.cancel();
       if (!response.ok) throw new TrothError('http-refused', `${target.origin} answered ${response.status}`);
       return response.headers;
     },

@@ -1,6 +1,7 @@
 import { dirname, resolve } from 'node:path';
 import { loadSettings } from '../config/load-settings.ts';
 import type { Settings, SettingValues } from '../config/settings.ts';
+import type { send } from '../http/client.ts';
 import type { DatabaseSource, FileSource, HttpFileSource, RestApiSource, Source } from '../ingest/source-config.ts';
 import { buildSource, type PipelineConfig, readPipelineFile } from './pipeline-file.ts';
 import type { PipelineReport } from './pipeline-report.ts';
@@ -14,7 +15,7 @@ export interface PipelineOptions extends PipelineConfig {
   /** In place of `process.env`. */
   env?: SettingValues | undefined;
   /** Sends every request of `rest_api` and `http_file` sources. */
-  fetch?: typeof fetch | undefined;
+  fetch?: typeof send | undefined;
   /** Local source files outside this folder are refused. */
   confineTo?: string | undefined;
 }

@@ -1,5 +1,6 @@
 import { Hono } from 'hono';
 import type { Settings } from '../config/settings.ts';
+import { sendFollowing } from '../http/redirects.ts';
 import { withoutServerPaths } from '../products/server-paths.ts';
 import { ApiConnection } from '../registry/remote/api-connection.ts';
 import { TrothError } from '../support/errors.ts';
@@ -84,5 +85,5 @@ export function createDashboardApp(registryUrl: string, settings: Settings, log:
   app.use(observeRequests(log));
   app.get('/health', (c) => c.json({ status: 'ok' }));
   app.get('/docs', (c) => c.redirect(`${url}/docs`));
-  return app.route('/', dashboard({ connect: (token) => callApi(url, token, fetch), settings, log }));
+  return app.route('/', dashboard({ connect: (token) => callApi(url, token, sendFollowing), settings, log }));
 }

@@ -1,5 +1,7 @@
-import { createRemoteJWKSet, errors, type JWTPayload, type JWTVerifyGetKey, jwtVerify } from 'jose';
+import { createRemoteJWKSet, customFetch, errors, type JWTPayload, type JWTVerifyGetKey, jwtVerify } from 'jose';
 import type { Settings } from '../config/settings.ts';
+import { send } from '../http/client.ts';
+import { sendFollowing } from '../http/redirects.ts';
 import { roles } from '../store/tables.ts';
 import { describeError, TrothError } from '../support/errors.ts';
 import type { Caller } from './caller.ts';
@@ -17,7 +19,7 @@ function claim(payload: JWTPayload, name: string): unknown {
 }
 
 async function discoverKeysUrl(issuer: string): Promise<string> {
-  const response = await fetch(`${issuer.replace(/\/$/, '')}/.well-known/openid-configuration`, {
+  const response = await sendFollowing(`${issuer.replace(/\/$/, '')}/.well-known/openid-configuration`, {
     signal: AbortSignal.timeout(5000),
   });
   if (!response.ok) throw new Error(`its configuration answered ${response.status}`);
@@ -36,7 +38,9 @@ export function oidcVerifier(settings: Settings): OidcVerifier | undefined {
 
   const keyFor: JWTVerifyGetKey = async (header, token) => {
     try {
-      keys ??= createRemoteJWKSet(new URL(settings.get('TROTH_OIDC_JWKS_URL') ?? (await discoverKeysUrl(issuer))));
+      keys ??= createRemoteJWKSet(new URL(settings.get('TROTH_OIDC_JWKS_URL') ?? (await discoverKeysUrl(issuer))), {
+        [customFetch]: send,
+      });
       return await keys(header, token);
     } catch (error) {
       if (error instanceof errors.JWKSNoMatchingKey || error instanceof errors.JWKSMultipleMatchingKeys) throw error;

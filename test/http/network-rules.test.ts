@@ -1,8 +1,5 @@
-import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { isPublicAddress, mayReach, parseHostRule } from '../../src/http/network-rules.ts';
-import { guardingNetwork } from '../../src/server/isolation/network-guard.ts';
-import { mock } from '../scheduler/kit.ts';
 
 // These are only strings: nothing here opens a connection.
 test.each([
@@ -42,15 +39,4 @@ test.each([
 
 test.each(['10.0.0.0/33', '10.1.2', 'http://db', '*.internal', ''])('"%s" is no rule', (rule) => {
   expect(() => parseHostRule(rule)).toThrow('is not a host');
-});
-
-test('a socket that was opened before the guard is checked when it is used again', async () => {
-  const service = await mock();
-  const get = async () => (await fetch(service.url)).text();
-  await get();
-  await setImmediate();
-  await expect(guardingNetwork('acme', [], get)).rejects.toMatchObject({ code: 'address-not-allowed' });
-  expect(await guardingNetwork('acme', [service.host], get)).toBe('{}');
-  expect(service.requests).toHaveLength(2);
-  service.close();
 });

@@ -60,7 +60,9 @@ describe('HTTP', () => {
         await open(`${await serve((_, response) => (replies.shift() ?? (() => response.end(csv)))(response))}/a.csv`),
       ),
     ).toBe(csv);
-    await expect(open(`${await serve((_, response) => cutShort(response))}/a.csv`)).rejects.toThrow('failed: aborted');
+    await expect(open(`${await serve((_, response) => cutShort(response))}/a.csv`)).rejects.toThrow(
+      'failed: other side closed',
+    );
   });
 
   test('credentials go to the named origin only, per server, and not for a fetched contract', async () => {
@@ -168,7 +170,7 @@ describe('S3', () => {
   });
 
   test.each([
-    ['cut short', cutShort, 'aborted'],
+    ['cut short', cutShort, 'other side closed'],
     ['shorter than listed', (response: ServerResponse) => response.end('id\n'), 'changed while'],
     ['replaced', (response: ServerResponse) => response.writeHead(412).end(), 'changed while'],
   ])('an object that is %s is an error', async (_, reply, message) => {

@@ -1,13 +1,14 @@
 import type IOperation from '@databricks/sql/dist/contracts/IOperation.js';
 import { basicAuthorization } from '../../http/basic-login.ts';
+import { send } from '../../http/client.ts';
 import { withRetries } from '../../http/retry.ts';
 import { type Connection, cancellable, type Rows, toCell, withinGracePeriod } from '../../sql/connection.ts';
 import { TrothError } from '../../support/errors.ts';
 import { loadOptional } from '../../support/package.ts';
 import { rememberSecret } from '../../support/secrets.ts';
 import { connectionFailure, queryFailure } from '../common/failures.ts';
-import { sendRequest, splitHost } from '../common/http-request.ts';
 import type { ServerSettings } from '../common/server-settings.ts';
+import { splitHost } from '../common/split-host.ts';
 import { chooseTls, type Tls, tlsSettingsFrom } from '../common/tls.ts';
 import { limitedQuery, sparkReason } from '../spark/statements.ts';
 
@@ -21,10 +22,10 @@ function servicePrincipalToken(settings: ServerSettings, origin: string, tls: Tl
     'Content-Type': 'application/x-www-form-urlencoded',
   };
   const url = `${origin}/oidc/v1/token`;
-  const send = (): Promise<Response> =>
-    sendRequest(url, { method: 'POST', headers, body: 'grant_type=client_credentials&scope=all-apis', tls });
+  const post = (): Promise<Response> =>
+    send(url, { method: 'POST', headers, body: 'grant_type=client_credentials&scope=all-apis', tls: tls?.options });
   return () =>
-    withRetries(url, send, async (response) => {
+    withRetries(url, post, async (response) => {
       if (!response.ok)
         throw new TrothError('login-refused', `the service principal was refused (HTTP ${response.status})`);
       const { access_token: token } = await response.json();

@@ -1,7 +1,7 @@
 import type { Server } from '../../contract/model.ts';
 import type { Source, SourceContext } from '../../sql/source.ts';
-import { splitHost } from '../common/http-request.ts';
 import { ServerSettings } from '../common/server-settings.ts';
+import { splitHost } from '../common/split-host.ts';
 import { sparkSource } from '../spark/source.ts';
 import { connectDatabricks } from './connect.ts';
 

@@ -1,9 +1,10 @@
 import { ScopedSettings, untrustedHost } from '../../config/scoped-settings.ts';
 import { type AvroSchema, compileRecordSchema, type RecordDecoder } from '../../formats/avro/schema.ts';
 import { basicAuthorization } from '../../http/basic-login.ts';
+import { send } from '../../http/client.ts';
 import { withRetries } from '../../http/retry.ts';
+import { parseHttpUrl, urlBelow } from '../../http/urls.ts';
 import type { StoreAccess } from '../../storage/data-file.ts';
-import { isSuccess, parseHttpUrl, type Reply, send, textOf, urlBelow } from '../../storage/remote/transport.ts';
 import { textOption } from '../../storage/text-option.ts';
 import { TrothError } from '../../support/errors.ts';
 
@@ -29,12 +30,12 @@ export function schemaRegistry(access: StoreAccess): ((id: number) => Promise<Re
 
   const get = (path: string): Promise<RegisteredSchema> => {
     const url = urlBelow(base.href, path);
-    const read = async (reply: Reply): Promise<RegisteredSchema> => {
-      const text = await textOf(reply);
-      if (isSuccess(reply)) return JSON.parse(text);
+    const read = async (reply: Response): Promise<RegisteredSchema> => {
+      const text = await reply.text();
+      if (reply.ok) return JSON.parse(text);
       throw new TrothError('schema-registry-failed', `The schema registry answered HTTP ${reply.status} for ${url}`);
     };
-    return withRetries(url.href, () => send({ url, headers }, access.signal), read, { signal: access.signal });
+    return withRetries(url.href, () => send(url, { headers, signal: access.signal }), read, { signal: access.signal });
   };
   const referencesOf = async ({ references = [] }: RegisteredSchema, seen: Set<string>): Promise<AvroSchema[]> => {
     const schemas: AvroSchema[] = [];

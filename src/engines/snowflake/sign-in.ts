@@ -2,8 +2,8 @@ import { createPrivateKey } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import type { ConnectionOptions } from 'snowflake-sdk';
 import { describeError, TrothError } from '../../support/errors.ts';
-import { splitHost } from '../common/http-request.ts';
 import type { ServerSettings } from '../common/server-settings.ts';
+import { splitHost } from '../common/split-host.ts';
 import { isLocalHost } from '../common/tls.ts';
 
 /** The key as unencrypted PEM, from PEM text, the bare base64 of its DER form, or a file. */

@@ -1,10 +1,11 @@
 import { basicAuthorization } from '../../http/basic-login.ts';
+import { send } from '../../http/client.ts';
 import { withRetries } from '../../http/retry.ts';
 import { type Connection, cancellable, type Rows, toCell, withinGracePeriod } from '../../sql/connection.ts';
 import { TrothError } from '../../support/errors.ts';
 import { connectionFailure, lostConnection, queryFailure } from '../common/failures.ts';
-import { sendRequest, splitHost } from '../common/http-request.ts';
 import type { ServerSettings } from '../common/server-settings.ts';
+import { splitHost } from '../common/split-host.ts';
 import { chooseTls, tlsSettingsFrom } from '../common/tls.ts';
 
 const product = 'Trino';
@@ -67,10 +68,11 @@ export function connectTrino(settings: ServerSettings, catalog: string, schema: 
     'X-Trino-Session': `query_max_run_time=${Math.ceil(settings.statementSeconds) + 1}s`,
   };
 
+  const session = { headers, tls: tls?.options, idleTimeoutMs: 120_000 };
   const fetchPage = (url: string, body?: string): Promise<Page> =>
     withRetries(
       origin,
-      () => sendRequest(url, { method: body ? 'POST' : 'GET', headers, body, tls }),
+      () => send(url, { ...session, method: body ? 'POST' : 'GET', body }),
       async (response) => {
         const text = await response.text();
         if (response.ok) return parsePage(text);
@@ -89,7 +91,7 @@ export function connectTrino(settings: ServerSettings, catalog: string, schema: 
   return {
     query(sql, { signal, maxRows = Number.POSITIVE_INFINITY } = {}) {
       let next: string | undefined;
-      const abandon = async (): Promise<unknown> => next && sendRequest(next, { method: 'DELETE', headers, tls });
+      const abandon = async (): Promise<unknown> => next && send(next, { ...session, method: 'DELETE' });
       const collect = async (): Promise<Rows> => {
         const result: Rows = { names: [], rows: [] };
         for (let page = await fetchPage(`${origin}/v1/statement`, sql); ; page = await fetchPage(next)) {

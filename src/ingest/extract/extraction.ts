@@ -1,4 +1,5 @@
 import type { Settings } from '../../config/settings.ts';
+import type { send } from '../../http/client.ts';
 import type { DataFile, FileSet } from '../../storage/data-file.ts';
 import type { Scratch } from '../../support/scratch.ts';
 import type { SourceRecord } from '../source-config.ts';
@@ -11,7 +12,7 @@ export interface ExtractOptions {
   /** Where a relative path is looked for, in order. */
   baseFolders: string[];
   /** Sends every request of `rest_api` and `http_file` sources, each redirect and token request included. */
-  fetch?: typeof fetch | undefined;
+  fetch?: typeof send | undefined;
   /** When set, a local file outside this folder is refused, whichever link leads to it. */
   confineTo?: string | undefined;
   signal?: AbortSignal | undefined;

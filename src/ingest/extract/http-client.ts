@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { chunksOf, send } from '../../http/client.ts';
+import { type Followed, followRedirects } from '../../http/redirects.ts';
 import { withRetries } from '../../http/retry.ts';
 import { TrothError } from '../../support/errors.ts';
 import { isSecretField } from '../../support/secrets.ts';
 import type { Auth, PageRequest, RestHooks } from '../source-config.ts';
-import { Attempt } from './attempt.ts';
 import { Credentials } from './auth.ts';
 
 export interface HttpClientOptions {
@@ -13,7 +14,7 @@ export interface HttpClientOptions {
   source: { rate_limit_rps?: number | undefined; max_attempts?: number | undefined };
   auth: Auth | undefined;
   authHook?: RestHooks['auth_hook'];
-  fetch: typeof fetch | undefined;
+  fetch: typeof send | undefined;
   signal: AbortSignal | undefined;
 }
 
@@ -25,7 +26,6 @@ export interface Reply {
   body: AsyncIterable<Uint8Array>;
 }
 
-const mostRedirects = 10;
 const nextTurns = new WeakMap<object, number>();
 
 export function parseUrl(text: string, base?: URL | string): URL {
@@ -72,26 +72,22 @@ export class HttpClient {
   async request<Result>(request: PageRequest, read: (reply: Reply) => Promise<Result>): Promise<Result> {
     const { source, signal } = this.#options;
     const shown = shownUrl(urlOf(request));
-    let attempt: Attempt | undefined;
     let url = urlOf(request);
-    const send = async (): Promise<Response> => {
-      attempt?.end();
-      const current = new Attempt(request.timeout_seconds, signal);
-      attempt = current;
-      let reply = await this.#follow(request, current);
-      if (reply.response.status === 401 && this.credentials.forgetToken()) reply = await this.#follow(request, current);
-      url = reply.url;
-      return reply.response;
+    const sendSigned = async (): Promise<Response> => {
+      let followed = await this.#follow(request);
+      if (followed.response.status === 401 && this.credentials.forgetToken()) {
+        await followed.response.body?.cancel();
+        followed = await this.#follow(request);
+      }
+      url = followed.url;
+      return followed.response;
     };
-    const readReply = async ({ ok, status, headers, body }: Response): Promise<Result> => {
+    const readReply = async (response: Response): Promise<Result> => {
+      const { ok, status, headers } = response;
       if (!ok && status !== 304) throw refusal(shown, status);
-      return read({ status, headers, url, body: (attempt as Attempt).watch(body) });
+      return read({ status, headers, url, body: chunksOf(response) });
     };
-    try {
-      return await withRetries(shown, send, readReply, { attempts: source.max_attempts ?? 6, signal });
-    } finally {
-      attempt?.end();
-    }
+    return withRetries(shown, sendSigned, readReply, { attempts: source.max_attempts ?? 6, signal });
   }
 
   #isHome(url: URL): boolean {
@@ -99,28 +95,26 @@ export class HttpClient {
     return url.origin === home.origin || (url.protocol === 'https:' && url.host === home.host);
   }
 
-  async #follow(first: PageRequest, attempt: Attempt): Promise<{ response: Response; url: URL }> {
-    let request = first;
-    for (let redirects = 0; redirects <= mostRedirects; redirects++) {
-      const isHome = this.#isHome(urlOf(request));
+  async #follow(first: PageRequest): Promise<Followed> {
+    const start = urlOf(first);
+    let sentTo = start;
+    const { response } = await followRedirects(start, async (target, isGet) => {
+      const moved = target === start ? first : { ...first, url: target.href, query_params: {} };
+      const request = isGet ? { ...moved, method: 'GET', body: undefined } : moved;
+      const isHome = this.#isHome(target);
       const signed = isHome ? await this.#sign(request) : { ...request, headers: {}, body: undefined };
-      const url = isHome ? urlOf(signed) : this.#withoutSecrets(urlOf(signed));
-      url.username = url.password = '';
+      sentTo = isHome ? urlOf(signed) : this.#withoutSecrets(urlOf(signed));
+      sentTo.username = sentTo.password = '';
       await this.#awaitTurn();
-      const response = await (this.#options.fetch ?? fetch)(url.href, {
+      return (this.#options.fetch ?? send)(sentTo.href, {
         method: signed.method,
         headers: this.#headersOf(signed),
-        body: signed.body ? JSON.stringify(signed.body) : null,
-        redirect: 'manual',
-        signal: attempt.start(),
+        body: signed.body && JSON.stringify(signed.body),
+        idleTimeoutMs: first.timeout_seconds * 1000,
+        signal: this.#options.signal,
       });
-      const location = [301, 302, 303, 307, 308].includes(response.status) && response.headers.get('location');
-      if (!location) return { response, url };
-      await response.body?.cancel();
-      request = { ...request, url: parseUrl(location, url).href, query_params: {} };
-      if (response.status < 307) request = { ...request, method: 'GET', body: undefined };
-    }
-    throw new TrothError('http-redirects', `${shownUrl(urlOf(first))} redirects more than ${mostRedirects} times`);
+    });
+    return { response, url: sentTo };
   }
 
   async #sign(request: PageRequest): Promise<PageRequest> {
@@ -161,17 +155,23 @@ export class HttpClient {
   }
 
   readonly #postForm = async (address: string, form: URLSearchParams, headers: Record<string, string>) => {
-    const { signal, fetch: send = fetch } = this.#options;
+    const { signal, fetch: post = send } = this.#options;
     const url = parseUrl(address);
-    const attempt = new Attempt(30, signal);
+    const request = {
+      method: 'POST',
+      headers: { 'content-type': 'application/x-www-form-urlencoded', ...headers },
+      body: String(form),
+      idleTimeoutMs: 30_000,
+      signal,
+    };
     return withRetries<unknown>(
       shownUrl(url),
-      () => send(url.href, { method: 'POST', body: form, headers, redirect: 'manual', signal: attempt.start() }),
+      () => post(url.href, request),
       async (response) => {
         if (!response.ok) throw refusal(shownUrl(url), response.status);
         return response.json().catch(() => Promise.reject(new Error('the reply is not JSON')));
       },
       { signal },
-    ).finally(() => attempt.end());
+    );
   };
 }

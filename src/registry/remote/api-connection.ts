@@ -1,5 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { Settings } from '../../config/settings.ts';
+import { chunksOf } from '../../http/client.ts';
+import { sendFollowing } from '../../http/redirects.ts';
 import { withRetries } from '../../http/retry.ts';
 import { TrothError } from '../../support/errors.ts';
 import { rememberSecret } from '../../support/secrets.ts';
@@ -79,16 +81,26 @@ export class ApiConnection {
   ): Promise<Result> {
     const url = this.url + path;
     const request = { method, headers: { ...this.#headers, ...extraHeaders }, body: JSON.stringify(body) };
-    return withRetries(url, () => fetch(url, { ...request, signal: AbortSignal.timeout(this.#timeoutMs) }), read, {
-      attempts: 3,
-    });
+    return withRetries(
+      url,
+      () =>
+        sendFollowing(url, {
+          ...request,
+          idleTimeoutMs: this.#timeoutMs,
+          signal: AbortSignal.timeout(this.#timeoutMs),
+        }),
+      read,
+      {
+        attempts: 3,
+      },
+    );
   }
 
   /** Posts a question and saves the answer, whatever its format, as a file. */
   download(path: string, body: unknown, file: string): Promise<Headers> {
     return this.exchange('POST', path, body, {}, async (response) => {
       if (!response.ok) await readReply(response, this.url);
-      await writeFile(file, (response.body ?? '') as AsyncIterable<Uint8Array>);
+      await writeFile(file, chunksOf(response));
       return response.headers;
     });
   }
@@ -98,7 +110,6 @@ export class ApiConnection {
 export async function readReply(response: Response, serverUrl: string): Promise<unknown> {
   if (response.status === 204) return undefined;
   if (!response.headers.get('content-type')?.includes('json')) {
-    await response.body?.cancel();
     throw new TrothError('registry-error', `${serverUrl} answered ${response.status}, and not as a registry does`);
   }
   const reply = await response.json();

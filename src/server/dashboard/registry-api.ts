@@ -17,7 +17,10 @@ const timeoutMs = 15_000;
 export function callApi(
   url: string,
   token: string,
-  send: (url: string, init: RequestInit) => Promise<Response>,
+  send: (
+    url: string,
+    init: { method: string; headers: Record<string, string>; body?: string; signal: AbortSignal },
+  ) => Promise<Response>,
 ): RegistryApi {
   const call = (method: string, path: string, body?: unknown): Promise<{ body: unknown; next: string | undefined }> =>
     withRetries(

@@ -2,6 +2,7 @@ import { lookup } from 'node:dns/promises';
 import { mkdirSync } from 'node:fs';
 import { resolve, sep } from 'node:path';
 import type { Settings } from '../../config/settings.ts';
+import { addressRefusal, guardingNetwork } from '../../http/network-guard.ts';
 import { mayReach } from '../../http/network-rules.ts';
 import type { Connection } from '../../products/connections/connection-types.ts';
 import { dataFolderOf, type Policy } from '../../products/context.ts';
@@ -10,7 +11,6 @@ import { bytesOf } from '../../products/manifest/quantities.ts';
 import type { Grants } from '../../registry/access/grants.ts';
 import { type Db, defaultTenant } from '../../store/open-store.ts';
 import { TrothError } from '../../support/errors.ts';
-import { addressRefusal, guardingNetwork } from './network-guard.ts';
 import { TenantVariables } from './tenant-variables.ts';
 
 /** Marks the author of whatever came through the API. */

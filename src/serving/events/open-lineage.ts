@@ -1,4 +1,5 @@
 import type { Settings } from '../../config/settings.ts';
+import { send } from '../../http/client.ts';
 import { withRetries } from '../../http/retry.ts';
 import type { Catalog } from '../../products/catalog/catalog.ts';
 import type { ProductContext } from '../../products/context.ts';
@@ -100,20 +101,18 @@ export class OpenLineage {
   #post({ signal, log }: ProductContext, event: object): Promise<void> {
     const { origin } = this.#url;
     const headers = { 'content-type': 'application/json', ...(this.#key && { authorization: `Bearer ${this.#key}` }) };
-    const send = (): Promise<Response> =>
-      fetch(this.#url, {
+    const post = (): Promise<Response> =>
+      send(this.#url, {
         method: 'POST',
         headers,
         body: JSON.stringify(event),
-        redirect: 'manual',
         signal: AbortSignal.timeout(5000),
       });
-    const read = async ({ ok, status, body }: Response): Promise<void> => {
-      await body?.cancel();
+    const read = async ({ ok, status }: Response): Promise<void> => {
       // Sending it again would only hold up every later event.
       if ([400, 413, 422].includes(status)) log(`${origin} refused a lineage event with ${status}, and it was dropped`);
       else if (!ok) throw new TrothError('lineage-failed', `${origin} answered ${status} to a lineage event`);
     };
-    return withRetries(origin, send, read, { attempts: 2, longestWaitMs: 5000, signal });
+    return withRetries(origin, post, read, { attempts: 2, longestWaitMs: 5000, signal });
   }
 }

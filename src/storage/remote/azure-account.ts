@@ -1,11 +1,11 @@
 import type { ContainerClient } from '@azure/storage-blob';
 import { ScopedSettings, untrustedHost } from '../../config/scoped-settings.ts';
+import { parseHttpUrl } from '../../http/urls.ts';
 import { describeError, TrothError } from '../../support/errors.ts';
 import { loadOptional } from '../../support/package.ts';
 import { rememberSecret } from '../../support/secrets.ts';
 import type { StoreAccess } from '../data-file.ts';
 import { textOption } from '../text-option.ts';
-import { parseHttpUrl } from './transport.ts';
 
 export interface AzureLocation {
   /** The location up to and including the container. */

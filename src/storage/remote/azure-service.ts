@@ -1,10 +1,10 @@
 import { addAbortSignal, pipeline, Readable, Transform } from 'node:stream';
 import type { ContainerClient, RestError } from '@azure/storage-blob';
+import { defaultIdleTimeoutMs, webStreamOf } from '../../http/client.ts';
 import { TrothError } from '../../support/errors.ts';
 import type { StoreAccess } from '../data-file.ts';
 import { type AzureLocation, containerClient, findAccount } from './azure-account.ts';
 import type { BucketRequest, BucketService } from './bucket.ts';
-import { idleTimeoutMs, type Reply } from './transport.ts';
 
 /** `scheme://container/key`, `scheme://container@account.host/key` or `scheme://account.host/container/key`. */
 export function parseAzureLocation(location: string): AzureLocation {
@@ -17,6 +17,8 @@ export function parseAzureLocation(location: string): AzureLocation {
   const blobHost = host?.includes('.') ? host.replace('.dfs.', '.blob.') : host && `${host}.blob.core.windows.net`;
   return { name, host: blobHost, container, key: /^https:/i.test(location) ? decodeURIComponent(key) : key };
 }
+
+const objectHeaders = ['content-length', 'content-range', 'etag', 'last-modified', 'retry-after'];
 
 interface Answer {
   response: { status: number; headers: { get(name: string): string | undefined } };
@@ -65,9 +67,12 @@ async function replyTo(
   client: ContainerClient,
   request: BucketRequest,
   signal: AbortSignal | undefined,
-): Promise<Reply> {
+): Promise<Response> {
   const idle = new AbortController();
-  const timer = setTimeout(() => idle.abort(new Error(`nothing arrived for ${idleTimeoutMs / 1000} s`)), idleTimeoutMs);
+  const timer = setTimeout(
+    () => idle.abort(new Error(`no answer within ${defaultIdleTimeoutMs / 1000} s`)),
+    defaultIdleTimeoutMs,
+  );
   const stop = AbortSignal.any([idle.signal, ...(signal ? [signal] : [])]);
   const { response, content } = await ask(client, request, stop).catch((error: RestError): Answer => {
     const { response } = error;
@@ -83,12 +88,12 @@ async function replyTo(
   });
   const source = typeof content === 'string' ? Readable.from([content]) : content;
   pipeline(source, addAbortSignal(stop, stream), () => clearTimeout(timer));
-  return {
-    status: response.status,
-    headers: { get: (name) => response.headers.get(name) ?? null },
-    stream: stream as Readable as Reply['stream'],
-    body: { cancel: () => void stream.resume() },
-  };
+  const headers = new Headers();
+  for (const name of objectHeaders) {
+    const value = response.headers.get(name);
+    if (value !== undefined) headers.set(name, value);
+  }
+  return new Response(webStreamOf(stream), { status: response.status, headers });
 }
 
 /** Blob Storage through Microsoft's client, which also serves Data Lake Storage accounts. */

@@ -1,10 +1,10 @@
 import type { Readable } from 'node:stream';
+import { modifiedAtOf } from '../../http/client.ts';
 import { withRetries } from '../../http/retry.ts';
 import { TrothError } from '../../support/errors.ts';
 import { decodeXml } from '../../support/xml.ts';
 import type { StoreAccess } from '../data-file.ts';
 import type { StoredObject } from '../object-store.ts';
-import { isSuccess, modifiedAtOf, type Reply, textOf } from './transport.ts';
 
 export interface BucketRequest {
   method?: 'GET' | 'HEAD' | 'PUT' | 'POST' | 'DELETE';
@@ -28,7 +28,7 @@ export interface BucketService {
   /** Such as `s3://orders`. */
   name: string;
   /** Signs and sends, once. */
-  send(request: BucketRequest): Promise<Reply>;
+  send(request: BucketRequest): Promise<Response>;
   listQuery(prefix: string, options: ListOptions, pageToken: string | undefined): Record<string, string>;
   /** Undefined when the text is no listing. */
   readListing(xml: string): { objects: StoredObject[]; nextPage: string | undefined } | undefined;
@@ -53,22 +53,21 @@ export class Bucket {
   /** `read` gets a successful reply, or one whose status is in `expected`. */
   call<Result>(
     request: BucketRequest,
-    read: (reply: Reply) => Promise<Result>,
+    read: (reply: Response) => Promise<Result>,
     expected: number[] = [],
   ): Promise<Result> {
     const target = `${this.name}/${request.key || (request.query?.prefix ?? '')}`;
-    const readOrThrow = async (reply: Reply): Promise<Result> => {
-      if (!isSuccess(reply) && !expected.includes(reply.status))
-        throw this.#failure(target, reply.status, await textOf(reply));
-      return read(reply).finally(reply.body.cancel);
+    const readOrThrow = async (reply: Response): Promise<Result> => {
+      if (!reply.ok && !expected.includes(reply.status)) throw this.#failure(target, reply.status, await reply.text());
+      return read(reply);
     };
     return withRetries(target, () => this.#service.send(request), readOrThrow, { signal: this.access.signal });
   }
 
   /** Undefined when it is not there. Without the right to list, S3 refuses a missing key, so a refusal counts too. */
   describe(key: string): Promise<StoredObject | undefined> {
-    const read = async (reply: Reply): Promise<StoredObject | undefined> => {
-      if (!isSuccess(reply)) return undefined;
+    const read = async (reply: Response): Promise<StoredObject | undefined> => {
+      if (!reply.ok) return undefined;
       const size = Number(reply.headers.get('content-length'));
       return { key, size, modifiedAt: modifiedAtOf(reply), etag: reply.headers.get('etag') ?? undefined };
     };
@@ -80,7 +79,7 @@ export class Bucket {
     let pageToken: string | undefined;
     do {
       const query = this.#service.listQuery(prefix, options, pageToken);
-      const page = await this.call({ key: '', query }, async (reply) => this.#service.readListing(await textOf(reply)));
+      const page = await this.call({ key: '', query }, async (reply) => this.#service.readListing(await reply.text()));
       if (!page || (page.nextPage && page.nextPage === pageToken)) {
         const message = `The store's answer to listing ${this.name}/${prefix} is not a complete listing`;
         throw new TrothError('store-failed', message, { hint: 'Check the endpoint.' });

@@ -1,11 +1,11 @@
 import { closeSync, openSync, readSync, truncateSync, writeFileSync, writeSync } from 'node:fs';
+import { chunksOf } from '../../http/client.ts';
 import { mapLimited, parallelRequests } from '../../support/map-limited.ts';
 import type { Scratch } from '../../support/scratch.ts';
 import { DiskBudget } from '../disk-budget.ts';
 import type { StoredObject } from '../object-store.ts';
 import { type Bucket, changedWhileRead } from './bucket.ts';
 import { type ByteRange, otherColumnsRanges, rangesAround } from './parquet-ranges.ts';
-import type { Reply } from './transport.ts';
 
 interface Download {
   object: StoredObject;
@@ -21,18 +21,15 @@ const likelyFooterSize = 64 * 1024;
 async function fetchPiece(bucket: Bucket, { object: { key, size, etag }, path, start, end }: Piece): Promise<void> {
   const isWhole = end - start === size;
   const headers = { ...(!isWhole && { range: `bytes=${start}-${end - 1}` }), ...(etag && { 'if-match': etag }) };
-  const save = async ({ headers: replied, stream }: Reply): Promise<void> => {
+  const save = async (reply: Response): Promise<void> => {
     const isAsAsked = isWhole
-      ? Number(replied.get('content-length') ?? size) === size
-      : replied.get('content-range') === `bytes ${start}-${end - 1}/${size}`;
-    if (!isAsAsked) {
-      stream.destroy();
-      throw changedWhileRead(`${bucket.name}/${key}`);
-    }
+      ? Number(reply.headers.get('content-length') ?? size) === size
+      : reply.headers.get('content-range') === `bytes ${start}-${end - 1}/${size}`;
+    if (!isAsAsked) throw changedWhileRead(`${bucket.name}/${key}`);
     const file = openSync(path, 'r+');
     let position = start;
     try {
-      for await (const chunk of stream) {
+      for await (const chunk of chunksOf(reply)) {
         if (position + chunk.length > end) throw changedWhileRead(`${bucket.name}/${key}`);
         position += writeSync(file, chunk, 0, chunk.length, position);
       }

@@ -41,7 +41,7 @@ async function findObjects(bucket: Bucket, key: string): Promise<Matches> {
     if (below.some((each) => each.key.startsWith(`${folder}_delta_log/`))) return { objects: [], isDeltaTable: true };
     if (below.length > 0) return { objects: dataBelow(folder, below) };
     // Asked again with a GET, whose refusal says why.
-    if (!parseGlob(key) && folder !== key) await bucket.call({ key }, async ({ stream }) => stream.destroy());
+    if (!parseGlob(key) && folder !== key) await bucket.call({ key }, async () => {});
     if (object) return { objects: [object], areNamed: true };
   }
   const glob = parseGlob(key);

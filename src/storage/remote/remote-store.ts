@@ -1,4 +1,3 @@
-import { buffer } from 'node:stream/consumers';
 import { TrothError } from '../../support/errors.ts';
 import type { Scratch } from '../../support/scratch.ts';
 import type { StoreAccess } from '../data-file.ts';
@@ -7,7 +6,6 @@ import type { Bucket } from './bucket.ts';
 import { download } from './download.ts';
 import { openBucket } from './open-bucket.ts';
 import { uploadFile, withContent } from './s3-upload.ts';
-import { isSuccess, type Reply, textOf } from './transport.ts';
 
 const probeKey = '_troth/v1/conditional-put-probe';
 
@@ -35,8 +33,8 @@ export class RemoteStore implements ObjectStore {
   }
 
   get(key: string): Promise<Buffer | undefined> {
-    const read = async (reply: Reply): Promise<Buffer | undefined> =>
-      isSuccess(reply) ? buffer(reply.stream) : undefined;
+    const read = async (reply: Response): Promise<Buffer | undefined> =>
+      reply.ok ? Buffer.from(await reply.arrayBuffer()) : undefined;
     return this.#bucket.call({ key: this.#root + key }, read, [404]);
   }
 
@@ -46,7 +44,9 @@ export class RemoteStore implements ObjectStore {
   }
 
   async put(key: string, content: string | Uint8Array): Promise<void> {
-    await this.#writable.call({ method: 'PUT', key: this.#root + key, ...withContent(content) }, textOf);
+    await this.#writable.call({ method: 'PUT', key: this.#root + key, ...withContent(content) }, (reply) =>
+      reply.text(),
+    );
   }
 
   async putIfAbsent(key: string, content: string | Uint8Array): Promise<boolean> {
@@ -63,7 +63,7 @@ export class RemoteStore implements ObjectStore {
   }
 
   async delete(key: string): Promise<void> {
-    await this.#writable.call({ method: 'DELETE', key: this.#root + key }, textOf, [404]);
+    await this.#writable.call({ method: 'DELETE', key: this.#root + key }, (reply) => reply.text(), [404]);
   }
 
   get #writable(): Bucket {
@@ -74,10 +74,10 @@ export class RemoteStore implements ObjectStore {
   }
 
   #putOnce(key: string, content: string | Uint8Array): Promise<boolean> {
-    const read = async (reply: Reply): Promise<boolean> => {
+    const read = async (reply: Response): Promise<boolean> => {
       // 409 means that another put is under way, which may yet fail. Trying again gives the outcome.
       if (reply.status === 409) throw new Error('another writer holds the key');
-      return isSuccess(reply);
+      return reply.ok;
     };
     const request = { key: this.#root + key, ...withContent(content, { 'if-none-match': '*' }) };
     return this.#writable.call({ method: 'PUT', ...request }, read, [409, 412]);

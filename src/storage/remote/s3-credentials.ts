@@ -1,5 +1,7 @@
 import type { ScopedSettings } from '../../config/scoped-settings.ts';
 import type { Settings } from '../../config/settings.ts';
+import { send } from '../../http/client.ts';
+import { urlBelow } from '../../http/urls.ts';
 import { describeError, TrothError } from '../../support/errors.ts';
 import { rememberSecret } from '../../support/secrets.ts';
 
@@ -25,9 +27,30 @@ export function keysFrom(
   };
 }
 
+interface AwsRequest {
+  protocol: string;
+  hostname: string;
+  port?: number;
+  path: string;
+  query?: Record<string, string>;
+  method: string;
+  headers: Record<string, string>;
+  body?: string | Uint8Array;
+}
+
+/** AWS's own client would call STS and SSO past the proxy. */
+const requestHandler = {
+  async handle({ protocol, hostname, port, path, query, method, headers, body }: AwsRequest): Promise<object> {
+    const url = urlBelow(`${protocol}//${hostname}${port ? `:${port}` : ''}${path}`, '', query);
+    const reply = await send(url, { method, headers, body });
+    const bytes = new Uint8Array(await reply.arrayBuffer());
+    return { response: { statusCode: reply.status, headers: Object.fromEntries(reply.headers), body: bytes } };
+  },
+};
+
 async function standardChain(profile: string | undefined): Promise<KeySource> {
   const { defaultProvider } = await import('@aws-sdk/credential-provider-node');
-  const provider = defaultProvider(profile ? { profile } : {});
+  const provider = defaultProvider({ profile, clientConfig: { requestHandler } });
   const next = async (): Promise<AwsKeys> => {
     const keys = await provider();
     rememberSecret(keys.secretAccessKey);

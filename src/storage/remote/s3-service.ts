@@ -1,12 +1,13 @@
 import { AwsV4Signer } from 'aws4fetch';
 import { ScopedSettings, untrustedHost } from '../../config/scoped-settings.ts';
+import { send } from '../../http/client.ts';
+import { parseHttpUrl, urlBelow } from '../../http/urls.ts';
 import { describeError, TrothError } from '../../support/errors.ts';
 import { xmlRecords } from '../../support/xml.ts';
 import type { StoreAccess } from '../data-file.ts';
 import { textOption } from '../text-option.ts';
 import type { BucketRequest, BucketService } from './bucket.ts';
 import { findAwsKeys, type KeySource, keysFrom } from './s3-credentials.ts';
-import { parseHttpUrl, type Reply, send, urlBelow } from './transport.ts';
 
 interface S3Target {
   name: string;
@@ -48,14 +49,13 @@ function serviceFor(target: S3Target, signal: AbortSignal | undefined): BucketSe
   const sendIn = async (
     where: string,
     { method = 'GET', key, query, headers, body }: BucketRequest,
-  ): Promise<Reply> => {
+  ): Promise<Response> => {
     const url = urlBelow(bucketUrl(target, where), key, query);
     const keys = await target.keys();
     const signer =
       keys && new AwsV4Signer({ ...keys, url: url.href, method, headers, service: 's3', region: where, cache });
-    const signed = signer ? Object.fromEntries((await signer.sign()).headers) : headers;
-    // Without the encoding, Google unpacks gzipped objects and ignores ranges.
-    return send({ url, method, headers: { ...signed, 'accept-encoding': 'gzip' }, body: body?.() }, signal);
+    const signed = signer ? (await signer.sign()).headers : headers;
+    return send(url, { method, headers: signed, body: body?.(), signal, raw: true });
   };
   return {
     name: target.name,
@@ -64,7 +64,7 @@ function serviceFor(target: S3Target, signal: AbortSignal | undefined): BucketSe
       const reply = await sendIn(tried, request);
       const actual = reply.headers.get('x-amz-bucket-region');
       if (reply.status < 300 || !actual || actual === tried || !regionName.test(actual)) return reply;
-      reply.body.cancel();
+      await reply.body?.cancel();
       region = actual;
       return sendIn(actual, request);
     },

@@ -3,7 +3,6 @@ import { TrothError } from '../../support/errors.ts';
 import { mapLimited } from '../../support/map-limited.ts';
 import { xmlRecords } from '../../support/xml.ts';
 import type { Bucket, BucketRequest } from './bucket.ts';
-import { type Reply, textOf } from './transport.ts';
 
 const smallestPart = 64 * 2 ** 20;
 const mostParts = 10_000;
@@ -29,7 +28,9 @@ export async function uploadFile(bucket: Bucket, key: string, path: string): Pro
   };
   if (size <= partSize) return void (await putPart(0));
 
-  const started = await bucket.call({ method: 'POST', key, query: { uploads: '' }, ...withContent('') }, textOf);
+  const started = await bucket.call({ method: 'POST', key, query: { uploads: '' }, ...withContent('') }, (reply) =>
+    reply.text(),
+  );
   const uploadId = xmlRecords(started, 'UploadId')[0]?.UploadId;
   if (!uploadId) throw new TrothError('store-failed', `The store did not start the upload of ${bucket.name}/${key}`);
   try {
@@ -39,14 +40,14 @@ export async function uploadFile(bucket: Bucket, key: string, path: string): Pro
       return `<Part><PartNumber>${number}</PartNumber><ETag>${etag}</ETag></Part>`;
     });
     // S3 can answer 200 and then report a failure in the body, which is worth another try.
-    const confirm = async (reply: Reply): Promise<void> => {
-      if (!(await textOf(reply)).includes('<CompleteMultipartUploadResult'))
+    const confirm = async (reply: Response): Promise<void> => {
+      if (!(await reply.text()).includes('<CompleteMultipartUploadResult'))
         throw new Error('the upload was not completed');
     };
     const list = withContent(`<CompleteMultipartUpload>${parts.join('')}</CompleteMultipartUpload>`);
     await bucket.call({ method: 'POST', key, query: { uploadId }, ...list }, confirm);
   } catch (error) {
-    await bucket.call({ method: 'DELETE', key, query: { uploadId } }, textOf).catch(() => {});
+    await bucket.call({ method: 'DELETE', key, query: { uploadId } }, (reply) => reply.text()).catch(() => {});
     throw error;
   }
 }
