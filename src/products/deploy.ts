@@ -2,10 +2,11 @@ import { contractFromDocument } from '../contract/read-contract.ts';
 import { odcsDocument } from '../convert/export/odcs/export-odcs.ts';
 import { publishContract } from '../registry/publish.ts';
 import type { Db } from '../store/open-store.ts';
+import { withTenantLock } from '../store/tenant-lock.ts';
 import { TrothError } from '../support/errors.ts';
 import { listConnections } from './connections/connections.ts';
 import type { ProductContext } from './context.ts';
-import { Deployments, majorOf } from './deployments.ts';
+import { currentRevision, Deployments, majorOf } from './deployments.ts';
 import type { Product } from './manifest/product.ts';
 import type { ProductFiles } from './manifest/product-files.ts';
 import { hashOf, snapshotOf } from './manifest/snapshot.ts';
@@ -48,15 +49,22 @@ export async function deployProducts(context: ProductContext, folders: ProductFi
       `${other?.files.folder} and ${product.files.folder} are both ${product.name} ${product.major}.x`,
     );
   }
-  const deployed = await context.db.transaction().execute(async (db) => {
+  const deployed = await withTenantLock(context.db, async (db) => {
+    const revision = (await currentRevision(db)) + 1;
     const outcomes: Deployed[] = [];
-    for (const product of products) outcomes.push(await store(context, db, product, deployments));
+    for (const product of products) outcomes.push(await store(context, db, product, deployments, revision));
     return outcomes;
   });
   return { validations, deployed };
 }
 
-async function store(context: ProductContext, db: Db, product: Product, seen: Deployments): Promise<Deployed> {
+async function store(
+  context: ProductContext,
+  db: Db,
+  product: Product,
+  seen: Deployments,
+  revision: number,
+): Promise<Deployed> {
   const { name, version } = product;
   const hash = hashOf(product);
   const isKnown = (other: string): boolean => seen.versions(name).some((earlier) => earlier.version === other);
@@ -79,6 +87,18 @@ async function store(context: ProductContext, db: Db, product: Product, seen: De
   await db
     .insertInto('deployments')
     .values({ name, version, domain, hash, files, deployed_at: context.now().getTime(), deployed_by: context.actor })
+    .execute();
+  await db
+    .insertInto('deployment_changes')
+    .values({
+      revision,
+      name,
+      major: product.major,
+      version,
+      bound_revision: revision,
+      changed_at: context.now().getTime(),
+      changed_by: context.actor,
+    })
     .execute();
   return { name, version, hash, outcome: 'deployed' };
 }

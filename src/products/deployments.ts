@@ -1,6 +1,11 @@
+// The versions that a tenant has deployed, which of them run, and which majors each one reads.
+
+import assert from 'node:assert';
+import type { Selectable } from 'kysely';
 import compareVersions from 'semver/functions/compare.js';
 import satisfies from 'semver/functions/satisfies.js';
 import type { Db } from '../store/open-store.ts';
+import type { ProductTables } from '../store/product-tables.ts';
 import { TrothError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
 import type { Product } from './manifest/product.ts';
@@ -16,6 +21,19 @@ export interface Deployment {
   deployed_by: string;
 }
 
+export type DeploymentChange = Selectable<ProductTables['deployment_changes']>;
+
+/** Goes up with each deploy, rollback and undeploy. */
+export async function currentRevision(db: Db): Promise<number> {
+  const last = await db
+    .selectFrom('deployment_changes')
+    .select('revision')
+    .orderBy('revision', 'desc')
+    .limit(1)
+    .executeTakeFirst();
+  return last?.revision ?? 0;
+}
+
 export const majorOf = (version: string): number => Number.parseInt(version, 10);
 
 export function inRange(version: string, range: string): boolean {
@@ -24,12 +42,18 @@ export function inRange(version: string, range: string): boolean {
 
 /** A tenant's deployments as they were when it was opened, so that one operation sees one state. */
 export class Deployments {
+  readonly revision: number;
   readonly #db: Db;
+  readonly #changes = new Map<string, DeploymentChange[]>();
   readonly #byName = new Map<string, Deployment[]>();
   readonly #loaded = new Map<Deployment, Promise<Product>>();
 
-  private constructor(db: Db, rows: Deployment[]) {
+  private constructor(db: Db, rows: Deployment[], changes: DeploymentChange[]) {
     this.#db = db;
+    this.revision = changes.at(-1)?.revision ?? 0;
+    for (const change of changes) {
+      if (!this.#changes.get(change.name)?.push(change)) this.#changes.set(change.name, [change]);
+    }
     for (const row of rows.sort((a, b) => compareVersions(b.version, a.version))) {
       this.#byName.set(row.name, [...this.versions(row.name), row]);
     }
@@ -37,10 +61,18 @@ export class Deployments {
 
   static async open(db: Db): Promise<Deployments> {
     const columns = ['name', 'version', 'domain', 'hash', 'deployed_at', 'deployed_by'] as const;
-    return new Deployments(db, await db.selectFrom('deployments').select(columns).execute());
+    // Read first, so that every version that a change names is among the deployments.
+    const changes = await db.selectFrom('deployment_changes').selectAll().orderBy('revision').execute();
+    return new Deployments(db, await db.selectFrom('deployments').select(columns).execute(), changes);
   }
 
+  /** Of the products that run. */
   get names(): string[] {
+    return this.everyName.filter((name) => this.current(name).length > 0);
+  }
+
+  /** With those that have been undeployed. */
+  get everyName(): string[] {
     return [...this.#byName.keys()].sort();
   }
 
@@ -49,11 +81,34 @@ export class Deployments {
     return this.#byName.get(name) ?? [];
   }
 
-  /** The highest version of each major, highest first. These are the ones that run. */
+  /** The version that runs of each major, highest first. */
   current(name: string): Deployment[] {
-    return this.versions(name).filter(
-      ({ version }, index, all) => majorOf(version) !== majorOf(all[index - 1]?.version ?? ''),
-    );
+    const running = new Map(this.#changes.get(name)?.map(({ major, version }) => [major, version]));
+    return this.versions(name).filter(({ version }) => running.get(majorOf(version)) === version);
+  }
+
+  /** Oldest first. */
+  changes({ name, major }: Pick<Product, 'name' | 'major'>): DeploymentChange[] {
+    return this.#changes.get(name)?.filter((change) => change.major === major) ?? [];
+  }
+
+  /** When the version that runs began to. */
+  runningSince(product: Product): number {
+    const change = this.changes(product).at(-1);
+    assert(change, `${product.name} has never been deployed`);
+    return change.changed_at;
+  }
+
+  /**
+   * Narrows an input's range to one major: the highest that was deployed when the consumer was. So a new major of
+   * its input changes nothing for a consumer until it is deployed again.
+   */
+  boundRange(consumer: Pick<Product, 'name' | 'major'>, name: string, range: string): string {
+    const bound = this.changes(consumer).at(-1)?.bound_revision ?? this.revision;
+    const allowed = this.current(name).filter(({ version }) => inRange(version, range));
+    const wasDeployed = ({ version }: Deployment): boolean =>
+      Boolean(this.changes({ name, major: majorOf(version) }).findLast(({ revision }) => revision <= bound)?.version);
+    return (allowed.find(wasDeployed) ?? allowed.at(-1))?.version ?? range;
   }
 
   async find(name: string, range = 'latest'): Promise<Product | undefined> {

@@ -86,7 +86,7 @@ async function lastPublish(db: Db, { name, major }: Product): Promise<number | u
 
 /** A run that is due gets its first try. */
 async function isAboutToRun(db: Db, { name, major }: Product, now: number): Promise<boolean> {
-  const key = { product: name, major };
+  const key = { kind: 'product', product: name, major } as const;
   const unqueued = db
     .selectFrom('schedules')
     .select('product')

@@ -1,10 +1,14 @@
+// Hands queue entries to servers, one at a time for each table or job.
+
 import { randomUUID } from 'node:crypto';
 import type { ProductContext } from '../products/context.ts';
 import type { Product } from '../products/manifest/product.ts';
 import { openTable } from '../products/product-table.ts';
+import { abandonAttempt } from '../products/run/attempts.ts';
 import { type TableVersion, tableVersions } from '../products/table-versions.ts';
 import type { Db } from '../store/open-store.ts';
-import { type Entry, withQueue } from './queue.ts';
+import { withTenantLock } from '../store/tenant-lock.ts';
+import type { Entry } from './queue.ts';
 
 /** An entry that this server runs. `claim` is also the id of the attempt. */
 export type Claimed = Entry & { claim: string };
@@ -14,16 +18,21 @@ const commitsSearched = 50;
 
 /** Takes over a run whose lease has run out, or else starts the oldest that is due, within the tenant's quota. */
 export function claimRun(db: Db, now: number, quota: number, leaseMs: number): Promise<Claimed | undefined> {
-  return withQueue(db, async (locked) => {
+  return withTenantLock(db, async (locked) => {
     const running = await locked.selectFrom('run_queue').selectAll().where('state', '=', 'running').execute();
-    let entry = running.find(({ lease_until }) => (lease_until ?? 0) < Date.now());
-    if (!entry && running.length < quota) {
+    const onServers = running.filter(({ local_process }) => local_process === null);
+    let entry = onServers.find(({ lease_until }) => (lease_until ?? 0) < Date.now());
+    if (!entry && onServers.length < quota) {
       entry = await locked
         .selectFrom('run_queue')
         .selectAll()
         .where('state', '=', 'queued')
         .where('due_at', '<=', now)
-        .where((where) => where.and(running.map(({ product, major }) => where.not(where.and({ product, major })))))
+        .where((where) =>
+          where.and(running.map(({ kind, product, major }) => where.not(where.and({ kind, product, major })))),
+        )
+        // Rebuilding history never delays new data.
+        .orderBy((row) => row('trigger', '=', 'stale'))
         .orderBy('id')
         .limit(1)
         .executeTakeFirst();
@@ -37,30 +46,16 @@ export function claimRun(db: Db, now: number, quota: number, leaseMs: number): P
       run_ids: JSON.stringify([...attemptsAt(entry), claim]),
     } as const;
     await locked.updateTable('run_queue').set(changes).where('id', '=', entry.id).execute();
-    if (entry.claim) await abandonAttempt(locked, entry.claim, 'Its server stopped, and the run was taken over', now);
+    if (entry.claim)
+      await abandonAttempt(
+        locked,
+        entry.claim,
+        'run-interrupted',
+        'Its server stopped, and the run was taken over',
+        now,
+      );
     return { ...entry, ...changes };
   });
-}
-
-/** False once another server has taken the run over. A length of 0 hands it over at once. */
-export async function renewLease(db: Db, { id, claim }: Claimed, leaseMs: number): Promise<boolean> {
-  const { numUpdatedRows } = await db
-    .updateTable('run_queue')
-    .set({ lease_until: leaseMs && Date.now() + leaseMs })
-    .where('id', '=', id)
-    .where('claim', '=', claim)
-    .executeTakeFirst();
-  return numUpdatedRows > 0;
-}
-
-/** Closes the record of an attempt whose process did not. */
-export async function abandonAttempt(db: Db, runId: string, reason: string, now: number): Promise<void> {
-  await db
-    .updateTable('product_runs')
-    .set({ status: 'error', reason, finished_at: now })
-    .where('id', '=', runId)
-    .where('status', '=', 'running')
-    .execute();
 }
 
 /** The commit of any of these attempts. The lake decides whether a run has published; the store only follows. */

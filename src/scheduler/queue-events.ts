@@ -1,4 +1,7 @@
+// Queues the runs of event products when their inputs publish.
+
 import type { Catalog } from '../products/catalog/catalog.ts';
+import { lookBack } from '../products/cron.ts';
 import { majorOf } from '../products/deployments.ts';
 import { usesPartitionKey } from '../products/logic/template.ts';
 import type { ProductInput } from '../products/manifest/inputs-schema.ts';
@@ -12,7 +15,8 @@ import {
   periodAt,
 } from '../products/partitions.ts';
 import type { Db } from '../store/open-store.ts';
-import { queuePeriod, withQueue } from './queue.ts';
+import { withTenantLock } from '../store/tenant-lock.ts';
+import { enqueue, productTarget } from './queue.ts';
 
 const batch = 200;
 
@@ -21,22 +25,34 @@ export async function queueEventRuns(db: Db, catalog: Catalog, products: Product
   const unfollowed = (from: Db) =>
     from
       .selectFrom('product_runs')
-      .select(['id', 'product', 'version', 'partition_key', 'finished_at'])
+      .leftJoin('run_queue as entry', 'entry.id', 'entry_id')
+      .select([
+        'product_runs.id',
+        'product_runs.product',
+        'version',
+        'partition_key',
+        'product_runs.finished_at',
+        'table_version',
+        'entry.origin_at',
+      ])
       .where('status', '=', 'published')
       .where('followed_at', 'is', null)
       .limit(batch)
       .execute();
   if ((await unfollowed(db)).length === 0) return;
   const listeners = products.filter(({ manifests }) => manifests.compute.schedule.type === 'event');
-  await withQueue(db, async (locked) => {
+  await withTenantLock(db, async (locked) => {
     for (const run of await unfollowed(locked)) {
       for (const product of listeners) {
         const input = productInputs(product).find(({ id }) => id === run.product);
-        const upstream = input && catalog.find(input.id, input.version);
+        const upstream = input && catalog.inputOf(product, input.id);
         if (!input || upstream?.major !== majorOf(run.version)) continue;
         if ((run.finished_at ?? now) < (catalog.history(product).at(-1)?.deployed_at ?? 0)) continue;
-        for (const period of periodsReading(product, input, upstream, run.partition_key, now)) {
-          await queuePeriod(locked, product, period, 'event', now);
+        const cause = `${run.product} published ${run.partition_key ?? 'its rows'} as table version ${run.table_version}`;
+        const occasion = { trigger: 'event', cause, now, originAt: run.origin_at ?? now } as const;
+        for (const due of periodsReading(product, input, upstream, run.partition_key, now)) {
+          for (const period of [...lookBack(product, due), due])
+            await enqueue(locked, productTarget(product, period), occasion);
         }
       }
       await locked.updateTable('product_runs').set({ followed_at: now }).where('id', '=', run.id).execute();

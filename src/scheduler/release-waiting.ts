@@ -33,6 +33,7 @@ export async function releaseWaiting(context: ProductContext, catalog: Catalog, 
     .selectFrom('run_queue')
     .select(['id', 'product', 'major', 'period', 'is_keyed', 'trigger', 'state', 'needs', 'created_at', 'reason'])
     .where('state', 'in', openStates)
+    .where('kind', '=', 'product')
     .orderBy('id')
     .execute();
   const openIds = new Set(open.map(({ id }) => id));
@@ -64,7 +65,7 @@ export async function releaseWaiting(context: ProductContext, catalog: Catalog, 
     }
     const period = parsePeriod(entry.period, calendarOf(product));
     const needs = productInputs(product).flatMap((input): Need[] => {
-      const upstream = catalog.find(input.id, input.version);
+      const upstream = catalog.inputOf(product, input.id);
       return upstream ? [{ input, upstream, wanted: partitionsWanted(product, period, input, upstream) }] : [];
     });
     // An input cannot be late for a period that is not over.

@@ -1,3 +1,5 @@
+// What people ask of the queue: to run, list, show, cancel, replay and dismiss.
+
 import { randomUUID } from 'node:crypto';
 import type { ProductContext } from '../products/context.ts';
 import { planProductRun, type RunRequest } from '../products/run/run-product.ts';
@@ -5,18 +7,25 @@ import type { ProductRun, Step } from '../products/run/step.ts';
 import { pageOf, readCursor } from '../registry/paging.ts';
 import type { Page } from '../registry/registry.ts';
 import type { Db } from '../store/open-store.ts';
-import { openStates, type QueueState, type Trigger } from '../store/production-tables.ts';
+import { type EntryKind, openStates, type QueueState, type Trigger } from '../store/production-tables.ts';
+import { withTenantLock } from '../store/tenant-lock.ts';
 import { TrothError } from '../support/errors.ts';
-import { type Entry, withQueue } from './queue.ts';
+import { cancellation, type Entry, enqueue, jobTarget, newEntry, productTarget } from './queue.ts';
 
 /** A queued run as the API shows it. */
 export interface QueuedRun {
   id: number;
+  kind: EntryKind;
+  /** The name of the product, monitor or pipeline. */
   product: string;
   major: number;
   /** Null when the run is for the whole table. */
   partition: string | null;
   trigger: Trigger;
+  /** Why it was queued. */
+  cause: string | null;
+  /** Whether a command ran it, and not a server. */
+  local: boolean;
   state: QueueState;
   attempts: number;
   dead_letter: boolean;
@@ -25,6 +34,7 @@ export interface QueuedRun {
   due_at: string;
   finished_at: string | null;
   result?: ProductRun;
+  log?: string[];
 }
 
 export interface RunListing {
@@ -39,15 +49,28 @@ export interface RunListing {
 const mostOpenRuns = 10_000;
 
 export function queuedRunOf(entry: Entry, withResult = false): QueuedRun {
-  const { id, product, major, trigger, state, attempts, reason, finished_at, result } = entry;
+  const { id, kind, product, major, trigger, cause, state, attempts, reason, finished_at, result } = entry;
   const time = (ms: number): string => new Date(ms).toISOString();
   return {
-    ...{ id, product, major, partition: entry.is_keyed ? entry.period : null, trigger, state, attempts, reason },
+    ...{
+      id,
+      kind,
+      product,
+      major,
+      partition: entry.is_keyed ? entry.period : null,
+      trigger,
+      cause,
+      state,
+      attempts,
+      reason,
+    },
+    local: entry.local_process !== null,
     dead_letter: entry.is_dead_letter === 1,
     created_at: time(entry.created_at),
     due_at: time(entry.due_at),
     finished_at: finished_at === null ? null : time(finished_at),
     ...(withResult && result !== null && { result: JSON.parse(result) }),
+    ...(withResult && { log: entry.log?.split('\n').filter(Boolean) ?? [] }),
   };
 }
 
@@ -58,27 +81,22 @@ export async function requestRun(
 ): Promise<{ request: string; runs: number }> {
   const steps = await planProductRun(context, request);
   const [request_id, now] = [randomUUID(), context.now().getTime()];
-  await withQueue(context.db, async (locked) => {
+  await withTenantLock(context.db, async (locked) => {
     const open = await locked.selectFrom('run_queue').select('id').where('state', 'in', openStates).execute();
     if (open.length + steps.length > mostOpenRuns) {
       const counts = `${open.length} are queued, and this asks for ${steps.length}`;
       throw new TrothError('queue-full', `A tenant may queue ${mostOpenRuns} runs: ${counts}`);
     }
+    const occasion = { trigger: 'manual', cause: `Requested by ${context.actor}`, now } as const;
     const ids = new Map<Step, number>();
     for (const step of steps) {
       const { id } = await locked
         .insertInto('run_queue')
         .values({
-          product: step.product.name,
-          major: step.product.major,
-          period: step.period.key,
-          is_keyed: Number(step.isKeyed),
-          trigger: 'manual',
+          ...newEntry(productTarget(step.product, step.period, step.isKeyed), occasion),
           request_id,
           needs: JSON.stringify(step.needs.map((need) => ids.get(need))),
           state: step.needs.length > 0 ? 'waiting' : 'queued',
-          created_at: now,
-          due_at: now,
         })
         .returning('id')
         .executeTakeFirstOrThrow();
@@ -86,6 +104,12 @@ export async function requestRun(
     }
   });
   return { request: request_id, runs: steps.length };
+}
+
+/** Queues a monitor or a pipeline now. Its kind must list it by the time that a server takes it up. */
+export function requestJob({ db, actor, now }: ProductContext, kind: EntryKind, name: string): Promise<Entry> {
+  const occasion = { trigger: 'manual', cause: `Requested by ${actor}`, now: now().getTime() } as const;
+  return withTenantLock(db, (locked) => enqueue(locked, jobTarget(kind, name), occasion));
 }
 
 /** Newest first, except that the steps of a request come in their order. */
@@ -126,14 +150,41 @@ export async function dismissDeadLetter(db: Db, id: number): Promise<Entry> {
 }
 
 /** A new run for the same partition, with fresh attempts, on the version that is deployed now. */
-export function replayDeadLetter({ db, now }: ProductContext, id: number): Promise<Entry> {
-  return withQueue(db, async (locked) => {
-    const { product, major, period, is_keyed } = await dismissDeadLetter(locked, id);
-    const time = now().getTime();
+export function replayDeadLetter({ db, actor, now }: ProductContext, id: number, refetch = false): Promise<Entry> {
+  return withTenantLock(db, async (locked) => {
+    const { kind, product, major, period, is_keyed } = await dismissDeadLetter(locked, id);
+    const occasion = { trigger: 'replay', cause: `${actor} replayed run ${id}`, now: now().getTime() } as const;
     return locked
       .insertInto('run_queue')
-      .values({ product, major, period, is_keyed, trigger: 'replay', state: 'waiting', created_at: time, due_at: time })
+      .values({
+        ...newEntry({ kind, product, major, period, is_keyed }, occasion),
+        options: JSON.stringify({ refetch }),
+      })
       .returningAll()
       .executeTakeFirstOrThrow();
   });
+}
+
+/** A run that has not started ends at once. One under way stops within seconds, unless it has published by then. */
+export function cancelRun(context: ProductContext, id: number): Promise<Entry> {
+  return withTenantLock(context.db, async (locked) => {
+    const entry = await getRun(locked, id);
+    if (entry.finished_at !== null) throw new TrothError('run-ended', `Run ${id} has ended already, as ${entry.state}`);
+    return cancelEntry(context, locked, entry);
+  });
+}
+
+/** Call it under the tenant's lock. */
+export function cancelEntry({ actor, now }: ProductContext, locked: Db, entry: Entry): Promise<Entry> {
+  const { product, major, attempts: attempt } = entry;
+  const { code, reason } = cancellation(actor);
+  const partition = entry.is_keyed ? entry.period : null;
+  const result = { product, version: `${major}.x`, partition, attempt, status: 'error', code, reason, inputs: [] };
+  const ending = { state: 'cancelled', reason, finished_at: now().getTime(), result: JSON.stringify(result) } as const;
+  return locked
+    .updateTable('run_queue')
+    .set({ cancelled_by: actor, ...(entry.state !== 'running' && ending) })
+    .where('id', '=', entry.id)
+    .returningAll()
+    .executeTakeFirstOrThrow();
 }

@@ -1,3 +1,5 @@
+// Runs a product for a claimed queue entry, inside a worker.
+
 import type { ProductContext } from '../products/context.ts';
 import { usesPartitionKey } from '../products/logic/template.ts';
 import { afterUpstreams, planProductRun } from '../products/run/run-product.ts';
@@ -44,6 +46,7 @@ export async function runClaimed(
     ...afterUpstreams(step, outcomes),
     attempt: entry.attempts + 1,
     runId: entry.claim,
+    entryId: entry.id,
     confirm,
   });
 }

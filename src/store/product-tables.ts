@@ -25,6 +25,19 @@ export interface ProductTables {
     deployed_at: number;
     deployed_by: string;
   };
+  /** Each deploy, rollback and undeploy. A major's last row says which of its versions runs. Rows are only ever added. */
+  deployment_changes: TenantRow & {
+    /** Counts up for the tenant. Products that were deployed together share one. */
+    revision: number;
+    name: string;
+    major: number;
+    /** Null for an undeploy. */
+    version: string | null;
+    /** The version reads the majors of its inputs that were deployed at this revision. */
+    bound_revision: number;
+    changed_at: number;
+    changed_by: string;
+  };
   /** One row for each attempt. */
   product_runs: TenantRow & {
     /** The `runId` of the gate's report too. */
@@ -46,6 +59,12 @@ export interface ProductTables {
     sent_to_lineage: number | null;
     /** Set once a scheduler has queued the event runs that follow from a publish. */
     followed_at: number | null;
+    /** Its entry in `run_queue`. */
+    entry_id: number | null;
+    /** Of the error. */
+    code: string | null;
+    /** 1 for the last conclusive attempt at its partition, and otherwise null. */
+    is_latest: number | null;
   };
   /** What a connector input keeps from run to run. */
   input_states: TenantRow & {

@@ -3,11 +3,14 @@ import type { TenantRow } from './tenant-row.ts';
 
 /** `waiting` is for inputs, `queued` for a free slot or the next attempt. */
 export const openStates = ['waiting', 'queued', 'running'] as const;
-export const queueStates = [...openStates, 'published', 'skipped', 'failed', 'error'] as const;
+export const queueStates = [...openStates, 'published', 'skipped', 'failed', 'error', 'cancelled'] as const;
 export type QueueState = (typeof queueStates)[number];
 
-export const triggers = ['cron', 'look_back', 'event', 'manual', 'replay'] as const;
+export const triggers = ['cron', 'look_back', 'event', 'stale', 'manual', 'replay'] as const;
 export type Trigger = (typeof triggers)[number];
+
+export const entryKinds = ['product', 'monitor', 'pipeline'] as const;
+export type EntryKind = (typeof entryKinds)[number];
 
 export interface ProductionTables {
   /** What an admin has granted. A tenant with no row has the defaults. */
@@ -15,6 +18,8 @@ export interface ProductionTables {
   /** One row for each run that is due, over all of its attempts. */
   run_queue: TenantRow & {
     id: Generated<number>;
+    kind: EntryKind;
+    /** The name of the product, monitor or pipeline. Only a product has a major and a period. */
     product: string;
     major: number;
     period: string;
@@ -40,8 +45,21 @@ export interface ProductionTables {
     /** The last attempt's outcome, as JSON. */
     result: string | null;
     is_dead_letter: Generated<number>;
+    cause: string | null;
+    /** What its attempts said. */
+    log: string | null;
+    /** `EntryOptions`, as JSON. */
+    options: Generated<string>;
+    /** When the first run in the chain that led to this one came due. */
+    origin_at: number;
+    /** The state of the product's inputs when the entry stopped waiting for them. */
+    inputs_digest: string | null;
+    /** Set when a command runs it and not a server: that command's machine and process, as JSON. */
+    local_process: string | null;
+    cancelled_by: string | null;
   };
   schedules: TenantRow & {
+    kind: EntryKind;
     product: string;
     major: number;
     /** The expression and zone that `next_at` came from. */

@@ -6,6 +6,7 @@ import type { ProductRun } from '../../products/run/step.ts';
 import { withNearPaths } from '../../report/finding.ts';
 import { renderTerminal, wantsColour } from '../../report/terminal.ts';
 import { counted, formatSeconds } from '../../report/wording.ts';
+import { inQueue } from '../../scheduler/local-runs.ts';
 import { interrupted, printJson } from '../define-command.ts';
 import type { RegistryFlags } from '../registry-flags.ts';
 import { logLine, withProducts } from './local-context.ts';
@@ -19,7 +20,7 @@ export async function runProductCommand(
   const request = { product, partition, from, to, upstream, onRun };
   const remote = await remoteOf({ ...(registryUrl && { registryUrl }) });
   const runs = await (remote?.run(request, logLine, interrupted) ??
-    withProducts((context) => runProduct(context, request)));
+    withProducts((context) => runProduct(context, { ...request, around: inQueue })));
   if (json) printJson({ runs });
   process.exitCode = exitCodeOfRuns(runs);
 }

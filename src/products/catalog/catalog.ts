@@ -1,10 +1,12 @@
+// The products that a tenant runs, loaded, by name and major.
+
 import type { Db } from '../../store/open-store.ts';
 import { TrothError } from '../../support/errors.ts';
 import { didYouMean } from '../../support/suggest.ts';
-import { type Deployment, Deployments, inRange, majorOf } from '../deployments.ts';
+import { currentRevision, type Deployment, Deployments, inRange, majorOf } from '../deployments.ts';
 import { type Sunset, stateAt, sunsetOf } from '../lifecycle.ts';
 import { type Classification, outranks, taxonomy } from '../manifest/fields.ts';
-import { columnNamed, columnsOf, type Product } from '../manifest/product.ts';
+import { columnNamed, columnsOf, type Product, productInputs } from '../manifest/product.ts';
 
 /** One major of a product, at the version that runs. */
 export interface Served {
@@ -45,22 +47,16 @@ export function assertNotRetired({ product, sunset }: Served, now: Date): void {
 /** A tenant's running products at one moment, all loaded, so that they can be used inside a transaction. */
 export class Catalog {
   readonly deployments: Deployments;
-  readonly deploymentCount: number;
   readonly #byName: ReadonlyMap<string, Served[]>;
 
-  private constructor(deployments: Deployments, byName: Map<string, Served[]>, deploymentCount: number) {
+  private constructor(deployments: Deployments, byName: Map<string, Served[]>) {
     this.deployments = deployments;
     this.#byName = byName;
-    this.deploymentCount = deploymentCount;
   }
 
-  /** Deployments are only ever added, so their count tells whether `earlier` still holds. */
+  /** Gives `earlier` back if no deployment has changed since. */
   static async open(db: Db, earlier?: Catalog): Promise<Catalog> {
-    const { total } = await db
-      .selectFrom('deployments')
-      .select((select) => select.fn.countAll<number>().as('total'))
-      .executeTakeFirstOrThrow();
-    if (earlier?.deploymentCount === total) return earlier;
+    if (earlier && earlier.deployments.revision === (await currentRevision(db))) return earlier;
     const deployments = await Deployments.open(db);
     const byName = new Map<string, Served[]>();
     for (const name of deployments.names) {
@@ -74,7 +70,7 @@ export class Catalog {
         products.map((product) => servedOf(deployments, product, products[0] ?? product)),
       );
     }
-    return new Catalog(deployments, byName, total);
+    return new Catalog(deployments, byName);
   }
 
   get names(): string[] {
@@ -99,6 +95,12 @@ export class Catalog {
 
   find(name: string, range: string | number): Product | undefined {
     return this.matching(`${name}@${range}`)[0]?.product;
+  }
+
+  /** The major of a product that this one reads, or that its checks refer to. */
+  inputOf(consumer: Product, name: string): Product | undefined {
+    const range = productInputs(consumer).find(({ id }) => id === name)?.version ?? 'latest';
+    return this.find(name, this.deployments.boundRange(consumer, name, range));
   }
 
   /** The majors that are not retired. */

@@ -45,7 +45,7 @@ export async function planJobs(products: Product[], resolve: Resolve): Promise<J
     const inputs: JobInput[] = [];
     for (const input of productInputs(product)) {
       inputs.push({
-        job: await add(await resolve(input.id, input.version), path),
+        job: await add(await resolve(input.id, input.version, product), path),
         mapping: input.partition_mapping,
         isRequired: !input.optional && waitingOf(product, input).fallback !== 'use_cached',
       });

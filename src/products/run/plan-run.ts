@@ -20,8 +20,8 @@ export interface PlanRequest {
   upstream?: boolean | undefined;
 }
 
-/** Finds a product by name and version range, or throws. */
-export type Resolve = (name: string, range: string) => Promise<Product>;
+/** Finds the product that a consumer means by a name and a version range, or throws. */
+export type Resolve = (name: string, range: string, consumer: Product) => Promise<Product>;
 
 function chosenPeriods(product: Product, { partition, from, to }: PlanRequest, now: Date): Period[] {
   const calendar = calendarOf(product);
@@ -51,7 +51,7 @@ export async function planRun(target: Product, request: PlanRequest, resolve: Re
     const upstreams = new Map<string, Product>();
     const needs = new Set<Step>();
     for (const input of productInputs(product)) {
-      const upstream = await resolve(input.id, input.version);
+      const upstream = await resolve(input.id, input.version, product);
       upstreams.set(input.id, upstream);
       if (!request.upstream) continue;
       for (const mapped of mappedPeriods(input.partition_mapping, period, calendarOf(product), calendarOf(upstream))) {
@@ -60,7 +60,7 @@ export async function planRun(target: Product, request: PlanRequest, resolve: Re
     }
     const references = new Map<string, Product>();
     for (const name of referencedProducts(product).filter((other) => other !== product.name)) {
-      const referenced = upstreams.get(name) ?? (await resolve(name, 'latest'));
+      const referenced = upstreams.get(name) ?? (await resolve(name, 'latest', product));
       references.set(name, referenced);
       if (!request.upstream || upstreams.has(name) || (await reaches(referenced, path, resolve))) continue;
       for (const mapped of mappedPeriods('all', period, calendarOf(product), calendarOf(referenced))) {
@@ -94,8 +94,8 @@ async function reaches(start: Product, names: string[], resolve: Resolve): Promi
   const found = new Set([start]);
   for (const product of found) {
     if (names.includes(product.name)) return true;
-    for (const { id, version } of productInputs(product)) found.add(await resolve(id, version));
-    for (const name of referencedProducts(product)) found.add(await resolve(name, 'latest'));
+    for (const { id, version } of productInputs(product)) found.add(await resolve(id, version, product));
+    for (const name of referencedProducts(product)) found.add(await resolve(name, 'latest', product));
   }
   return false;
 }

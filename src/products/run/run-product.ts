@@ -9,12 +9,16 @@ import { retryDelayMs } from './retry.ts';
 import { alertOnRun, runStep, type StepOptions } from './run-step.ts';
 import type { ProductRun, Step } from './step.ts';
 
+type StepRunner = (context: ProductContext, entryId?: number) => Promise<ProductRun>;
+
 export interface RunRequest extends PlanRequest {
   /** `orders` for its highest major, or `orders@1`. */
   product: string;
   /** A scheduler sets this: by the next attempt the inputs may have changed. */
   retriesGate?: boolean | undefined;
   onRun?: ((run: ProductRun) => void) | undefined;
+  /** Wraps each step with all of its attempts. */
+  around?: ((context: ProductContext, step: Step, run: StepRunner) => Promise<ProductRun>) | undefined;
 }
 
 /** The steps that a request comes to, against what is deployed now. */
@@ -26,11 +30,11 @@ export async function planProductRun(context: ProductContext, request: RunReques
     throw new TrothError('gone', `${product.name} ${product.major}.x is retired, and no longer runs`);
   }
   // Its rows no longer change, so whatever was made from them would only look fresh.
-  async function findInput(name: string, range: string): Promise<Product> {
-    const input = await deployments.require(name, range);
+  async function findInput(name: string, range: string, consumer: Product): Promise<Product> {
+    const input = await deployments.require(name, deployments.boundRange(consumer, name, range));
     if (!isRetired(input)) return input;
     throw new TrothError('input-retired', `The input ${name} ${input.major}.x is retired`, {
-      hint: 'Ask for a later version in inputs.yaml.',
+      hint: `Deploy ${consumer.name} again, with a range in inputs.yaml that allows a later version.`,
     });
   }
   return planRun(product, request, findInput, context.now());
@@ -40,7 +44,9 @@ export async function planProductRun(context: ProductContext, request: RunReques
 export async function runProduct(context: ProductContext, request: RunRequest): Promise<ProductRun[]> {
   const runs = new Map<Step, ProductRun>();
   for (const step of await planProductRun(context, request)) {
-    const run = await runWithRetries(context, step, afterUpstreams(step, runs), request.retriesGate);
+    const runner: StepRunner = (inner, entryId) =>
+      runWithRetries(inner, step, { ...afterUpstreams(step, runs), entryId }, request.retriesGate);
+    const run = await (request.around?.(context, step, runner) ?? runner(context));
     runs.set(step, run);
     request.onRun?.(run);
   }

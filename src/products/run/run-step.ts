@@ -13,6 +13,7 @@ import { secondsOf } from '../manifest/quantities.ts';
 import { contractOf } from '../manifest/to-contract.ts';
 import type { InputRead } from '../product-table.ts';
 import { runWithoutServerPaths } from '../server-paths.ts';
+import { closeAttempt } from './attempts.ts';
 import { holds } from './check-output.ts';
 import { materialise } from './materialise.ts';
 import { SkippedRun } from './product-input.ts';
@@ -23,6 +24,8 @@ export interface StepOptions {
   /** Counts from 1. */
   attempt?: number | undefined;
   runId?: string | undefined;
+  /** Of its entry in the queue. */
+  entryId?: number | undefined;
   /** By input id: why an upstream's step in the same plan published nothing. */
   upstreamFaults?: ReadonlyMap<string, string> | undefined;
   /** Records the step as skipped for this reason, and runs nothing. */
@@ -45,6 +48,7 @@ export async function runStep(context: ProductContext, step: Step, options: Step
     .values({
       ...identity,
       id: runId,
+      entry_id: options.entryId ?? null,
       partition_key: partition,
       status: 'running',
       started_at: startedAt.getTime(),
@@ -60,18 +64,15 @@ export async function runStep(context: ProductContext, step: Step, options: Step
   const report = outcome.report && { ...outcome.report, runId, ...times };
   // The API shows what is stored. The caller has the machine, and gets the whole paths.
   const stored = runWithoutServerPaths({ reason: outcome.reason, report }, context);
-  await context.db
-    .updateTable('product_runs')
-    .set({
-      status: outcome.status,
-      finished_at: context.now().getTime(),
-      row_count: outcome.rowCount ?? null,
-      table_version: outcome.tableVersion ?? null,
-      inputs: JSON.stringify(inputs),
-      reason: stored.reason ?? null,
-    })
-    .where('id', '=', runId)
-    .execute();
+  await closeAttempt(context.db, runId, {
+    status: outcome.status,
+    code: outcome.code ?? null,
+    finished_at: context.now().getTime(),
+    row_count: outcome.rowCount ?? null,
+    table_version: outcome.tableVersion ?? null,
+    inputs: JSON.stringify(inputs),
+    reason: stored.reason ?? null,
+  });
   if (outcome.status !== 'published') context.signal?.throwIfAborted();
   if (stored.report) await recordRun(context.db, withoutSamples(stored.report));
   const seconds = Math.round(performance.now() - clock) / 1000;

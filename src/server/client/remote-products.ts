@@ -100,6 +100,14 @@ export class RemoteProducts {
     return this.#list(deadLetters ? '/dead-letters' : '/runs', { product }, limit);
   }
 
+  async getRun(id: number): Promise<QueuedRun> {
+    return (await this.#api.send<QueuedRun>('GET', `/api/v1/runs/${id}`)).body;
+  }
+
+  cancel(id: number): Promise<QueuedRun> {
+    return this.#create(`/runs/${id}/cancel`, {});
+  }
+
   replay(id: number): Promise<QueuedRun> {
     return this.#create(`/dead-letters/${id}/replay`, {});
   }

@@ -1,6 +1,7 @@
 import { z } from '@hono/zod-openapi';
 import { standings } from '../../registry/health.ts';
 import { type RouteGroup, route } from '../context.ts';
+import { queueMetrics } from '../jobs/scheduling/queue-metrics.ts';
 import { type Family, formatMetrics } from '../metrics.ts';
 
 const scrape = route('viewer', {
@@ -11,7 +12,7 @@ const scrape = route('viewer', {
   responses: { 200: { description: 'The metrics', content: { 'text/plain': { schema: z.string() } } } },
 });
 
-export const metricRoutes: RouteGroup = (api, { metrics }) => {
+export const metricRoutes: RouteGroup = (api, { metrics, now }) => {
   api.openapi(scrape, async (c) => {
     const { tenant } = c.get('caller');
     const contracts = await standings(c.get('db'));
@@ -29,7 +30,12 @@ export const metricRoutes: RouteGroup = (api, { metrics }) => {
         last_run_at ? { labels: { tenant, contract: name }, value: Date.parse(last_run_at) / 1000 } : [],
       ),
     };
-    const text = formatMetrics([...metrics.visibleTo(tenant), states, lastRuns]);
+    const text = formatMetrics([
+      ...metrics.visibleTo(tenant),
+      states,
+      lastRuns,
+      ...(await queueMetrics(c.get('db'), tenant, now())),
+    ]);
     return c.text(text, 200, { 'content-type': 'text/plain; version=0.0.4; charset=utf-8' });
   });
 };

@@ -1,7 +1,10 @@
+// Routes for queued and finished runs, dead letters and schedules.
+
 import { z } from '@hono/zod-openapi';
 import { readStale } from '../../products/staleness.ts';
 import { pageOfList } from '../../registry/paging.ts';
 import {
+  cancelRun,
   dismissDeadLetter,
   getRun,
   pageRuns,
@@ -9,10 +12,10 @@ import {
   replayDeadLetter,
   requestRun,
 } from '../../scheduler/requests.ts';
-import { queueStates, triggers } from '../../store/production-tables.ts';
+import { entryKinds, queueStates, triggers } from '../../store/production-tables.ts';
 import { hasRole, jsonBody, jsonReply, type RouteGroup, route } from '../context.ts';
 import { tenantContext } from '../tenant-context.ts';
-import { audit, idempotencyHeader as headers, once } from './changes.ts';
+import { audit, authorOf, idempotencyHeader as headers, once } from './changes.ts';
 import { itemsOf, name, named, paging } from './shapes.ts';
 
 const tags = ['Scheduling'];
@@ -21,10 +24,13 @@ const params = z.object({ id: z.coerce.number().int().min(1) });
 const queuedRun = z
   .object({
     id: z.number(),
-    product: text,
+    kind: z.enum(entryKinds),
+    product: text.describe('The name of the product, monitor or pipeline'),
     major: z.number(),
     partition: text.nullable(),
     trigger: z.enum(triggers),
+    cause: text.nullable().describe('Why it was queued'),
+    local: z.boolean().describe('Whether a command ran it, and not a server'),
     state: z.enum(queueStates),
     attempts: z.number(),
     dead_letter: z.boolean(),
@@ -33,6 +39,7 @@ const queuedRun = z
     due_at: text,
     finished_at: text.nullable(),
     result: z.any().optional().describe("The last attempt, with its gate's report. For developers"),
+    log: z.array(text).optional().describe('For developers'),
   })
   .meta({ id: 'QueuedRun' });
 const page = jsonReply(z.array(queuedRun), 'One page');
@@ -75,6 +82,15 @@ const one = route('viewer', {
   responses: { 200: jsonReply(queuedRun, 'The run') },
 });
 
+const cancel = route('developer', {
+  method: 'post',
+  path: '/api/v1/runs/{id}/cancel',
+  tags,
+  summary: 'Cancel a run that is waiting, queued or running',
+  request: { params, headers },
+  responses: { 202: jsonReply(queuedRun, 'The run. One that is running stops within seconds') },
+});
+
 const deadLetters = route('viewer', {
   method: 'get',
   path: '/api/v1/dead-letters',
@@ -110,7 +126,16 @@ const schedules = route('viewer', {
   request: { query: z.object(paging(100)) },
   responses: {
     200: jsonReply(
-      z.array(z.object({ product: text, major: z.number(), cron: text, next_at: text, stale: z.boolean() })),
+      z.array(
+        z.object({
+          kind: z.enum(entryKinds),
+          product: text,
+          major: z.number(),
+          cron: text,
+          next_at: text,
+          stale: z.boolean(),
+        }),
+      ),
       'One page',
     ),
   },
@@ -121,7 +146,7 @@ export const queueRoutes: RouteGroup = (api, services) => {
     const { tenant } = c.get('caller');
     const request = { ...c.req.valid('json'), product: c.req.valid('param').name };
     const [queued] = await once(c, async () => {
-      const result = await requestRun(tenantContext(services, tenant), request);
+      const result = await requestRun(tenantContext(services, tenant, authorOf(c)), request);
       await audit(c, 'product.run', JSON.stringify(request));
       services.wakeScheduler(tenant);
       return [result, 202];
@@ -136,13 +161,23 @@ export const queueRoutes: RouteGroup = (api, services) => {
   api.openapi(one, async (c) =>
     c.json(queuedRunOf(await getRun(c.get('db'), c.req.valid('param').id), hasRole(c.get('caller'), 'developer'))),
   );
+  api.openapi(cancel, async (c) => {
+    const [{ tenant }, { id }] = [c.get('caller'), c.req.valid('param')];
+    const [run] = await once(c, async () => {
+      const entry = await cancelRun(tenantContext(services, tenant, authorOf(c)), id);
+      await audit(c, 'run.cancel', String(id));
+      services.wakeScheduler(tenant);
+      return [queuedRunOf(entry), 202];
+    });
+    return c.json(run, 202);
+  });
   api.openapi(deadLetters, async (c) =>
     c.json(itemsOf(c, await pageRuns(c.get('db'), { ...c.req.valid('query'), deadLetters: true }))),
   );
   api.openapi(replay, async (c) => {
     const [{ tenant }, { id }] = [c.get('caller'), c.req.valid('param')];
     const [run] = await once(c, async () => {
-      const entry = await replayDeadLetter(tenantContext(services, tenant), id);
+      const entry = await replayDeadLetter(tenantContext(services, tenant, authorOf(c)), id);
       await audit(c, 'dead-letter.replay', String(id));
       services.wakeScheduler(tenant);
       return [queuedRunOf(entry), 202];
@@ -157,15 +192,15 @@ export const queueRoutes: RouteGroup = (api, services) => {
   api.openapi(schedules, async (c) => {
     const rows = await c.get('db').selectFrom('schedules').selectAll().orderBy('product').orderBy('major').execute();
     const isStale = await readStale(c.get('db'));
-    const all = rows.map(({ product, major, cron, next_at }) => ({
-      ...{ product, major, cron },
+    const all = rows.map(({ kind, product, major, cron, next_at }) => ({
+      ...{ kind, product, major, cron },
       next_at: new Date(next_at).toISOString(),
-      stale: isStale(product, major),
+      stale: kind === 'product' && isStale(product, major),
     }));
     return c.json(
       itemsOf(
         c,
-        pageOfList(all, c.req.valid('query'), ({ product, major }) => `${product}@${major}`),
+        pageOfList(all, c.req.valid('query'), ({ kind, product, major }) => `${product}@${major} ${kind}`),
       ),
     );
   });

@@ -7,10 +7,12 @@ import { readProduct } from '../../products/manifest/read-product.ts';
 import { deployReportOf } from '../../products/validate/deploy-report.ts';
 import type { Grants } from '../../registry/access/grants.ts';
 import type { Claimed } from '../../scheduler/claims.ts';
+import { type Outcome, optionsOf } from '../../scheduler/queue.ts';
 import { runClaimed } from '../../scheduler/run-claimed.ts';
 import { answerQuery, type QueryOrder } from '../../serving/analytics.ts';
 import { TrothError } from '../../support/errors.ts';
 import { assertGranted, isOperatorsOwn } from '../isolation/tenant-policy.ts';
+import { jobKinds } from '../jobs/scheduling/job-kinds.ts';
 
 /** Whatever handles a tenant's SQL, code, sources or secrets, and so stays out of the server's process. */
 export const tasks = {
@@ -28,8 +30,14 @@ export const tasks = {
 
   query: (context: ProductContext, _: Grants, order: QueryOrder) => answerQuery(context, order),
 
-  async run(context: ProductContext, grants: Grants, entry: Claimed) {
+  async run(context: ProductContext, grants: Grants, entry: Claimed): Promise<Outcome> {
     const { db, tenant, settings } = context;
+    const kind = jobKinds.find((each) => each.kind === entry.kind);
+    if (kind) {
+      const { claim: id, trigger } = entry;
+      const attempt = { id, number: entry.attempts + 1, trigger, refetch: optionsOf(entry).refetch === true };
+      return { ...(await kind.run(context, entry.product, attempt)), attempt: attempt.number };
+    }
     const product = await (await Deployments.open(db)).require(entry.product, String(entry.major));
     if (!(await isOperatorsOwn(db, tenant, product))) {
       assertGranted(product, tenant, grants);

@@ -4,7 +4,8 @@ import { production } from './003-production.ts';
 import { serving } from './004-serving.ts';
 import { newestRuns } from './005-newest-runs.ts';
 import { lateness } from './006-lateness.ts';
+import { oneQueue } from './007-one-queue.ts';
 import type { Migration } from './migration.ts';
 
 /** A migration's number is its place here, from 1. Add to the end; never change one that was released. */
-export const migrations: Migration[] = [registry, products, production, serving, newestRuns, lateness];
+export const migrations: Migration[] = [registry, products, production, serving, newestRuns, lateness, oneQueue];

@@ -1,31 +1,44 @@
+// The server's loop that queues what is due and hands queued entries to workers.
+
 import { setMaxListeners } from 'node:events';
 import { availableParallelism } from 'node:os';
 import { Catalog } from '../../../products/catalog/catalog.ts';
 import { stalenessChanges } from '../../../products/staleness.ts';
 import { grantsOf } from '../../../registry/access/grants.ts';
-import { claimRun } from '../../../scheduler/claims.ts';
-import { closeLostLocalRuns } from '../../../scheduler/lost-attempts.ts';
-import { queueCronRuns } from '../../../scheduler/queue-cron.ts';
+import { listTenants } from '../../../registry/access/tenants.ts';
+import { type Claimed, claimRun } from '../../../scheduler/claims.ts';
+import { dropClaimed } from '../../../scheduler/finish-attempt.ts';
+import { closeLostLocalRuns, closeOrphanedAttempts } from '../../../scheduler/lost-attempts.ts';
+import { jobSchedules, productSchedules, queueCronRuns, type Schedule } from '../../../scheduler/queue-cron.ts';
 import { queueEventRuns } from '../../../scheduler/queue-events.ts';
 import { type KnownPartitions, releaseWaiting } from '../../../scheduler/release-waiting.ts';
 import { describeError } from '../../../support/errors.ts';
 import type { Services } from '../../context.ts';
 import { numberSetting, timerSetting } from '../../number-setting.ts';
 import { tenantContext } from '../../tenant-context.ts';
-import { alertOnEntry, alertOnStaleness } from './product-alerts.ts';
+import { assignmentOf } from './assignments.ts';
+import { jobKinds } from './job-kinds.ts';
+import { alertOnStaleness } from './product-alerts.ts';
 import { supervise } from './supervise.ts';
 
 interface TenantState {
   catalog: Catalog;
   partitions: KnownPartitions;
-  /** By the schedule's clock. The other two follow the machine's. */
+  /** Of monitors and pipelines. */
+  jobs: Schedule[];
+  jobsListedAt: number;
+  /** By the schedule's clock. The others follow the machine's. */
   stalenessCheckedAt: number;
   plannedAt: number;
   claimedAt: number;
 }
 
 const stalenessEveryMs = 60_000;
+/** Monitors and pipelines are listed at every so many checks. */
+const checksPerJobListing = 3;
 const drainMs = 10_000;
+
+const hasWork = ({ catalog, jobs }: TenantState): boolean => catalog.names.length + jobs.length > 0;
 
 /** Queues what is due and runs what is queued. Any number of servers can do this on one store. */
 export class Scheduler {
@@ -76,37 +89,55 @@ export class Scheduler {
   async #pass(stopping: AbortSignal): Promise<void> {
     const woken = new Set(this.#woken);
     this.#woken.clear();
-    const counts = await this.#services.store.system
-      .selectFrom('deployments')
-      .select((query) => ['tenant_id', query.fn.countAll<number>().as('count')])
+    const { store } = this.#services;
+    const rows = await store.system
+      .selectFrom('deployment_changes')
+      .select((query) => ['tenant_id', query.fn.max('revision').as('revision')])
       .groupBy('tenant_id')
       .execute();
-    for (const { tenant_id: tenant, count } of counts) {
+    const revisions = new Map(rows.map(({ tenant_id, revision }) => [tenant_id, revision]));
+    for (const { slug: tenant } of await listTenants(store)) {
       const isDue = woken.has(tenant) || Date.now() - (this.#tenants.get(tenant)?.plannedAt ?? 0) >= this.#everyMs / 2;
-      if (isDue && !stopping.aborted) await this.#plan(tenant, count).catch((error) => this.#complain(error, tenant));
+      if (!isDue || stopping.aborted) continue;
+      await this.#plan(tenant, revisions.get(tenant) ?? 0, woken.has(tenant)).catch((error) =>
+        this.#complain(error, tenant),
+      );
     }
     await this.#fillSlots(stopping);
   }
 
-  async #plan(tenant: string, deployments: number): Promise<void> {
+  async #plan(tenant: string, revision: number, isWoken: boolean): Promise<void> {
     const context = tenantContext(this.#services, tenant);
     const { db } = context;
     let state = this.#tenants.get(tenant);
-    if (state?.catalog.deploymentCount !== deployments) {
-      const blank = { partitions: new Map(), stalenessCheckedAt: 0, plannedAt: 0, claimedAt: 0 };
+    if (state?.catalog.deployments.revision !== revision) {
+      const blank = {
+        partitions: new Map(),
+        jobs: [],
+        jobsListedAt: 0,
+        stalenessCheckedAt: 0,
+        plannedAt: 0,
+        claimedAt: 0,
+      };
       state = { ...blank, catalog: await Catalog.open(db, state?.catalog) };
       this.#tenants.set(tenant, state);
     }
     state.plannedAt = Date.now();
+    if (isWoken || Date.now() - state.jobsListedAt >= checksPerJobListing * this.#everyMs) {
+      const listed = await Promise.all(jobKinds.map(async (each) => jobSchedules(each.kind, await each.list(context))));
+      [state.jobs, state.jobsListedAt] = [listed.flat(), Date.now()];
+    } else if (!hasWork(state)) return;
     const { catalog } = state;
     const now = context.now().getTime();
     const products = catalog.inService(new Date(now));
-    await queueCronRuns(db, catalog, products, now);
+    await queueCronRuns(db, [...productSchedules(catalog, products), ...state.jobs], now);
+    if (revision === 0) return;
+    await closeLostLocalRuns(context, catalog);
     await queueEventRuns(db, catalog, products, now);
     await releaseWaiting(context, catalog, state.partitions);
     if (Math.abs(now - state.stalenessCheckedAt) < stalenessEveryMs) return;
     state.stalenessCheckedAt = now;
-    await closeLostLocalRuns(context, catalog);
+    await closeOrphanedAttempts(context, catalog);
     for (const change of await stalenessChanges(db, catalog, products, now)) {
       this.#send(alertOnStaleness(this.#services, tenant, change));
     }
@@ -137,24 +168,30 @@ export class Scheduler {
       if (
         [...this.#running.values()].includes(tenant) &&
         this.#running.size === this.#slots - 1 &&
-        this.#tenants.size > 1
+        [...this.#tenants.values()].filter(hasWork).length > 1
       )
         continue;
       const db = store.tenant(tenant);
       const entry = await claimRun(db, now, (await grantsOf(store, tenant)).runs, this.#leaseMs);
       if (!entry) continue;
       state.claimedAt = performance.now();
-      const product =
-        state.catalog.find(entry.product, entry.major) ?? (await Catalog.open(db)).find(entry.product, entry.major);
-      if (!product) continue;
-      const run = supervise(this.#services, product, entry, this.#leaseMs, this.#abandoned.signal).then((news) => {
-        if (news) this.#send(alertOnEntry(this.#services, product, entry, news));
-        this.#running.delete(run);
-        this.wake(tenant);
-      });
+      const run = this.#run(state, entry)
+        .catch((error) => this.#complain(error, tenant))
+        .then(() => {
+          this.#running.delete(run);
+          this.wake(tenant);
+        });
       this.#running.set(run, tenant);
       line.push([tenant, state]);
     }
+  }
+
+  async #run({ catalog }: TenantState, entry: Claimed): Promise<void> {
+    const context = tenantContext(this.#services, entry.tenant_id);
+    const assignment = await assignmentOf(this.#services, await Catalog.open(context.db, catalog), entry);
+    if (!assignment) return dropClaimed(context, entry);
+    const ended = await supervise(this.#services, assignment, entry, this.#leaseMs, this.#abandoned.signal);
+    if (ended) this.#send(assignment.announce(ended.result, ended.ending));
   }
 
   /** A slow channel holds up no run. */
