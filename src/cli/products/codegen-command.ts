@@ -40,6 +40,8 @@ async function fromDeployments(target: CodegenTarget, options: CodegenOptions): 
     const deployments = await Deployments.open(db);
     if (deployments.names.length === 0) throw new TrothError('product-not-found', 'No product is deployed');
     const products = await Promise.all(deployments.names.map((name) => deployments.require(name)));
-    return generate(target, products, (name, range) => deployments.require(name, range), options);
+    const resolve = (name: string, range: string, consumer: Product): Promise<Product> =>
+      deployments.require(name, deployments.boundRange(consumer, name, range));
+    return generate(target, products, resolve, options);
   });
 }
