@@ -12,7 +12,8 @@ import type { JobResult, ScheduledJob } from '../../../scheduler/job-kind.ts';
 import type { Outcome } from '../../../scheduler/queue.ts';
 import type { Services } from '../../context.ts';
 import { tenantContext } from '../../tenant-context.ts';
-import { jobKinds, type ServerJobKind } from './job-kinds.ts';
+import { jobEndings } from './job-endings.ts';
+import { jobKinds } from './job-kinds.ts';
 import { alertOnEntry } from './product-alerts.ts';
 
 export interface Assignment<Result extends Outcome = Outcome> {
@@ -44,7 +45,7 @@ export async function assignmentOf(
   const kind = jobKinds.find((each) => each.kind === entry.kind);
   const jobs = await kind?.list(tenantContext(services, entry.tenant_id));
   const job = jobs?.find(({ name }) => name === entry.product);
-  return kind && job && jobAssignment(services, kind, job, entry);
+  return job && jobAssignment(services, job, entry);
 }
 
 function productAssignment(services: Services, product: Product, entry: Claimed): Assignment<ProductRun> {
@@ -71,7 +72,6 @@ function productAssignment(services: Services, product: Product, entry: Claimed)
 
 function jobAssignment(
   services: Services,
-  kind: ServerJobKind,
   { name, timeoutSeconds, memoryBytes = defaultJobMemory, retries }: ScheduledJob,
   entry: Claimed,
 ): Assignment<JobResult & Outcome> {
@@ -85,7 +85,7 @@ function jobAssignment(
       isRetryable && retries && attempt < retries.attempts ? retries.delaySeconds * 1000 : undefined,
     async announce(result, ending) {
       if (['done', 'recovered', 'dead-letter'].includes(ending)) {
-        await kind.ended?.(services, entry.tenant_id, name, result);
+        await jobEndings[entry.kind]?.(services, entry.tenant_id, name, result);
       }
     },
   };
