@@ -37,7 +37,7 @@ export { RegistryClient } from './registry/remote/client.ts';
 export { type AkadResult, toAkadResult } from './report/akad.ts';
 export { type ReportFormat, renderReport } from './report/report-file.ts';
 export { renderTerminal } from './report/terminal.ts';
-export type { CustomCheck, CustomValidator, DataReader, ValidatorContext } from './run/options.ts';
+export type { CheckOptions, CustomCheck, CustomValidator, DataReader, ValidatorContext } from './run/options.ts';
 export {
   DataContractBreachError,
   DataContractError,

@@ -1,3 +1,4 @@
+/** A check's measured value in one earlier run. */
 export interface HistoryPoint {
   at: Date;
   value: number;

@@ -67,6 +67,7 @@ function stopOnSignals(graceMs: number): void {
 function printError(error: unknown, options: { json?: boolean; debug?: boolean }): void {
   const message = describeError(error);
   console.error(`Error: ${message}`);
+  if (error instanceof TrothError && process.stderr.isTTY) console.error(`Error code: ${error.code}`);
   if (options.debug && error instanceof Error) console.error(describeError(error.stack));
   if (options.json) printJson({ error: { code: error instanceof TrothError ? error.code : 'unexpected', message } });
 }

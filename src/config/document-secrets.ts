@@ -1,11 +1,12 @@
-/** Finds the credentials that are written out in a contract document. */
+// Finds the credentials that are written out in a contract document.
+
+import { replaceVariables } from './variable-syntax.ts';
 
 type Document = Record<string, unknown>;
 
 /** Only these say how to connect. Elsewhere `password` is a column's name or a word in a description. */
 const connectionSections = ['servers', 'dataset', 'notifications', 'consumers', 'customProperties'];
 
-const reference = /\$\{([A-Za-z_]\w*)(?::-([^}]{0,500}))?\}/g;
 /** By its last word, so that `passwordEnv`, `tokenized` and `businessKey` are not taken for secrets. */
 const secretName =
   /(PASSWORD|PASSWD|(^|_)(PWD|PASSCODE|PASSPHRASE|SECRET|TOKEN|AUTHORIZATION)|(API|ACCESS|ACCOUNT|PRIVATE|SECRET|SUBSCRIPTION)_?KEY)$/;
@@ -32,7 +33,7 @@ const variableName = (name: string): string =>
     .toUpperCase();
 
 /** A reference's default is written out too. */
-const literalPart = (text: string): string => text.replace(reference, '$2');
+const literalPart = (text: string): string => replaceVariables(text, ({ fallback = '' }) => fallback);
 
 function hideInText(text: string, variable: string, isWhole: boolean, onSecret: (variable: string) => void): string {
   const refer = (secret: string, fallback: string): string => {
@@ -42,7 +43,7 @@ function hideInText(text: string, variable: string, isWhole: boolean, onSecret: 
         .trim() === ''
     )
       return secret;
-    const name = /^\$\{(\w+):-/.exec(secret)?.[1] ?? fallback;
+    const name = /^\$\{(\w+):/.exec(secret)?.[1] ?? fallback;
     onSecret(name);
     return `\${${name}}`;
   };

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { TrothError } from '../support/errors.ts';
 import { isSecretName, rememberSecret } from '../support/secrets.ts';
+import { replaceVariables, type VariableReference } from './variable-syntax.ts';
 
 export type SettingValues = Readonly<Record<string, string | undefined>>;
 
@@ -62,12 +63,12 @@ export class Settings {
     throw new TrothError('setting-invalid', `${name} must be a number, not "${value}"`);
   }
 
-  /** Replaces `${NAME}` and `${NAME:-default}`. */
-  expand(text: string): string {
-    return text.replace(
-      /\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g,
-      (_, name: string, fallback: string | undefined) => this.get(name) ?? fallback ?? this.require(name),
-    );
+  /** Fills in the text's variables. `onUnset` is asked for one with no value and no default, and by default throws. */
+  expand(text: string, onUnset = ({ name }: VariableReference): string => this.require(name)): string {
+    return replaceVariables(text, (reference) => {
+      const { name, fallback, keepsEmpty } = reference;
+      return this.get(name) ?? (keepsEmpty && this.names().includes(name) ? '' : fallback) ?? onUnset(reference);
+    });
   }
 
   /** The folder for local state. Asking for it does not create it. */

@@ -12,7 +12,12 @@ export interface LoadOptions extends DocumentAccess {
   jsonSchema?: string | undefined;
 }
 
-/** Reads a contract from a path, an http(s) or s3 URL, or `-` for stdin. Throws when it cannot be used. */
+/**
+ * Reads a contract from a path, an http(s) or s3 URL, or `-` for stdin. Throws when it cannot be used.
+ *
+ * @example
+ * const contract = await loadContract('orders.odcs.yaml');
+ */
 export async function loadContract(location: string, options: LoadOptions = {}): Promise<Contract> {
   const readOptions = await readOptionsFor(location, options);
   return parseContract(await readDocument(location, options), readOptions);

@@ -55,7 +55,12 @@ export function readContract(text: string, options: ReadOptions): ReadResult {
   return readRoot(() => parseYaml(text, options.location), options);
 }
 
-/** Throws an `InvalidFileError` that lists what stops the contract from loading. */
+/**
+ * Reads a contract from YAML or JSON text. Throws an `InvalidFileError` that lists what stops it from loading.
+ *
+ * @example
+ * const contract = parseContract(text, { location: 'orders.odcs.yaml', fetched: false });
+ */
 export function parseContract(text: string, options: ReadOptions): Contract {
   return orThrow(readContract(text, options));
 }

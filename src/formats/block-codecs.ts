@@ -1,5 +1,5 @@
 import snappy from '@chainsafe/snappy-wasm';
-import { Decompress } from 'fzstd';
+import { unpackZstd } from '../storage/zstd.ts';
 
 /** The most that one block of Avro records or Kafka messages may hold. */
 export const largestBlock = 512 * 2 ** 20;
@@ -8,15 +8,15 @@ export function blockTooLarge(): Error {
   return new Error(`a block is larger than ${largestBlock / 2 ** 20} MiB`);
 }
 
-/** Node 20's zlib has no zstd. */
+/** Needs `loadZstd`. */
 export function unzstd(compressed: Uint8Array): Buffer {
-  const chunks: Buffer[] = [];
+  const chunks: Uint8Array[] = [];
   let size = 0;
-  new Decompress((chunk) => {
+  for (const chunk of unpackZstd((offset, most) => compressed.subarray(offset, offset + most))) {
     size += chunk.length;
     if (size > largestBlock) throw blockTooLarge();
-    chunks.push(Buffer.from(chunk));
-  }).push(compressed, true);
+    chunks.push(chunk);
+  }
   return Buffer.concat(chunks);
 }
 

@@ -14,11 +14,25 @@ export interface RetryOptions {
 
 const transientStatuses = new Set([408, 425, 429, 500, 502, 503, 504]);
 
-function requestedDelayMs(response: Response, longestWaitMs: number): number | undefined {
-  const header = response.headers.get('retry-after');
-  if (header === null) return undefined;
-  const delay = /^[\d.]+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
-  return Number.isNaN(delay) ? undefined : Math.min(Math.max(delay, 0), longestWaitMs);
+/** GitHub and others answer 403 to a caller who is over the rate limit. */
+function isTransient({ status, headers }: Response): boolean {
+  const isRateLimited = headers.has('retry-after') || rateLimitReset(headers) !== undefined;
+  return transientStatuses.has(status) || (status === 403 && isRateLimited);
+}
+
+/** Milliseconds until a used-up rate limit starts again. APIs give seconds from now, or from 1970. */
+function rateLimitReset(headers: Headers): number | undefined {
+  const prefix = ['x-ratelimit', 'x-rate-limit', 'ratelimit'].find((each) => headers.get(`${each}-remaining`) === '0');
+  const reset = prefix && headers.get(`${prefix}-reset`);
+  if (!reset) return undefined;
+  return Number(reset) > 1e9 ? Number(reset) * 1000 - Date.now() : Number(reset) * 1000;
+}
+
+function requestedDelayMs({ headers }: Response, longestWaitMs: number): number | undefined {
+  const after = headers.get('retry-after');
+  const asked = after && (/^[\d.]+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now());
+  const delay = typeof asked === 'number' ? asked : rateLimitReset(headers);
+  return delay === undefined || Number.isNaN(delay) ? undefined : Math.min(Math.max(delay, 0), longestWaitMs);
 }
 
 /**
@@ -36,7 +50,7 @@ export async function withRetries<Result>(
     let response: Response | undefined;
     try {
       response = await send();
-      if (!transientStatuses.has(response.status) || attempt === attempts) return await read(response);
+      if (!isTransient(response) || attempt === attempts) return await read(response);
       delay = requestedDelayMs(response, longestWaitMs) ?? delay;
     } catch (error) {
       if (error instanceof TrothError || signal?.aborted) throw error;

@@ -3,6 +3,7 @@ import type { Contract } from '../contract/model.ts';
 import type { ContractFormat } from '../convert/export/contract-document.ts';
 import type { Note } from '../convert/note.ts';
 
+/** How to read the source, and what kind of contract to write. */
 export interface InferOptions {
   /** The contract's name. Defaults to the file's or the table's. */
   name?: string | undefined;
@@ -29,6 +30,7 @@ export interface ServerOfContract {
   server?: string | undefined;
 }
 
+/** An inferred contract, with its text and notes. */
 export interface Inferred {
   contract: Contract;
   /** The contract as commented YAML. */

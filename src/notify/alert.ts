@@ -2,6 +2,7 @@ import type { Run } from '../checks/run.ts';
 import type { Contract } from '../contract/model.ts';
 import { describeDataset, describeProblem, printable, problemsOf, shorten, summarise } from '../report/wording.ts';
 
+/** What a `Notifier` is told. */
 export interface Alert {
   /** `missed`: the contract's expected run never arrived. */
   kind: 'breach' | 'error' | 'recovery' | 'missed';

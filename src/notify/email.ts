@@ -11,6 +11,7 @@ export interface MailServer {
   password?: string | undefined;
 }
 
+/** The mail server and the addresses for `emailNotifier`. */
 export interface EmailTarget extends MailServer {
   /** Defaults to `user` when that is an address, and then to the contract's owner. */
   from?: string | undefined;

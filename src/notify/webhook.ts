@@ -3,6 +3,7 @@ import { toAkadResult, toAkadSummary } from '../report/akad.ts';
 import type { Alert, Notifier } from './alert.ts';
 import { postJson } from './post-json.ts';
 
+/** Where `webhookNotifier` posts, and how it signs. */
 export interface WebhookTarget {
   url: string;
   headers?: Record<string, string> | undefined;
@@ -44,6 +45,7 @@ function sign(secret: string, content: string): string {
   return `v1,${createHmac('sha256', key).update(content).digest('base64')}`;
 }
 
+/** Posts each alert as JSON. */
 export function webhookNotifier({ url, headers, secret }: WebhookTarget): Notifier {
   return {
     channel: 'webhook',

@@ -49,7 +49,7 @@ export interface PipelineFile {
   warnings: string[];
 }
 
-/** Replaces `${NAME}`, `${NAME:default}` and `${NAME:-default}` in place. Only the last takes empty for unset. */
+/** Fills in the variables of every text in place, and gives the places of those that are not set. */
 export function expandVariables(
   yaml: YamlNode,
   settings: Settings,
@@ -64,9 +64,8 @@ export function expandVariables(
     const inner = [...path, Array.isArray(holder) ? Number(name) : name];
     if (typeof value !== 'string') return expandVariables(yaml, settings, inner, done);
     const problems: Problem[] = [];
-    const expanded = value.replace(/\$\{([A-Za-z_]\w*)(?::(-?)([^}]*))?\}/g, (whole, variable, dash, fallback) => {
-      const found = settings.get(variable) ?? (!dash && settings.names().includes(variable) ? '' : fallback);
-      if (found !== undefined) return found;
+    const expanded = settings.expand(value, ({ name: variable, written }) => {
+      if (settings.names().includes(variable)) return '';
       const hint = `Set it, or give a default: \${${variable}:value}.`;
       problems.push({
         severity: 'error',
@@ -75,7 +74,7 @@ export function expandVariables(
         place: yaml.at(inner).place,
         hint,
       });
-      return whole;
+      return written;
     });
     Object.assign(holder, { [name]: expanded });
     return problems;

@@ -20,7 +20,13 @@ export interface PipelineOptions extends PipelineConfig {
   confineTo?: string | undefined;
 }
 
-/** Extracts, checks, loads and transforms. */
+/**
+ * Extracts, checks, loads and transforms, as `troth run --config` does.
+ *
+ * @example
+ * const source = fileSource({ resources: [{ name: 'orders', path: 'exports/*.csv' }] });
+ * const report = await new Pipeline({ warehouse: { path: 'shop.duckdb' } }).run(source);
+ */
 export class Pipeline {
   readonly settings: PipelineSettings;
   readonly #environment: Settings;
@@ -58,12 +64,17 @@ export class Pipeline {
 
 type Definition<Kind extends Source> = Omit<Kind, 'kind'>;
 
+/** A source of REST API endpoints, with paging and sign-in. */
 export const restApiSource = (source: Definition<RestApiSource>): RestApiSource =>
   buildSource({ ...source, kind: 'rest_api' });
+/** A source of files that are downloaded from URLs. */
 export const httpFileSource = (source: Definition<HttpFileSource>): HttpFileSource =>
   buildSource({ ...source, kind: 'http_file' });
+/** A source of local or remote files. */
 export const fileSource = (source: Definition<FileSource>): FileSource => buildSource({ ...source, kind: 'file' });
+/** A source of PostgreSQL tables. */
 export const postgresSource = (source: Definition<DatabaseSource>): DatabaseSource =>
   buildSource({ ...source, kind: 'postgres' });
+/** A source of MySQL or MariaDB tables. */
 export const mysqlSource = (source: Definition<DatabaseSource>): DatabaseSource =>
   buildSource({ ...source, kind: 'mysql' });

@@ -53,6 +53,7 @@ export interface RecordedRun {
   url?: string | undefined;
 }
 
+/** Which recorded runs to list. */
 export interface RunFilter {
   contract?: string | undefined;
   statuses?: RunStatus[] | undefined;
@@ -63,6 +64,7 @@ export interface RunFilter {
 
 // The shapes below are the API's own, which are Akad's with more fields.
 
+/** One published version of a contract. */
 export interface ContractSummary {
   id: number;
   name: string;
@@ -77,6 +79,7 @@ export interface ContractDetail extends ContractSummary {
   content: Record<string, unknown>;
 }
 
+/** A recorded run, without its checks. */
 export interface RunSummary {
   id: number;
   contract_name: string;

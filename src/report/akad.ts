@@ -79,6 +79,7 @@ export function akadStatus(run: Run): AkadStatus {
   return ({ passed: 'COMPLIANT', warning: 'COMPLIANT', failed: 'BREACH', error: 'ERROR' } as const)[verdictOf(run)];
 }
 
+/** A run in the shape of Akad's `ValidationResult`. */
 export function toAkadResult(run: Run): AkadResult {
   const isGeneral = (check: Check): boolean => check.type === 'general' && check.result === 'error';
   const counts = run.datasets.flatMap((dataset) => dataset.rowCount ?? []);

@@ -6,6 +6,7 @@ import { renderJunit } from './junit.ts';
 import { renderMarkdown } from './markdown.ts';
 
 export const reportFormats = ['json', 'junit', 'markdown', 'html'] as const;
+/** The formats that `renderReport` writes. */
 export type ReportFormat = (typeof reportFormats)[number];
 
 const formatsByExtension: Record<string, ReportFormat> = {
@@ -30,6 +31,7 @@ export function reportFormatFor(path: string, asked?: ReportFormat): ReportForma
   });
 }
 
+/** Writes runs as the text of a report file. */
 export async function renderReport(runs: readonly Run[], format: ReportFormat): Promise<string> {
   if (format === 'html') return (await import('./html.ts')).renderHtml(runs);
   return { json: renderJson, junit: renderJunit, markdown: renderMarkdown }[format](runs);

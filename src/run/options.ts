@@ -7,20 +7,21 @@ import type { DataInput } from '../formats/data-input.ts';
 import type { ShortcutSwitches } from '../scan/scanned.ts';
 import type { Source, SourceContext } from '../sql/source.ts';
 
-export interface RunOptions {
+/** What to check, and how. These are the options that the SDK offers. */
+export interface CheckOptions {
   /** Defaults to the first server; the run's log says so when there are several. */
   server?: string | undefined;
   /** Checked in place of the server's data. */
   data?: DataInput | undefined;
   /** Supplies a table's data in place of the server. */
   reader?: DataReader | undefined;
-  /** Opens the tables in place of the server or the reader. */
-  source?: ((context: SourceContext) => Promise<Source>) | undefined;
+  /** Runs only some tables or checks. */
   selection?: Selection | undefined;
   /** A SQL condition on the rows of the contract's only table. */
   filter?: string | undefined;
   /** Table name to SQL condition. */
   filters?: Record<string, string> | undefined;
+  /** Checks the schema, and reads no rows. */
   metadataOnly?: boolean | undefined;
   /** Fill `failedSamples`. */
   samples?: boolean | undefined;
@@ -34,23 +35,35 @@ export interface RunOptions {
   memoryLimit?: number | undefined;
   /** For each of the contract's own SQL rules and patterns. */
   ruleTimeoutSeconds?: number | undefined;
-  /** Receives each statement, which is then not run. */
-  explain?: ((sql: string) => void) | undefined;
-  /** Turns the embedded engine's speed-ups on or off, to test that they change no count. */
-  shortcuts?: ShortcutSwitches | undefined;
+  /** Your own checks, run once for each table. */
   validators?: CustomValidator[] | undefined;
+  /** Earlier measures, for anomaly checks. The default is the registry's. */
   history?: History | undefined;
-  settings?: Settings | undefined;
+  /** The time that freshness is measured from. */
   now?: Date | undefined;
+  /** Cancels the run. */
   signal?: AbortSignal | undefined;
   /** Called now and then with the share of the work that is done, from 0 to 1. */
   onProgress?: ((fraction: number) => void) | undefined;
 }
 
+/** With those that only Troth's own callers set. */
+export interface RunOptions extends CheckOptions {
+  /** Opens the tables in place of the server or the reader. */
+  source?: ((context: SourceContext) => Promise<Source>) | undefined;
+  /** Receives each statement, which is then not run. */
+  explain?: ((sql: string) => void) | undefined;
+  /** Turns the embedded engine's speed-ups on or off, to test that they change no count. */
+  shortcuts?: ShortcutSwitches | undefined;
+  settings?: Settings | undefined;
+}
+
+/** Supplies each table's data from your own code. */
 export interface DataReader {
   read(table: Table, contract: Contract): DataInput | Promise<DataInput>;
 }
 
+/** What a `CustomValidator` is given. */
 export interface ValidatorContext {
   contract: Contract;
   table: Table;
@@ -58,6 +71,7 @@ export interface ValidatorContext {
   query(sql: string): Promise<Record<string, unknown>[]>;
 }
 
+/** One result of a `CustomValidator`. It joins the report like any other check. */
 export type CustomCheck = Pick<Check, 'name' | 'result'> &
   Partial<Pick<Check, 'type' | 'field' | 'reason' | 'expected' | 'observed' | 'diagnostics'>>;
 

@@ -5,13 +5,14 @@ import { parseContract } from '../contract/read-contract.ts';
 import { loadContract } from '../contract-files/load-contract.ts';
 import type { DataInput } from '../formats/data-input.ts';
 import type { Notifier } from '../notify/alert.ts';
-import type { RunOptions } from '../run/options.ts';
+import type { CheckOptions } from '../run/options.ts';
 import { TrothError } from '../support/errors.ts';
 import { enforce, type ValidationResult } from './enforce.ts';
 import { RegistryLink } from './registry-link.ts';
 import { testAndReport } from './test-and-report.ts';
 
-export interface ValidateOptions extends Omit<RunOptions, 'settings'> {
+/** Options for one call of `validate`. Given to the constructor, they apply to every call. */
+export interface ValidateOptions extends CheckOptions {
   /** Overrides the contract's `on_breach`. */
   onBreach?: 'warn' | 'fail' | undefined;
   /** Replaces the channels that the contract and the settings name. `[]` sends nothing. */
@@ -44,7 +45,14 @@ export interface ValidatorOptions extends ValidateOptions {
 
 const sourceOptions = ['contractPath', 'contractName', 'contractText', 'contract'] as const;
 
-/** A pipeline's gate: loads a contract, tests the data, records the run, alerts, and throws if the contract says so. */
+/**
+ * A pipeline's quality gate: loads a contract, tests the data, records the run, alerts, and throws if the contract
+ * says that a breach stops the pipeline.
+ *
+ * @example
+ * const validator = new DataContractValidator({ contractPath: 'orders.odcs.yaml' });
+ * const result = await validator.validate({ data: 'exports/orders.parquet' });
+ */
 export class DataContractValidator {
   readonly #options: ValidatorOptions;
 
@@ -94,11 +102,14 @@ export class DataContractValidator {
 /**
  * Tests rows, an Arrow table or a path against a contract or a contract's path, for unit tests and scripts.
  * It records nothing, alerts nobody, and returns a breach instead of throwing it.
+ *
+ * @example
+ * const { status, failedChecks } = await validateData([{ id: 1, amount: -3 }], 'orders.odcs.yaml');
  */
 export function validateData(
   data: DataInput,
   contract: Contract | string,
-  options: Omit<RunOptions, 'settings' | 'data'> = {},
+  options: Omit<CheckOptions, 'data'> = {},
 ): Promise<ValidationResult> {
   const source = typeof contract === 'string' ? { contractPath: contract } : { contract };
   return new DataContractValidator(source).validate({

@@ -17,6 +17,7 @@ export interface RowsMeta {
   next_cursor?: string;
 }
 
+/** Rows from a served product, with the version that they came from. */
 export interface Rows<Row> {
   data: Row[];
   meta: RowsMeta;
@@ -42,6 +43,7 @@ export interface Buckets<Row> extends Range<Row> {
   groupBy?: (keyof Row & string)[];
 }
 
+/** The token, the timeout, and what to do about a deprecated version. */
 export interface ProductClientOptions extends ConnectionOptions {
   /** Called once for each deprecated version that is read. The default emits a process warning. */
   onSunset?: (notice: { path: string; retiresAt: Date }) => void;
@@ -134,7 +136,13 @@ function warnOfSunset({ path, retiresAt }: { path: string; retiresAt: Date }): v
   process.emitWarning(`${path} reads a version that retires on ${retiresAt.toISOString()}`, 'DeprecationWarning');
 }
 
-/** Reads served products. A number that a double would change comes as a `bigint` or an `ExactNumber`. */
+/**
+ * Reads served products. A number that a double would change comes as a `bigint` or an `ExactNumber`.
+ *
+ * @example
+ * const client = new ProductClient('https://troth.example.com', { token });
+ * const { data } = await client.query('SELECT count(*) AS orders FROM orders');
+ */
 export class ProductClient {
   readonly #connection: ApiConnection;
   readonly #onSunset: typeof warnOfSunset;

@@ -60,7 +60,7 @@ export async function verifyPacked(files: DataFile[], signal: AbortSignal | unde
       return;
     }
     await import('./zstd.ts')
-      .then(({ zstdFrames }) => zstdFrames(file.path))
+      .then(({ assertWholeFrames }) => assertWholeFrames(file.path))
       .catch((error) => Promise.reject(damaged(file, error)));
   });
 }

@@ -1,19 +1,20 @@
-import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
-import { open } from 'node:fs/promises';
+// The one zstd decoder, for files, Avro blocks, Kafka batches and Parquet pages. Node 20's zlib has none.
 
-interface Frame {
-  start: number;
-  end: number;
-  /** The low half of the content's XXH64, if the writer added it. */
-  checksum: number | undefined;
-}
+import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
+import { setImmediate } from 'node:timers/promises';
+import { ZSTDDecoder } from 'zstddec/stream';
 
 const frameMagic = 0xfd2fb528;
 const skippableMagic = 0x184d2a5;
-const pieceBytes = 2 ** 16;
+const pieceBytes = 2 ** 14;
+
+const decoder = new ZSTDDecoder();
+
+/** Due before the decoder is used. */
+export const loadZstd = async (): Promise<ZSTDDecoder> => decoder.init().then(() => decoder);
 
 /** Steps from header to header (RFC 8878) and unpacks nothing. Throws unless the file is made of whole frames. */
-export function zstdFrames(path: string): Frame[] {
+export function assertWholeFrames(path: string): void {
   const descriptor = openSync(path, 'r');
   const { size } = fstatSync(descriptor);
   const field = Buffer.alloc(4);
@@ -28,9 +29,8 @@ export function zstdFrames(path: string): Frame[] {
     return field.readUIntLE(0, bytes);
   };
   try {
-    const frames: Frame[] = [];
     while (at < size) {
-      const [start, magic] = [at, take(4)];
+      const magic = take(4);
       if (magic >>> 4 === skippableMagic) {
         skip(take(4));
         continue;
@@ -46,41 +46,56 @@ export function zstdFrames(path: string): Frame[] {
         skip(repeatsOneByte ? 1 : header >> 3);
         isLast = (header & 1) === 1;
       }
-      const checksum = flags & 4 ? take(4) : undefined;
-      frames.push({ start, end: at, checksum });
+      const hasChecksum = flags & 4;
+      if (hasChecksum) skip(4);
     }
-    return frames;
   } finally {
     closeSync(descriptor);
   }
 }
 
-let hashes: ReturnType<typeof import('xxhash-wasm').default> | undefined;
-
-/** Node 20's zlib has no zstd, and the decoder passes over checksums. */
-export async function* zstdBytes(path: string): AsyncGenerator<Uint8Array> {
-  const { Decompress } = await import('fzstd');
-  hashes ??= import('xxhash-wasm').then((module) => module.default());
-  const { create64 } = await hashes;
-  const file = await open(path);
+/** Unpacks as far as the caller reads. `read` gives the packed bytes from an offset, and none at their end. */
+export function* unpackZstd(read: (offset: number, most: number) => Uint8Array): Generator<Uint8Array> {
+  let [isWanted, idleStepsLeft] = [true, 0];
+  function* pieces(): Generator<Uint8Array> {
+    for (let offset = 0; isWanted; offset += pieceBytes) {
+      const piece = read(offset, pieceBytes);
+      if (piece.length === 0) return;
+      idleStepsLeft = piece.length;
+      yield piece;
+    }
+  }
+  const steps = decoder.decodeStreaming(pieces());
+  const next = (): Uint8Array | undefined => {
+    for (let step = steps.next(); !step.done; step = steps.next()) {
+      if (step.value.length > 0) return step.value;
+      // The library reports no error. A sound step takes a byte or gives one, and a failed one repeats for ever.
+      if (idleStepsLeft-- === 0) throw new Error('the packed data is invalid or fails its checksum');
+    }
+    return undefined;
+  };
   try {
-    for (const { start, end, checksum } of zstdFrames(path)) {
-      const hash = create64();
-      const ready: Uint8Array[] = [];
-      const decoder = new Decompress((bytes) => {
-        hash.update(bytes);
-        ready.push(bytes);
-      });
-      for (let at = start; at < end; at += pieceBytes) {
-        const piece = new Uint8Array(Math.min(pieceBytes, end - at));
-        await file.read(piece, 0, piece.length, at);
-        decoder.push(piece, at + pieceBytes >= end);
-        yield* ready.splice(0);
-      }
-      if (checksum !== undefined && BigInt.asUintN(32, hash.digest()) !== BigInt(checksum))
-        throw new Error('incorrect data check');
+    for (let bytes = next(); bytes; bytes = next()) yield bytes;
+  } finally {
+    // The library frees its memory only when it reaches the end of its input, which it then finds incomplete.
+    isWanted = false;
+    try {
+      while (idleStepsLeft >= 0 && next());
+    } catch {}
+  }
+}
+
+export async function* zstdBytes(path: string): AsyncGenerator<Uint8Array> {
+  assertWholeFrames(path);
+  await loadZstd();
+  const descriptor = openSync(path, 'r');
+  const piece = Buffer.alloc(pieceBytes);
+  try {
+    for (const bytes of unpackZstd((offset, most) => piece.subarray(0, readSync(descriptor, piece, 0, most, offset)))) {
+      yield bytes;
+      await setImmediate();
     }
   } finally {
-    await file.close();
+    closeSync(descriptor);
   }
 }

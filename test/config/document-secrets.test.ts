@@ -5,6 +5,8 @@ import { redact } from '../../src/support/secrets.ts';
 test.each([
   [{ passwd: 'hunter22' }, { passwd: '${PASSWD}' }],
   [{ apikey: 'hunter22' }, { apikey: '${APIKEY}' }],
+  [{ password: '${PG:hunter22}' }, { password: '${PG}' }],
+  [{ password: '${PG:-hunter22}' }, { password: '${PG}' }],
   [{ dsn: 'Server=db;Pwd = hunter22;Uid=ann' }, { dsn: 'Server=db;Pwd = ${DB_PASSWORD};Uid=ann' }],
   [{ location: 'https://example.org:8080/a@b.csv' }, { location: 'https://example.org:8080/a@b.csv' }],
 ])('an export writes the server %j as %j', (server, expected) => {

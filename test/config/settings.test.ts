@@ -18,3 +18,11 @@ test('secrets that were read, and passwords in URLs, are masked in errors', () =
   const error = new TrothError('x', 'hunter22 at postgresql://ann:p@ss@db/x?api_key=abc&page=2');
   expect(describeError(error)).toBe('*** at postgresql://ann:***@db/x?api_key=***&page=2');
 });
+
+test.each([
+  ['${SET}/${SET:a}/${SET:-a}', 'yes/yes/yes'],
+  ['${UNSET:a.csv}/${UNSET:-http://b:1}', 'a.csv/http://b:1'],
+  ['${EMPTY:a}/${EMPTY:-b}', '/b'],
+])('%s expands', (text, expanded) => {
+  expect(new Settings({ SET: 'yes', EMPTY: '' }).expand(text)).toBe(expanded);
+});

@@ -12,6 +12,7 @@ import { send } from '../../src/http/client.ts';
 import { guardingNetwork } from '../../src/http/network-guard.ts';
 import { proxyFor } from '../../src/http/proxy.ts';
 import { sendFollowing } from '../../src/http/redirects.ts';
+import { withRetries } from '../../src/http/retry.ts';
 import { postJson } from '../../src/notify/post-json.ts';
 import { openObjectStore } from '../../src/storage/open-store.ts';
 import { findAwsKeys } from '../../src/storage/remote/s3-credentials.ts';
@@ -82,6 +83,20 @@ describe('the client', () => {
     });
     await expect(textAt(`${url}/cut`)).rejects.toThrow();
     await expect(textAt(url, { idleTimeoutMs: 50 })).rejects.toThrow('no answer within 0.05 s');
+  });
+
+  test.each([
+    [403, { 'retry-after': '0' }, 'rows'],
+    [403, { 'x-ratelimit-remaining': '0', 'x-ratelimit-reset': '1700000000' }, 'rows'],
+    [429, { 'ratelimit-remaining': '0', 'ratelimit-reset': '0' }, 'rows'],
+    [403, { 'x-ratelimit-remaining': '41', 'x-ratelimit-reset': '0' }, 'refused'],
+  ])('waits out a rate limit, and nothing else: %i %j', async (status, headers, text) => {
+    let requests = 0;
+    const url = await serve((_, response) =>
+      requests++ === 0 ? response.writeHead(status, headers).end('refused') : response.end('rows'),
+    );
+    const read = (response) => response.text();
+    expect(await withRetries(url, () => send(url), read, { firstDelayMs: 1e6 })).toBe(text);
   });
 
   test('takes headers and a body through a redirect only within the origin', async () => {

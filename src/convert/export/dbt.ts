@@ -1,3 +1,4 @@
+import { replaceVariables, type VariableReference } from '../../config/variable-syntax.ts';
 import { type Column, type Contract, storedName, type Table } from '../../contract/model.ts';
 import { compact, type Mapping } from '../plain-data.ts';
 import { yamlText } from '../yaml-text.ts';
@@ -53,9 +54,12 @@ function inert(text: string | undefined): string | undefined {
 }
 
 function withEnvVars(text: string): string | undefined {
-  return inert(text)?.replace(/\$\{(\w+)(?::-([\w.-]*))?\}/g, (_, name: string, fallback?: string) =>
-    fallback === undefined ? `{{ env_var('${name}') }}` : `{{ env_var('${name}', '${fallback}') }}`,
-  );
+  const withEnvVar = ({ name, fallback, written }: VariableReference): string => {
+    if (fallback === undefined) return `{{ env_var('${name}') }}`;
+    return /^[\w.-]*$/.test(fallback) ? `{{ env_var('${name}', '${fallback}') }}` : written;
+  };
+  const escaped = inert(text);
+  return escaped && replaceVariables(escaped, withEnvVar);
 }
 
 function tableProperties(table: Table, scope: DbtScope): Mapping {

@@ -35,6 +35,7 @@ const exporters: Record<string, Exporter> = {
 
 export const exportFormats: string[] = ['odcs', 'akad', ...Object.keys(exporters)];
 
+/** Which part of a contract to export, and for which database. */
 export interface ExportOptions {
   /** Only these tables. */
   tables?: string[] | undefined;
@@ -44,6 +45,7 @@ export interface ExportOptions {
   dialect?: string | undefined;
 }
 
+/** A contract in another format. */
 export interface Exported {
   format: string;
   text: string;
@@ -51,6 +53,12 @@ export interface Exported {
   notes: Note[];
 }
 
+/**
+ * Writes a contract in another format, as `troth export` does.
+ *
+ * @example
+ * const { text } = exportContract(contract, 'sql', { dialect: 'postgres' });
+ */
 export function exportContract(whole: Contract, written: string, options: ExportOptions = {}): Exported {
   const format = chooseFormat(written, exportFormats);
   const server = chooseServer(whole, options.server);

@@ -22,6 +22,7 @@ const wanted: Record<string, string> = {
   dbt: 'model or source that documents its columns',
 };
 
+/** Where the imported text came from, and what to call the contract. */
 export interface ImportOptions {
   /** For messages, and for the contract's id when it holds several tables. */
   file: string;
@@ -33,12 +34,19 @@ export interface ImportOptions {
   tables?: string[] | undefined;
 }
 
+/** The contract that was made from another format. */
 export interface Imported {
   contract: Contract;
   /** What the source says and a contract cannot. */
   notes: Note[];
 }
 
+/**
+ * Makes a contract from another format's text, as `troth import` does.
+ *
+ * @example
+ * const { contract } = importContract('sql', 'CREATE TABLE orders (id int PRIMARY KEY)', { file: 'orders.sql' });
+ */
 export function importContract(format: string, text: string, options: ImportOptions): Imported {
   const { file, dialect, owner } = options;
   const name = chooseFormat(format, importFormats) as keyof typeof importers;

@@ -1,5 +1,6 @@
 import type { compressionsAlgorithms } from '@platformatic/kafka';
 import { unsnappy, unzstd } from '../../formats/block-codecs.ts';
+import { loadZstd } from '../../storage/zstd.ts';
 
 type Bytes = Buffer | { buffer: Buffer };
 
@@ -18,7 +19,8 @@ function unsnappyBatch(bytes: Buffer): Buffer {
 }
 
 /** The client cannot read Snappy as Java producers frame it, nor zstd on Node 20. */
-export function completeCodecs({ snappy, zstd }: typeof compressionsAlgorithms): void {
+export async function completeCodecs({ snappy, zstd }: typeof compressionsAlgorithms): Promise<void> {
+  await loadZstd();
   Object.assign(snappy, { decompressSync: (data: Bytes) => unsnappyBatch(bufferOf(data)) });
   if (!zstd.available) Object.assign(zstd, { decompressSync: (data: Bytes) => unzstd(bufferOf(data)) });
 }

@@ -86,7 +86,7 @@ export class Topic {
   static async open(name: string, access: StoreAccess): Promise<Topic> {
     const options = kafkaOptions(access);
     const kafka = await loadOptional('@platformatic/kafka', () => import('@platformatic/kafka'));
-    completeCodecs(kafka.compressionsAlgorithms);
+    await completeCodecs(kafka.compressionsAlgorithms);
     const consumer = new kafka.Consumer({ ...options, groupId: 'troth-never-joined', autocreateTopics: false });
     const brokers = options.bootstrapBrokers;
     return new Topic(name, `kafka://${brokers[0]?.host}:${brokers[0]?.port}/${name}`, consumer, access.signal);

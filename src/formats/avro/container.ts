@@ -3,6 +3,7 @@ import { crc32, inflateRawSync } from 'node:zlib';
 import type { DuckDb } from '../../duckdb/duckdb.ts';
 import type { DataFile } from '../../storage/data-file.ts';
 import type { Workspace } from '../../storage/scratch-writer.ts';
+import { loadZstd } from '../../storage/zstd.ts';
 import { blockTooLarge, largestBlock, unsnappy, unzstd } from '../block-codecs.ts';
 import { ByteReader, EndOfBytes } from './byte-reader.ts';
 import { RecordSpool } from './record-spool.ts';
@@ -78,6 +79,7 @@ export async function avroToParquet(file: DataFile, database: DuckDb, workspace:
     const codec = metadata.get('avro.codec')?.toString() ?? 'null';
     const decompress = codecs.get(codec);
     if (!decompress) throw new Error(`its codec ${codec} is none of ${[...codecs.keys()].join(', ')}`);
+    if (decompress === unzstd) await loadZstd();
     const spool = new RecordSpool(
       compileRecordSchema(JSON.parse(String(metadata.get('avro.schema')))),
       workspace,

@@ -1,3 +1,5 @@
+// Compiles an Avro schema to a decoder. avsc is slower once longs are exact, and ends quietly on a file that is cut off.
+
 import { quoteName } from '../../support/sql-text.ts';
 import type { ByteReader } from './byte-reader.ts';
 import { type Decoder, type ScalarSchema, scalarDecoder } from './scalars.ts';

@@ -1,3 +1,6 @@
+// Streams a sheet's cells as text. exceljs is slower and turns numbers into doubles; read-excel-file is slower and
+// holds the whole sheet in memory.
+
 import { numberText } from './cell-text.ts';
 import { type Sheet, TextGatherer, visitPart, type Workbook } from './workbook.ts';
 

@@ -10,8 +10,7 @@ const loaders: Record<string, () => Promise<Decompress>> = {
     return (stored, into) => decoder.decompress_into(stored, into);
   },
   async ZSTD() {
-    const decoder = new (await import('zstddec')).ZSTDDecoder();
-    await decoder.init();
+    const decoder = await (await import('../../storage/zstd.ts')).loadZstd();
     return (stored, into) => {
       const bytes = decoder.decode(stored, into.length);
       into.set(bytes);

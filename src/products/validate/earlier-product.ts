@@ -1,25 +1,26 @@
-import { spawnSync } from 'node:child_process';
 import { existsSync, statSync } from 'node:fs';
-import { basename, join, resolve } from 'node:path';
+import { basename, join, posix, resolve } from 'node:path';
+import { GitRevision } from '../../contract-files/git-revision.ts';
 import { TrothError } from '../../support/errors.ts';
 import type { Product } from '../manifest/product.ts';
 import { filesInFolder, isProductFolder, type ProductFiles } from '../manifest/product-files.ts';
 import { loadProduct } from '../manifest/read-product.ts';
 import { productFoldersIn, Workspace } from './workspace.ts';
 
-function git(folder: string, ...args: string[]): string | undefined {
-  const { status, stdout } = spawnSync('git', ['-C', folder, ...args], { encoding: 'utf8', maxBuffer: 2 ** 26 });
-  return status === 0 ? stdout : undefined;
-}
-
 function filesInGit(folder: string, ref: string): ProductFiles {
-  const commit = git(folder, 'rev-parse', '--verify', '--quiet', '--end-of-options', `${ref}^{commit}`)?.trim();
-  if (!commit) throw new TrothError('against-invalid', `"${ref}" is neither a folder nor a git ref of ${folder}`);
+  let revision: GitRevision;
+  try {
+    revision = new GitRevision(folder, ref);
+  } catch (cause) {
+    throw new TrothError('against-invalid', `"${ref}" is neither a folder nor a git ref of ${folder}`, { cause });
+  }
   return {
     folder: `${ref}:${basename(resolve(folder))}`,
-    read: (path) => git(folder, 'cat-file', 'blob', `${commit}:./${path}`)?.replace(/^\uFEFF/, ''),
-    list: (inner) =>
-      (git(folder, 'ls-tree', '-r', '-z', '--name-only', commit, '--', `${inner}/`) ?? '').split('\0').filter(Boolean),
+    read(path) {
+      const [bytes] = revision.read(revision.list(path).filter((file) => file.path === posix.normalize(path)));
+      return bytes && new TextDecoder().decode(bytes);
+    },
+    list: (inner) => revision.list(`${inner}/`).map(({ path }) => path),
   };
 }
 

@@ -22,7 +22,12 @@ export function contractPath(name: string, version?: string): string {
   return `/contracts/${encodeURIComponent(name)}${version === undefined ? '' : `/versions/${encodeURIComponent(version)}`}`;
 }
 
-/** A registry behind a URL. */
+/**
+ * A registry behind a URL. The token defaults to `TROTH_TOKEN`.
+ *
+ * @example
+ * const registry = new RegistryClient('https://troth.example.com', { token });
+ */
 export class RegistryClient implements Registry {
   readonly location: string;
   readonly #api: ApiConnection;

@@ -6,6 +6,7 @@ import type { ProductRunStatus } from '../../store/product-tables.ts';
 export const productHealths = ['failing', 'stale', 'blocked', 'healthy', 'unpublished'] as const;
 export type ProductHealth = (typeof productHealths)[number];
 
+/** A product's line in the catalog. */
 export interface ProductSummary {
   name: string;
   version: string;
@@ -57,6 +58,7 @@ export interface DeployedVersion {
   retires_at: string | null;
 }
 
+/** A product's catalog entry, with its columns, endpoints and versions. */
 export interface ProductDetail extends ProductSummary {
   state: LifecycleState;
   retires_at: string | null;
