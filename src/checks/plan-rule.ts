@@ -3,6 +3,7 @@ import { columnsOf } from '../contract/expression/walk.ts';
 import { formatPath } from '../contract/model.ts';
 import type { Rule, RuleOf } from '../contract/rules.ts';
 import { describeError } from '../support/errors.ts';
+import { present } from '../support/present.ts';
 import { countOutline } from './count-rules.ts';
 import { absent } from './plan-column.ts';
 import { type CheckHead, noRowMay, type PlannedCheck, type Verdict } from './planned-check.ts';
@@ -138,7 +139,7 @@ export function planRule(rule: Rule, context: RuleContext): PlannedCheck {
   for (const path of paths) {
     const field = fields.find(path);
     if (field) found.push(field);
-    else if (path.length === 1 && !fields.declared(path[0] ?? '')) {
+    else if (path.length === 1 && !fields.declared(present(path[0]))) {
       return {
         head,
         verdict: { result: 'failed', observed: 'missing', reason: `The data has no column ${formatPath(path)}` },

@@ -5,6 +5,7 @@ import type { Contract } from '../contract/model.ts';
 import { parseContract } from '../contract/read-contract.ts';
 import { parseGlob } from '../storage/glob.ts';
 import { describeError, TrothError } from '../support/errors.ts';
+import { present } from '../support/present.ts';
 import { contractsAt, isSkippedFolder, looksLikeContract, mayBeContract } from './find-contracts.ts';
 import { type GitFile, GitRevision } from './git-revision.ts';
 import { loadContract } from './load-contract.ts';
@@ -105,7 +106,7 @@ function contractsIn(
 
   const side: Side = new Map();
   for (const [index, bytes] of revision.read(files).entries()) {
-    const path = files[index]?.path ?? '';
+    const path = present(files[index]?.path);
     if (!isNamed(path) && !looksLikeContract(path, () => bytes.toString('latin1'))) continue;
     const location = `${ref}:${relative('.', join(folder, path))}`;
     side.set(join(folder, path), () => parseContract(decodeDocument(bytes, location), { location, readLinkedFile }));

@@ -1,5 +1,6 @@
 import type { Check, CheckResult, Run } from '../checks/run.ts';
 import type { Place } from '../support/errors.ts';
+import { present } from '../support/present.ts';
 import { datasetLines, findingOf, ruleLine, withNearPaths } from './finding.ts';
 import { type SampleTable, sampleTable } from './samples.ts';
 import {
@@ -69,7 +70,7 @@ export function renderOverview(runs: readonly Run[], seconds: number, options: T
   const lines = runs.map((run, index) => {
     const icon = paint(resultIcons[verdictOf(run)], verdictOf(run));
     const gap = ' '.repeat(widestSummary - summarise([run]).length);
-    return `${icon} ${pad(titles[index] ?? '', width)}  ${summarise([run], paint)}${gap}  ${context(run, paint)}`.trimEnd();
+    return `${icon} ${pad(present(titles[index]), width)}  ${summarise([run], paint)}${gap}  ${context(run, paint)}`.trimEnd();
   });
   const held = runs.filter((run) => run.result === 'passed' || run.result === 'warning').length;
   const total = paint(`${held} of ${counted(runs.length, 'contract')} held`, 'bold');

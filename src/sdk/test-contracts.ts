@@ -4,6 +4,7 @@ import { errorCheck, newRun } from '../checks/outcome.ts';
 import type { Contract } from '../contract/model.ts';
 import { setAside } from '../run/evidence-files.ts';
 import { TrothError } from '../support/errors.ts';
+import { present } from '../support/present.ts';
 import { redact } from '../support/secrets.ts';
 import type { ReportedRun } from './reported-run.ts';
 import { type TestOptions, testAndReport } from './test-and-report.ts';
@@ -75,7 +76,7 @@ export async function testContracts(
     for (const [index, source] of queue) {
       results[index] = await testOne(source, {
         ...options,
-        quarantine: options.quarantine && join(options.quarantine, folders[index] ?? ''),
+        quarantine: options.quarantine && join(options.quarantine, present(folders[index])),
         onProgress: options.onProgress && ((share) => advance(index, share)),
       });
       advance(index, 1);

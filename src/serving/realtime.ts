@@ -6,6 +6,7 @@ import { type Product, primaryKeyOf } from '../products/manifest/product.ts';
 import { secondsOf } from '../products/manifest/quantities.ts';
 import { describeError, TrothError } from '../support/errors.ts';
 import { loadOptional } from '../support/package.ts';
+import { present } from '../support/present.ts';
 import { rememberSecret } from '../support/secrets.ts';
 import { quoteName } from '../support/sql-text.ts';
 import { endpointOf } from './endpoints.ts';
@@ -103,9 +104,9 @@ export class RealtimeKeys {
   async #write(lake: LakeReader, prefix: string, { product, shape, version }: RealtimeSource): Promise<Set<string>> {
     const columns = includedColumns(product, shape);
     const ttlMs = Math.ceil(secondsOf(endpointOf(product, 'realtime')?.config.ttl ?? '0s') * 1000);
-    const query = `SELECT ${realtimeKey(product, shape.template ?? '')}, ${packedRow(columns)}
+    const query = `SELECT ${realtimeKey(product, present(shape.template))}, ${packedRow(columns)}
       FROM (${await lake.rows(await lake.table.snapshot(version))})
-      QUALIFY row_number() OVER (PARTITION BY ${realtimeKey(product, shape.template ?? '')}
+      QUALIFY row_number() OVER (PARTITION BY ${realtimeKey(product, present(shape.template))}
         ORDER BY ${primaryKeyOf(product).map((name) => `${quoteName(name)} DESC`)}) = 1`;
     const written = new Set<string>();
     await lake.stream(query, async (rows) => {

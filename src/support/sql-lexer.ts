@@ -1,3 +1,5 @@
+import { present } from './present.ts';
+
 /** Splits SQL into its pieces. What they mean is for the caller. */
 
 const kinds = ['space', 'comment', 'text', 'name', 'number', 'word', 'symbol'] as const;
@@ -42,7 +44,7 @@ const escapes: Record<string, string> = { n: '\n', r: '\r', t: '\t', 0: '\0' };
 
 /** What a text or a quoted name holds. It may have a prefix, as in `N'…'`. */
 export function unquote(written: string, backslashEscapes: boolean): string {
-  const quote = written.at(-1) ?? '';
+  const quote = present(written.at(-1));
   const body = written.slice(quote === ']' ? 1 : written.indexOf(quote) + 1, -1);
   if (!backslashEscapes) return body.replaceAll(quote + quote, quote);
   return body.replace(/\\(.)|(['"])\2/gs, (pair, escaped?: string) =>

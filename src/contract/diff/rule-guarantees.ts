@@ -1,3 +1,4 @@
+import { present } from '../../support/present.ts';
 import { scanSql } from '../../support/sql-lexer.ts';
 import { compareValues } from '../compare-values.ts';
 import { parseExpression } from '../expression/parse.ts';
@@ -75,7 +76,7 @@ function countGuarantees(rule: RuleOf<keyof typeof countNouns>, { table, columns
       const isPlain = isZero(terms) && (rule.pattern === undefined) !== (validValues === undefined);
       if (isPlain && columns.has(name)) {
         const step = validValues ? 'allowed_values' : 'pattern';
-        const plain: Terms = validValues ? { kind: 'values', values: validValues } : exact(rule.pattern ?? '');
+        const plain: Terms = validValues ? { kind: 'values', values: validValues } : exact(present(rule.pattern));
         return { path: `${columnsSection}${name}.${step}`, measure: `${step} ${name}`, terms: plain };
       }
       counted = `invalid ${JSON.stringify([validValues !== undefined, rule.pattern])}`;

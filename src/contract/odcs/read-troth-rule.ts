@@ -1,3 +1,4 @@
+import { present } from '../../support/present.ts';
 import type { YamlNode } from '../../support/yaml/node.ts';
 import { findProblems } from '../../support/yaml/problems.ts';
 import { columnPath } from '../columns.ts';
@@ -57,7 +58,7 @@ function readForm(node: YamlNode<TrothImplementation>, scope: RuleScope): RuleBo
   }
   if (readThresholds(node).length > 0) return broken(type, `This ${form} rule takes no operator`, node, findings);
   if (anomaly) return [{ kind: 'anomaly', measure: anomaly, ...stated({ sensitivity }) }];
-  if (form !== 'freshness' && form !== 'retention') return [{ kind: 'expression', expression: expression ?? '' }];
+  if (form !== 'freshness' && form !== 'retention') return [{ kind: 'expression', expression: present(expression) }];
   const age = String(node.value[form]);
   const maxAgeSeconds = parseDuration(age, form === 'retention' ? 'months' : 'minutes');
   if (maxAgeSeconds === undefined)

@@ -1,6 +1,7 @@
 import { type Column, formatPath, itemsStep, type Table } from '../../contract/model.ts';
 import type { ColumnPath } from '../../contract/scalars.ts';
 import { TrothError } from '../../support/errors.ts';
+import { present } from '../../support/present.ts';
 import { isRecord } from '../../support/records.ts';
 import { didYouMean } from '../../support/suggest.ts';
 import type { YamlNode } from '../../support/yaml/node.ts';
@@ -79,7 +80,7 @@ class AvroReader {
     if (/^(record|error|enum|fixed)$/.test(String(value.type))) {
       if (!textOf(value.name))
         throw new TrothError('import-invalid', `This ${value.type} has no name`, { place: node.place });
-      const short = String(value.name).split('.').at(-1) ?? '';
+      const short = present(String(value.name).split('.').at(-1));
       this.#named.set(`${space}.${short}`, node).set(short, node);
     }
     if (

@@ -2,12 +2,13 @@ import { type Column, storedName, type Table } from '../../contract/model.ts';
 import type { CatalogColumn, CatalogKey, CatalogTable } from '../../sql/catalog.ts';
 import type { Cell } from '../../sql/connection.ts';
 import { foldName } from '../../support/names.ts';
+import { present } from '../../support/present.ts';
 
 /** Runs one of Troth's own statements. */
 export type Ask = (sql: string) => Promise<Cell[][]>;
 
 export const firstCells = (rows: Cell[][]): string[] => rows.flatMap(([cell]) => cell ?? []);
-export const nameOf = ({ path }: CatalogTable): string => path.at(-1) ?? '';
+export const nameOf = ({ path }: CatalogTable): string => present(path.at(-1));
 
 /** Each row is a column: its table's schema, name and comment, and then whatever `toColumn` reads. */
 export function groupTables(rows: Cell[][], toColumn: (cells: string[]) => CatalogColumn): CatalogTable[] {

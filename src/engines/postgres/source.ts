@@ -1,6 +1,7 @@
 import type { Server } from '../../contract/model.ts';
 import { type Connection, closing, recoverAfterFailure } from '../../sql/connection.ts';
 import type { Source, SourceContext } from '../../sql/source.ts';
+import { present } from '../../support/present.ts';
 import { quoteName, quoteText } from '../../support/sql-text.ts';
 import { addressOf, type DatabaseAddress, describeAddress } from '../common/address.ts';
 import { databaseSource } from '../common/database-source.ts';
@@ -43,7 +44,7 @@ export async function openPostgres(server: Server, context: SourceContext, fromU
   const join = async (): Promise<Connection> =>
     resumable(
       await connectPostgres(address, {
-        opening: [begin, `SET TRANSACTION SNAPSHOT ${quoteText(snapshot ?? '')}`, ...session],
+        opening: [begin, `SET TRANSACTION SNAPSHOT ${quoteText(present(snapshot))}`, ...session],
       }),
     );
 

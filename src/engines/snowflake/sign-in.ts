@@ -2,6 +2,7 @@ import { createPrivateKey } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import type { ConnectionOptions } from 'snowflake-sdk';
 import { describeError, TrothError } from '../../support/errors.ts';
+import { present } from '../../support/present.ts';
 import type { ServerSettings } from '../common/server-settings.ts';
 import { splitHost } from '../common/split-host.ts';
 import { isLocalHost } from '../common/tls.ts';
@@ -13,7 +14,7 @@ function privateKeyFrom(settings: ServerSettings): string | undefined {
   const passphrase = settings.get('PRIVATE_KEY_FILE_PWD') ?? settings.get('PRIVATE_KEY_PASSPHRASE');
   if (text === undefined && path === undefined) return undefined;
   try {
-    const written = text ?? readFileSync(path ?? '', 'utf8');
+    const written = text ?? readFileSync(present(path), 'utf8');
     const key = written.includes('-----BEGIN')
       ? createPrivateKey({ key: written, passphrase: passphrase ?? '' })
       : createPrivateKey({ key: Buffer.from(written, 'base64'), format: 'der', type: 'pkcs8', passphrase });

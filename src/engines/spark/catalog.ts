@@ -2,6 +2,7 @@ import { type DataType, parsePhysicalType } from '../../contract/physical-type.t
 import type { Catalog, CatalogColumn } from '../../sql/catalog.ts';
 import type { Cell } from '../../sql/connection.ts';
 import { TrothError } from '../../support/errors.ts';
+import { present } from '../../support/present.ts';
 import type { Ask } from '../common/catalog.ts';
 import { mapTypes } from '../common/dialect-parts.ts';
 import { sparkDialect } from './dialect.ts';
@@ -25,10 +26,10 @@ export function sparkCatalog(ask: Ask, namespace: string[]): Catalog {
   async function toColumn([name, written, comment]: Cell[], table: string): Promise<CatalogColumn> {
     // A struct of many fields is cut short in the listing.
     const whole = /\.\.\. \d+ more fields/.test(written ?? '')
-      ? (await ask(`SELECT typeof(first(${quoteName(name ?? '')})) FROM ${table} WHERE FALSE`))[0]?.[0]
+      ? (await ask(`SELECT typeof(first(${quoteName(present(name))})) FROM ${table} WHERE FALSE`))[0]?.[0]
       : written;
     const read = readerFor(whole ?? '');
-    return { name: name ?? '', type: sparkType(whole ?? ''), nullable: true, comment: comment || undefined, read };
+    return { name: present(name), type: sparkType(whole ?? ''), nullable: true, comment: comment || undefined, read };
   }
   return {
     tableNames: async () =>

@@ -1,4 +1,5 @@
 import { type DatePattern, parseDatePattern } from '../../contract/date-pattern.ts';
+import { present } from '../../support/present.ts';
 
 /** Works out how a column writes its dates from some of its values. One format wins; strays are then mistyped. */
 
@@ -46,7 +47,7 @@ export function dateFormatOf(values: string[]): DateFormat {
     votes.set('iso', 0);
   const [form] = [...votes].reduce((best, next) => (next[1] > best[1] ? next : best));
   if (form === 'iso') return { kind: 'iso' };
-  if (form === shortYear) return { kind: 'shortYear', example: examples.get(form) ?? '' };
+  if (form === shortYear) return { kind: 'shortYear', example: present(examples.get(form)) };
   if (form.startsWith(dayAndMonth)) return { kind: 'dayAndMonth', separator: form.slice(-1), times: [...times] };
   return { kind: 'known', date: form, times: [...times] };
 }

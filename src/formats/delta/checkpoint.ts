@@ -2,6 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { withDuckDb } from '../../duckdb/with-duckdb.ts';
 import type { ObjectStore, StoredObject } from '../../storage/object-store.ts';
 import { describeError } from '../../support/errors.ts';
+import { present } from '../../support/present.ts';
 import { quoteLiteralPath, quoteText } from '../../support/sql-text.ts';
 import { type Action, formatActions } from './actions.ts';
 import { damagedLog, lastCheckpointKey, logFolder, readActions, versionPrefix } from './log.ts';
@@ -40,7 +41,7 @@ function readParquetActions(store: ObjectStore, parts: StoredObject[]): Promise<
 
 /** Reads a classic, multi-part or V2 checkpoint, with its sidecars. */
 export async function readCheckpoint(store: ObjectStore, parts: StoredObject[]): Promise<Action[]> {
-  const key = parts[0]?.key ?? '';
+  const key = present(parts[0]?.key);
   const actions = key.endsWith('.json') ? await readActions(store, key) : await readParquetActions(store, parts);
   const sidecars = actions.flatMap(({ sidecar }) =>
     sidecar?.path

@@ -10,6 +10,7 @@ import { readText, readType, writtenValue } from '../../sql/duckdb/text-values.t
 import { typedValue } from '../../sql/standard-dialect.ts';
 import { TrothError } from '../../support/errors.ts';
 import { foldName } from '../../support/names.ts';
+import { present } from '../../support/present.ts';
 import { quoteName, quoteText } from '../../support/sql-text.ts';
 import { matchColumns, nameFiles, type Part, type PartCell } from './part.ts';
 
@@ -172,7 +173,7 @@ export async function assemble(
   const outputs = slots.map((): string[] => []);
   const columns = slots.map((slot, index): AssembledColumn => {
     const { name, declared } = slot;
-    const [own, raw] = [sqlNameOf.get(slot) ?? '', `troth_raw${index}`];
+    const [own, raw] = [present(sqlNameOf.get(slot)), `troth_raw${index}`];
     const holds = holdingOf(slot);
     const output = (value: Value, sql: string, needsRaw: boolean, stored: Partial<StoredColumn>): AssembledColumn => {
       outputs[index]?.push(`${sql} AS ${own}`, ...(needsRaw ? [`r${index} AS ${raw}`] : []));

@@ -2,6 +2,7 @@ import { storedName, type Table } from '../../contract/model.ts';
 import type { DuckDb } from '../../duckdb/duckdb.ts';
 import { formatDecimal } from '../../support/decimal.ts';
 import { describeError, TrothError } from '../../support/errors.ts';
+import { present } from '../../support/present.ts';
 import type { ArrowTable } from '../data-input.ts';
 import type { Part } from './part.ts';
 
@@ -103,7 +104,7 @@ function columnsOfRows(rows: Rows, table: Table): Columns {
     for (const key in row) keys.add(key);
   }
   const names = [...keys];
-  return { names, rowCount: rows.length, read: (row, column) => rows[row]?.[names[column] ?? ''] };
+  return { names, rowCount: rows.length, read: (row, column) => rows[row]?.[present(names[column])] };
 }
 
 function columnsOfArrow(arrow: ArrowTable): Columns {

@@ -11,6 +11,7 @@ import { refuseQuery } from '../../sql/guard/tokens.ts';
 import { fillPlaceholders } from '../../sql/rule-sql.ts';
 import type { Source, SourceContext } from '../../sql/source.ts';
 import { TrothError } from '../../support/errors.ts';
+import { present } from '../../support/present.ts';
 import { parquetRelation } from '../logic/sandbox.ts';
 import { engineType, typeOf } from '../manifest/column-type.ts';
 import { tableName } from '../manifest/inputs-schema.ts';
@@ -113,7 +114,7 @@ async function timeCondition(rule: Rule, step: Step, dialect: Dialect, database:
     if (bound === undefined) return 'true';
     const plain = type.family === 'date' ? '$1::DATE' : '$1::TIMESTAMPTZ::TIMESTAMP';
     const [row] = await database.rows<{ text: string }>(`SELECT ${plain}::VARCHAR AS text`, [String(bound)]);
-    return `${name} ${operator} ${dialect.timeLiteral(row?.text ?? '', type)}`;
+    return `${name} ${operator} ${dialect.timeLiteral(present(row?.text), type)}`;
   };
   const range = rangeOf(product, rule);
   if (range) return `${name} IS NULL OR (${await compare('>=', range.min)} AND ${await compare('<=', range.max)})`;

@@ -3,6 +3,7 @@ import { trinoDialect, trinoRules } from '../../engines/trino/dialect.ts';
 import { openTrino } from '../../engines/trino/source.ts';
 import { isRemote } from '../../storage/object-store.ts';
 import { describeError } from '../../support/errors.ts';
+import { present } from '../../support/present.ts';
 import { quoteName, quoteText } from '../../support/sql-text.ts';
 import { carriedType, duckDbTypes, type TypeSyntax } from './carried-types.ts';
 import type { ClusterEngine } from './engine.ts';
@@ -57,7 +58,7 @@ export const trinoEngine: ClusterEngine = {
     const { names } = await connection.query(noRows);
     const list = names.map((name) => `typeof(arbitrary(${quoteName(name)}))`);
     const [types = []] = await ask(`SELECT ${list.join(', ')} FROM (${noRows})`);
-    return names.map((name, index) => ({ name, type: types[index] ?? '' }));
+    return names.map((name, index) => ({ name, type: present(types[index]) }));
   },
   async writeResult({ ask }, query, columns) {
     const list = columns.map(({ name, type }, index) => {

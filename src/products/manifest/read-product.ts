@@ -1,5 +1,6 @@
 import { extname, join, posix } from 'node:path';
 import type { ZodType } from 'zod';
+import { present } from '../../support/present.ts';
 import { InvalidFileError, type Problem, problemOf } from '../../support/problems.ts';
 import type { YamlNode } from '../../support/yaml/node.ts';
 import { parseYaml, unlocatedYaml } from '../../support/yaml/parse.ts';
@@ -92,7 +93,7 @@ function findLogic({ compute }: Manifests, files: ProductFiles): Pick<Product, '
     .flatMap((runtime) => logicExtensions[runtime])
     .map((extension) => `logic/transform${extension}`);
   const entrypoint = posix.normalize(
-    compute.entrypoint ?? usual.find((path) => files.read(path) !== undefined) ?? usual[0] ?? '',
+    compute.entrypoint ?? usual.find((path) => files.read(path) !== undefined) ?? present(usual[0]),
   );
   const byExtension = runtimes.find((runtime) => logicExtensions[runtime].includes(extname(entrypoint)));
   return { entrypoint, runtime: compute.runtime ?? byExtension ?? 'sql' };

@@ -1,6 +1,7 @@
 import type { Product } from '../../products/manifest/product.ts';
 import { readCursor } from '../../registry/paging.ts';
 import { TrothError } from '../../support/errors.ts';
+import { present } from '../../support/present.ts';
 import { didYouMean } from '../../support/suggest.ts';
 import { assertUnmasked } from '../access.ts';
 import { askedValue } from '../values.ts';
@@ -78,7 +79,7 @@ export async function lookUp(table: LookupTable, request: LookupRequest): Promis
   if (shape.history !== 'current') {
     const keys = rows.map((row) => historyKey(keyFields(shape).map((field) => row[`text_${field}`])));
     const changes = await readChanges(table.database, keys, version);
-    cells = cells.map((row, index) => withHistory(shape, since, row, changes.get(keys[index] ?? '') ?? [], masked));
+    cells = cells.map((row, index) => withHistory(shape, since, row, changes.get(present(keys[index])) ?? [], masked));
   }
   return close(
     cells.map((row) => rowJson(row, masked)),

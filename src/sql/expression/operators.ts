@@ -1,5 +1,6 @@
 import type { Expression } from '../../contract/expression/syntax.ts';
 import { isNumeric, isTemporal, parsePhysicalType } from '../../contract/physical-type.ts';
+import { present } from '../../support/present.ts';
 import { comparable } from '../condition-sql.ts';
 import type { Dialect } from '../dialect.ts';
 import { literalFor } from '../literals.ts';
@@ -17,7 +18,7 @@ export function compare(operator: Of<'compare'>['operator'], left: Operand, righ
   const adapt = (own: Operand, other: Operand): Operand => {
     const isCastable = own.literal !== undefined && (own.type.family === 'text') !== (kindOf(other) === 'number');
     const sql =
-      isCastable && other.literal === undefined ? literalFor(own.literal ?? '', other.type, dialect) : undefined;
+      isCastable && other.literal === undefined ? literalFor(present(own.literal), other.type, dialect) : undefined;
     return sql === undefined ? own : { sql, type: other.type };
   };
   const [first, second] = [adapt(left, right), adapt(right, left)];

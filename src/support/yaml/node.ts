@@ -1,5 +1,6 @@
 import { EVENT_ID, type Event, getScalarValue, SCALAR_STYLE } from 'js-yaml';
 import { type Place, TrothError } from '../errors.ts';
+import { present } from '../present.ts';
 
 export type YamlPath = readonly PropertyKey[];
 
@@ -87,7 +88,7 @@ export class YamlNode<Value = unknown> {
   keepAsText(path: YamlPath): void {
     const node = this.at(path);
     if (typeof node.value !== 'number' && typeof node.value !== 'boolean') return;
-    (this.at(path.slice(0, -1)).value as Record<PropertyKey, unknown>)[path.at(-1) ?? ''] = node.written;
+    (this.at(path.slice(0, -1)).value as Record<PropertyKey, unknown>)[present(path.at(-1))] = node.written;
   }
 }
 

@@ -1,4 +1,5 @@
 import { type $ZodIssue, type $ZodObject, type $ZodRawIssue, type $ZodType, type output, safeParse } from 'zod/v4/core';
+import { present } from '../present.ts';
 import { inFileOrder, type Problem, throwIfInvalid } from '../problems.ts';
 import { didYouMean } from '../suggest.ts';
 import type { YamlNode, YamlPath } from './node.ts';
@@ -118,7 +119,7 @@ function mendType(yaml: YamlNode, issue: $ZodIssue, path: YamlPath): Problem[] {
   const node = yaml.at(path);
   const mended = path.length > 0 ? reread(node, expectations(issue)) : undefined;
   if (mended === undefined) return [];
-  (yaml.at(path.slice(0, -1)).value as Record<PropertyKey, unknown>)[path.at(-1) ?? ''] = mended;
+  (yaml.at(path.slice(0, -1)).value as Record<PropertyKey, unknown>)[present(path.at(-1))] = mended;
   const hint = `It is read as ${JSON.stringify(mended)}; write it that way.`;
   return [{ ...describeIssue(issue, path, node), severity: 'warning', code: 'loose-type', hint }];
 }
