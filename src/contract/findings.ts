@@ -3,7 +3,7 @@ import type { Problem } from '../support/problems.ts';
 import { didYouMean } from '../support/suggest.ts';
 import type { Contract } from './model.ts';
 
-const mostSuggestions = 100;
+const mostComparisons = 20_000;
 
 /** What a format's reader makes of a document. */
 export type ContractBody = Omit<Contract, 'origin'>;
@@ -12,6 +12,7 @@ export type ContractBody = Omit<Contract, 'origin'>;
 export class Findings {
   readonly problems: Problem[] = [];
   readonly #file: string;
+  #comparisons = 0;
 
   constructor(file: string) {
     this.#file = file;
@@ -33,7 +34,10 @@ export class Findings {
 
   /** A search costs as much as the table is wide, so only the first problems get one. */
   suggest(word: string, candidates: () => string[]): string | undefined {
-    return this.problems.length < mostSuggestions ? didYouMean(word, candidates()) : undefined;
+    if (this.#comparisons >= mostComparisons) return undefined;
+    const names = candidates();
+    this.#comparisons += names.length + 1;
+    return didYouMean(word, names);
   }
 
   #add(problem: Omit<Problem, 'place'>, place: Place = { file: this.#file }): void {

@@ -1,3 +1,4 @@
+import { findDeclared } from '../columns.ts';
 import { type Contract, storedName, type Table } from '../model.ts';
 import { type Change, change } from './change.ts';
 import { compareGuarantees } from './compare-guarantees.ts';
@@ -44,7 +45,7 @@ export function diffContracts(old: Contract, next: Contract): Change[] {
   const tablePath = ({ name }: Table): string => `tables.${name}`;
 
   const changes = old.tables.flatMap((table) => {
-    const successor = isUnnamed ? next.tables[0] : next.tables.find(({ name }) => name === table.name);
+    const successor = isUnnamed ? next.tables[0] : findDeclared(next.tables, table.name);
     if (!successor) return [change('removed', true, tablePath(table), 'table removed', table.place)];
     unmatched.delete(successor.name);
     const prefix = old.tables.length > 1 ? `${tablePath(table)}.` : '';

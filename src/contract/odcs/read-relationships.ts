@@ -1,8 +1,8 @@
 import type { Place } from '../../support/errors.ts';
-import { columnPath, resolveColumn, splitReference } from '../columns.ts';
+import { columnPath, findById, findDeclared, resolveColumn, splitReference } from '../columns.ts';
 import { stated } from '../fields.ts';
 import type { Findings } from '../findings.ts';
-import { type Column, formatPath, itemsStep, type Table } from '../model.ts';
+import { formatPath, itemsStep, type Table } from '../model.ts';
 import type { Rule, RuleBody } from '../rules.ts';
 import type { ColumnPath } from '../scalars.ts';
 
@@ -41,12 +41,10 @@ function readEnd(reference: string, tables: Table[]): End | undefined {
 }
 
 function namesFromIds(tables: Table[], tableId: string, ids: string[]): End {
-  const withId = <Item extends Column | Table>(items: Item[], id: string): Item | undefined =>
-    items.find((item) => item.id === id) ?? items.find((item) => item.name === id);
-  const table = withId(tables, tableId);
+  const table = findById(tables, tableId);
   let fields = table?.columns ?? [];
   const column = ids.flatMap((id, index) => {
-    const found = withId(fields, id);
+    const found = findById(fields, id);
     fields = found?.properties ?? found?.items?.properties ?? [];
     return found?.items && index < ids.length - 1 ? [found.name, itemsStep] : [found?.name ?? id];
   });
@@ -89,7 +87,7 @@ function warnIfUndeclared(
   place: Place,
   findings: Findings,
 ): void {
-  const table = tables.find((candidate) => candidate.name === name);
+  const table = findDeclared(tables, name);
   const missing = columns.map(formatPath).find((column) => !table || !resolveColumn(table, column));
   if (missing === undefined) return;
   const hint = findings.suggest(table ? missing : name, () => (table?.columns ?? tables).map((named) => named.name));

@@ -1,6 +1,6 @@
 import type { Place } from '../../support/errors.ts';
 import { didYouMean } from '../../support/suggest.ts';
-import { columnPath, findNamed, resolveColumn, splitReference } from '../columns.ts';
+import { columnPath, findNamed, resolveColumn, splitReference, tablesWithColumn } from '../columns.ts';
 import { durationHint, parseDuration } from '../duration.ts';
 import { numeral, stated } from '../fields.ts';
 import type { Findings } from '../findings.ts';
@@ -38,7 +38,7 @@ const abbreviations = new Map(
 function targetsOf(element: string, tables: Table[]): { table: Table; column: ColumnPath }[] {
   const qualified = splitReference(tables, element);
   if (qualified) return [{ table: qualified.table, column: columnPath(qualified.table, qualified.column) }];
-  const declared = tables.flatMap((table) => {
+  const declared = tablesWithColumn(tables, element).flatMap((table) => {
     const column = resolveColumn(table, element);
     return column ? [{ table, column }] : [];
   });
