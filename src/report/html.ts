@@ -1,7 +1,10 @@
+// The run report as one HTML page.
+
 import { html, raw } from 'hono/html';
 import { countResults } from '../checks/outcome.ts';
 import type { Check, CheckResult, Run } from '../checks/run.ts';
 import { trothVersion } from '../support/package.ts';
+import { withVisibleDirection } from '../support/text-direction.ts';
 import { datasetLines, findingOf, ruleLine, withNearPaths } from './finding.ts';
 import { htmlStyle } from './html-style.ts';
 import { sampleTable } from './samples.ts';
@@ -34,16 +37,16 @@ function facts(list: Fact[]): Markup {
   return html`<dl>${rows}</dl>`;
 }
 
-function table(headings: string[], rows: Markup[], className = ''): Markup {
-  return html`<table class="${className}">
+function table(headings: string[], rows: Markup[], caption?: string): Markup {
+  return html`<table class="${caption ? 'rows' : ''}">${caption && html`<caption>${caption}</caption>`}
 <thead><tr>${headings.map((heading) => html`<th scope="col">${heading}</th>`)}</tr></thead>
 <tbody>${rows.map((cells) => html`<tr>${cells}</tr>`)}</tbody></table>`;
 }
 
 function problem(check: Check, run: Run): Markup {
   const samples = sampleTable(check, run);
-  const cell = (text: string | null): Markup =>
-    text === null ? html`<td class="soft"><i>null</i></td>` : html`<td>${shorten(text, 300)}</td>`;
+  const cell = (text: string | null, index: number): Markup =>
+    html`<td data-label="${samples?.headings[index]}">${text === null ? html`<i class="soft">null</i>` : shorten(text, 300)}</td>`;
   const rows = samples?.rows.map((row) => html`${row.map(cell)}`) ?? [];
   const { expected, observed, cause } = findingOf(check);
   return html`<article class="card ${check.result}" id="${check.id}">
@@ -54,7 +57,7 @@ ${facts([
   ['Observed', observed],
   ['Cause', cause],
 ])}
-${samples ? table(samples.headings, rows, 'rows') : ''}</article>`;
+${samples ? table(samples.headings, rows, samples.caption) : ''}</article>`;
 }
 
 function chip(check: Check): Markup {
@@ -129,7 +132,7 @@ function overview(runs: readonly Run[]): Markup {
 /** One page that needs no other file, runs no script and makes no request. */
 export function renderHtml(runs: readonly Run[]): string {
   const only = runs.length === 1 ? runs[0] : undefined;
-  return String(html`<!doctype html>
+  const page = html`<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -137,5 +140,6 @@ export function renderHtml(runs: readonly Run[]): string {
 <style>${raw(htmlStyle)}</style></head>
 <body><main>${only ? '' : overview(runs)}${runs.map(section)}
 <footer>Tested by Troth ${trothVersion}</footer></main></body></html>
-`);
+`;
+  return withVisibleDirection(String(page));
 }

@@ -1,4 +1,7 @@
+// A failed check's offending rows, as every view shows them.
+
 import type { Check, Run, SampleLocation } from '../checks/run.ts';
+import { counted, formatCount } from './wording.ts';
 
 export interface SampleTable {
   headings: string[];
@@ -6,6 +9,8 @@ export interface SampleTable {
   rows: (string | null)[][];
   /** How many of the first columns say where a row is. */
   locationColumns: number;
+  /** Says how many of the offending rows these are: `5 of 6 offending rows`. */
+  caption: string;
 }
 
 function cellText(value: unknown): string | null {
@@ -13,6 +18,14 @@ function cellText(value: unknown): string | null {
   const text = typeof value === 'object' ? JSON.stringify(value) : String(value);
   // Quotes show what would otherwise be invisible or look like a missing value.
   return text === '' || text === 'null' || text !== text.trim() ? `"${text}"` : text;
+}
+
+function captionOf({ diagnostics }: Check, shown: number): string {
+  const { metric, value, failed_fraction } = diagnostics ?? {};
+  // Duplicates are counted in rows or in values, and sampled by value.
+  if (metric === 'duplicate_count') return `${counted(shown, 'sample')} of the repeated values`;
+  if (failed_fraction === undefined || typeof value !== 'number' || value < shown) return counted(shown, 'sample row');
+  return (value > shown ? `${formatCount(shown)} of ` : '') + counted(value, 'offending row');
 }
 
 /** A check's offending rows, each led by where it is. The file is left out when the table has only one. */
@@ -35,6 +48,7 @@ export function sampleTable(check: Check, run: Run): SampleTable | undefined {
       ...columns.map((column) => cellText(sample[column])),
     ]),
     locationColumns: where.length,
+    caption: captionOf(check, samples.length),
   };
 }
 

@@ -1,5 +1,8 @@
+// A contract as a page for people, which the Markdown and HTML exports both write.
+
 import { allColumns } from '../../contract/columns.ts';
-import { type Contract, formatPath, type Party, type Server, type Table } from '../../contract/model.ts';
+import { documentationOf } from '../../contract/documentation.ts';
+import { type Contract, formatPath, isSensitive, type Party, type Server, type Table } from '../../contract/model.ts';
 import type { Rule } from '../../contract/rules.ts';
 import { withoutSecrets } from '../secrets.ts';
 import { constraintsOf, describeRule } from './describe.ts';
@@ -12,6 +15,9 @@ export type Block =
 
 const heading = (level: 1 | 2 | 3, text: string): Block => ({ kind: 'heading', level, text });
 const paragraph = (text: string | undefined): Block[] => (text ? [{ kind: 'paragraph', text }] : []);
+const section = (title: string, text: string | undefined): Block[] =>
+  text ? [heading(2, title), ...paragraph(text)] : [];
+const exampleText = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value));
 const party = (who: Party | undefined): string => [who?.team, who?.email].filter(Boolean).join(', ');
 
 /** Columns with nothing in them are dropped, and so is a grid without rows. */
@@ -28,7 +34,8 @@ function rulesGrid(title: Block, rules: Rule[]): Block[] {
   return grid(title, ['Column', 'Rule', 'Description'], rows);
 }
 
-function tableBlocks(table: Table): Block[] {
+function tableBlocks(table: Table, examples: Map<string, unknown[]> | undefined): Block[] {
+  const sensitive = new Set<string | undefined>(table.columns.filter(isSensitive).map(({ name }) => name));
   const rows = allColumns(table.columns).map(({ column, path }) => [
     formatPath(path) + (column.physicalName ? ` (stored as ${column.physicalName})` : ''),
     [column.logicalType, column.physicalType && `(${column.physicalType})`].filter(Boolean).join(' '),
@@ -37,6 +44,7 @@ function tableBlocks(table: Table): Block[] {
       .join('\n'),
     column.classification,
     column.description,
+    (sensitive.has(path[0]) ? undefined : examples?.get(formatPath(path)))?.map(exampleText).join('\n'),
   ]);
   const facts = [
     table.physicalName && `Stored as ${table.physicalName}.`,
@@ -47,7 +55,7 @@ function tableBlocks(table: Table): Block[] {
     heading(2, table.name),
     ...paragraph(table.description),
     ...paragraph(facts.filter(Boolean).join(' ')),
-    ...grid(undefined, ['Column', 'Type', 'Constraints', 'Classification', 'Description'], rows),
+    ...grid(undefined, ['Column', 'Type', 'Constraints', 'Classification', 'Description', 'Examples'], rows),
     ...rulesGrid(heading(3, 'Rules'), table.rules),
   ];
 }
@@ -61,6 +69,7 @@ function serverRow(server: Server): string[] {
 
 export function outline(contract: Contract): Block[] {
   const { id, version, status, domain, dataProduct, onBreach } = contract;
+  const { usage, limitations, contacts, support, examples } = documentationOf(contract);
   const consumers = contract.consumers.map((consumer) => [party(consumer), consumer.dependsOn.join('\n')]);
   return [
     heading(1, contract.title ?? id),
@@ -70,9 +79,21 @@ export function outline(contract: Contract): Block[] {
       ['Contract', 'Version', 'Status', 'Owner', 'Domain', 'Data product', 'On breach', 'Tags'],
       [[id, version, status, party(contract.owner), domain, dataProduct, onBreach, contract.tags.join(', ')]],
     ),
-    ...contract.tables.flatMap(tableBlocks),
+    ...section('Usage', usage),
+    ...section('Limitations', limitations),
+    ...contract.tables.flatMap((table) => tableBlocks(table, examples.get(table.name))),
     ...rulesGrid(heading(2, 'Service levels'), contract.rules),
     ...grid(heading(2, 'Servers'), ['Name', 'Type', 'Settings'], contract.servers.map(serverRow)),
     ...grid(heading(2, 'Consumers'), ['Consumer', 'Depends on'], consumers),
+    ...grid(
+      heading(2, 'Contacts'),
+      ['Name', 'Username', 'Role'],
+      contacts.map(({ name, username, role }) => [name, username, role]),
+    ),
+    ...grid(
+      heading(2, 'Support'),
+      ['Channel', 'Address', 'Description'],
+      support.map(({ channel, url, description }) => [channel, url, description]),
+    ),
   ];
 }
