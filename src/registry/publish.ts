@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isBreaking } from '../contract/diff/change.ts';
+import { type Change, isBreaking } from '../contract/diff/change.ts';
 import { diffContracts } from '../contract/diff/diff-contracts.ts';
 import { bumpBetween } from '../contract/diff/versions.ts';
 import type { Contract } from '../contract/model.ts';
@@ -45,7 +45,10 @@ export function checkPublishable({ id: name, version, origin, expectedRunSeconds
 export async function publishContract(db: Db, contract: Contract, request: PublishRequest): Promise<PublishedVersion> {
   const name = contract.id;
   checkPublishable(contract);
-  if (request.dryRun) return publishIn(db, contract, request);
+  // Reading and comparing come before the lock, which on SQLite holds up every other writer.
+  const breakingByPredecessor = new Map<string, Change[]>();
+  const trial = await publishIn(db, contract, { ...request, dryRun: true }, breakingByPredecessor);
+  if (request.dryRun || trial.outcome === 'unchanged') return trial;
   const lockAndPublish = async (transaction: Db): Promise<PublishedVersion> => {
     // Writing the row makes publishers of one name take turns.
     await transaction
@@ -53,12 +56,17 @@ export async function publishContract(db: Db, contract: Contract, request: Publi
       .values({ name, search_text: '' })
       .onConflict((conflict) => conflict.columns(['tenant_id', 'name']).doUpdateSet({ name }))
       .execute();
-    return publishIn(transaction, contract, request);
+    return publishIn(transaction, contract, request, breakingByPredecessor);
   };
   return db.isTransaction ? lockAndPublish(db) : db.transaction().execute(lockAndPublish);
 }
 
-async function publishIn(db: Db, contract: Contract, request: PublishRequest): Promise<PublishedVersion> {
+async function publishIn(
+  db: Db,
+  contract: Contract,
+  request: PublishRequest,
+  breakingByPredecessor: Map<string, Change[]>,
+): Promise<PublishedVersion> {
   const { id: name, version } = contract;
   const content = JSON.stringify(contract.origin.document);
   const existing = await findVersion(db, name, version);
@@ -81,7 +89,9 @@ async function publishIn(db: Db, contract: Contract, request: PublishRequest): P
   const breaking =
     predecessor === undefined || request.skipBreakingCheck || bumpBetween(predecessor, version) === 'major'
       ? []
-      : diffContracts(readStored(await getVersion(db, name, predecessor)), contract).filter(isBreaking);
+      : (breakingByPredecessor.get(predecessor) ??
+        diffContracts(readStored(await getVersion(db, name, predecessor)), contract).filter(isBreaking));
+  if (predecessor !== undefined) breakingByPredecessor.set(predecessor, breaking);
   if (breaking.length > 0 && !request.force) {
     throw new BreakingChangeError(
       `Contract "${name}" v${version} breaks v${predecessor} without a new major version`,

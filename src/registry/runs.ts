@@ -5,6 +5,7 @@ import type { Tables } from '../store/tables.ts';
 import { TrothError } from '../support/errors.ts';
 import { pageOf, readCursor } from './paging.ts';
 import type { Page, PageRequest, RunFilter, RunStatus, RunSummary } from './registry.ts';
+import { contractsNamedLike } from './search.ts';
 
 export const summaryColumns = [
   'id',
@@ -30,6 +31,8 @@ export function summaryOf({ status, validated_at, ...rest }: SummaryRow): RunSum
 }
 
 export interface RunQuery extends Omit<RunFilter, 'limit'>, PageRequest {
+  /** Any part of the contract's name, in any letter case. */
+  contractLike?: string | undefined;
   /** Milliseconds since 1970; `since` is included and `until` is not. */
   since?: number | undefined;
   until?: number | undefined;
@@ -40,6 +43,11 @@ export async function pageRuns(db: Db, filter: RunQuery): Promise<Page<RunSummar
   const { contract, server, since, until, cursor, limit } = filter;
   let query = db.selectFrom('runs').select(summaryColumns);
   if (contract !== undefined) query = query.where('contract_name', '=', contract);
+  if (filter.contractLike !== undefined) {
+    const names = await contractsNamedLike(db, filter.contractLike);
+    if (names.length === 0) return { items: [], next: undefined };
+    query = query.where('contract_name', 'in', names);
+  }
   if (server !== undefined) query = query.where('server', '=', server);
   if (since !== undefined) query = query.where('validated_at', '>=', since);
   if (until !== undefined) query = query.where('validated_at', '<', until);
@@ -64,7 +72,8 @@ export interface RunDetail extends RunSummary {
   run: Run;
 }
 
-export async function getRun(db: Db, id: number): Promise<RunDetail> {
+/** `beforeParsing` sees the report as it is stored. */
+export async function getRun(db: Db, id: number, beforeParsing?: (json: string) => void): Promise<RunDetail> {
   const row = await db
     .selectFrom('runs')
     .select(summaryColumns)
@@ -73,5 +82,6 @@ export async function getRun(db: Db, id: number): Promise<RunDetail> {
     .executeTakeFirst();
   if (!row) throw new TrothError('run-not-found', `Validation result ${id} not found`);
   const { report, ...summary } = row;
+  beforeParsing?.(report);
   return { ...summaryOf(summary), run: JSON.parse(report) };
 }

@@ -26,18 +26,29 @@ function summaryOf(row: VersionRow): ContractSummary {
   };
 }
 
-/** The current version unless one is named. */
-export async function findVersion(db: Db, name: string, version?: string): Promise<ContractDetail | undefined> {
+/** The current version unless one is named. `beforeParsing` sees its document as it is stored. */
+export async function findVersion(
+  db: Db,
+  name: string,
+  version?: string,
+  beforeParsing?: (json: string) => void,
+): Promise<ContractDetail | undefined> {
   const named = selectVersions(db).select('v.content').where('c.name', '=', name);
   const row = await (version === undefined
     ? named.whereRef('v.id', '=', 'c.current_version_id')
     : named.where('v.version', '=', version)
   ).executeTakeFirst();
+  if (row) beforeParsing?.(row.content);
   return row && { ...summaryOf(row), content: JSON.parse(row.content) };
 }
 
-export async function getVersion(db: Db, name: string, version?: string): Promise<ContractDetail> {
-  const found = await findVersion(db, name, version);
+export async function getVersion(
+  db: Db,
+  name: string,
+  version?: string,
+  beforeParsing?: (json: string) => void,
+): Promise<ContractDetail> {
+  const found = await findVersion(db, name, version, beforeParsing);
   if (found) return found;
   throw new TrothError('contract-not-found', `Contract "${name}"${version ? ` v${version}` : ''} not found`);
 }

@@ -1,15 +1,15 @@
-import { Hono } from 'hono';
-import type { Settings } from '../config/settings.ts';
+import { type Context, Hono } from 'hono';
 import { sendFollowing } from '../http/redirects.ts';
 import { withoutServerPaths } from '../products/server-paths.ts';
-import { ApiConnection } from '../registry/remote/api-connection.ts';
 import { TrothError } from '../support/errors.ts';
 import { trothVersion } from '../support/package.ts';
 import { apiDocs } from './api-docs/api-docs.tsx';
 import { tokenOf } from './authenticator.ts';
-import { type Api, newApi, type Services } from './context.ts';
-import { dashboard } from './dashboard/dashboard.tsx';
+import { type Api, type ApiEnv, newApi, type Services } from './context.ts';
+import { type DashboardOptions, dashboard } from './dashboard/dashboard.tsx';
 import { callApi } from './dashboard/registry-api.ts';
+import type { TokenStore } from './dashboard/token-command.ts';
+import { type Forward, LargeRequest } from './large-requests.ts';
 import type { Log } from './log.ts';
 import { observeRequests } from './observe-requests.ts';
 import { problemOf, problemResponse } from './problems.ts';
@@ -18,18 +18,30 @@ import { badgeRoute } from './routes/badge.ts';
 import { healthRoute } from './routes/health.ts';
 import { routeGroups } from './routes/index.ts';
 import { tenantContext } from './tenant-context.ts';
+import type { RemoteApi } from './workers/forwarded-request.ts';
 
-/** The API, and unless told otherwise the dashboard on top of it. */
-export function createApp(services: Services, { withDashboard = true } = {}): Api {
+export interface AppOptions {
+  forward: Forward;
+  /** Unset for the API alone. */
+  pages?: { forward: Forward; tokenStore: TokenStore } | undefined;
+}
+
+/** The API, and the dashboard on top of it. */
+export function createApp(services: Services, { forward, pages }: AppOptions): Api {
   const { authenticator, store, settings, log, metrics } = services;
   const api = newApi();
   api.use(observeRequests(log, metrics));
-  api.onError((error, c) => {
+  function refuse(c: Context<ApiEnv>, error: unknown): Response {
     const problem = problemOf(error, log);
     const tenant = c.get('caller')?.tenant;
     if (tenant) problem.detail = withoutServerPaths(problem.detail, tenantContext(services, tenant));
     return problemResponse(problem);
-  });
+  }
+  api.onError((error, c) =>
+    error instanceof LargeRequest
+      ? forward(c, c.get('caller').tenant).catch((cause) => refuse(c, cause))
+      : refuse(c, error),
+  );
   api.notFound((c) => refuseRoute(api, c.req.method, c.req.path, log));
 
   healthRoute(api, services);
@@ -39,10 +51,10 @@ export function createApp(services: Services, { withDashboard = true } = {}): Ap
   );
   // These two check for themselves: a badge takes its own key, and pages take a cookie.
   badgeRoute(api, services);
-  if (withDashboard) {
+  if (pages) {
     const connect = (token: string, origin: string) =>
       callApi(origin, token, async (url, init) => api.request(url, init));
-    api.route('/', dashboard({ connect, settings, log }));
+    api.route('/', dashboard({ connect, settings, log, ...pages }));
   }
 
   // Whatever is not answered above needs a token, even a path that does not exist.
@@ -79,11 +91,24 @@ function openApiDocument(api: Api): ReturnType<Api['getOpenAPI31Document']> {
 }
 
 /** The dashboard alone. It has no store and no token of its own: each page is read with its visitor's token. */
-export function createDashboardApp(registryUrl: string, settings: Settings, log: Log): Hono {
-  const { url } = new ApiConnection(registryUrl);
+export function createDashboardApp(
+  { url, tokenStore }: RemoteApi,
+  options: Pick<DashboardOptions, 'settings' | 'log' | 'forward'>,
+): Hono {
   const app = new Hono({ strict: false });
-  app.use(observeRequests(log));
+  app.use(observeRequests(options.log));
   app.get('/health', (c) => c.json({ status: 'ok' }));
   app.get('/docs', (c) => c.redirect(`${url}/docs`));
-  return app.route('/', dashboard({ connect: (token) => callApi(url, token, sendFollowing), settings, log }));
+  // A badge is embedded by the dashboard's address, since readers may not reach the registry's.
+  app.get('/api/contracts/:name/badge.svg', async (c) => {
+    const { pathname, search } = new URL(c.req.url);
+    const reply = await sendFollowing(url + pathname + search);
+    const headers = { 'content-type': String(reply.headers.get('content-type')), 'cache-control': 'no-cache' };
+    return new Response(reply.body, { status: reply.status, headers });
+  });
+  const connect = (token: string, origin: string) => ({
+    ...callApi(url, token, sendFollowing),
+    url: tokenStore ? origin : url,
+  });
+  return app.route('/', dashboard({ connect, tokenStore, ...options }));
 }

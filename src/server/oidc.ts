@@ -1,4 +1,7 @@
+// Verifies an OIDC issuer's tokens.
+
 import { createRemoteJWKSet, customFetch, errors, type JWTPayload, type JWTVerifyGetKey, jwtVerify } from 'jose';
+import type { AuthorizationServer } from 'oauth4webapi';
 import type { Settings } from '../config/settings.ts';
 import { send } from '../http/client.ts';
 import { sendFollowing } from '../http/redirects.ts';
@@ -18,12 +21,12 @@ function claim(payload: JWTPayload, name: string): unknown {
   );
 }
 
-async function discoverKeysUrl(issuer: string): Promise<string> {
+export async function discover(issuer: string): Promise<AuthorizationServer> {
   const response = await sendFollowing(`${issuer.replace(/\/$/, '')}/.well-known/openid-configuration`, {
     signal: AbortSignal.timeout(5000),
   });
   if (!response.ok) throw new Error(`its configuration answered ${response.status}`);
-  return (await response.json()).jwks_uri;
+  return response.json();
 }
 
 /** Undefined unless `TROTH_OIDC_ISSUER` is set. */
@@ -31,16 +34,19 @@ export function oidcVerifier(settings: Settings): OidcVerifier | undefined {
   const issuer = settings.get('TROTH_OIDC_ISSUER');
   if (issuer === undefined) return undefined;
   // Without an audience, a token that the issuer made for any other service would be let in.
-  const audience = settings.require('TROTH_OIDC_AUDIENCE');
+  const audience = [settings.require('TROTH_OIDC_AUDIENCE'), settings.get('TROTH_OIDC_CLIENT_ID') ?? []].flat();
   const tenantClaim = settings.get('TROTH_OIDC_TENANT_CLAIM') ?? 'tenant';
   const roleClaim = settings.get('TROTH_OIDC_ROLE_CLAIM') ?? 'role';
   let keys: JWTVerifyGetKey | undefined;
 
   const keyFor: JWTVerifyGetKey = async (header, token) => {
     try {
-      keys ??= createRemoteJWKSet(new URL(settings.get('TROTH_OIDC_JWKS_URL') ?? (await discoverKeysUrl(issuer))), {
-        [customFetch]: send,
-      });
+      keys ??= createRemoteJWKSet(
+        new URL(settings.get('TROTH_OIDC_JWKS_URL') ?? String((await discover(issuer)).jwks_uri)),
+        {
+          [customFetch]: send,
+        },
+      );
       return await keys(header, token);
     } catch (error) {
       if (error instanceof errors.JWKSNoMatchingKey || error instanceof errors.JWKSMultipleMatchingKeys) throw error;

@@ -1,6 +1,7 @@
 import type { MiddlewareHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { TrothError } from '../support/errors.ts';
+import { leaveIfLargeJson } from './large-requests.ts';
 
 export const largestBodyBytes = 16 * 2 ** 20;
 const deepestNesting = 100;
@@ -19,6 +20,7 @@ export function limitBody(maxSize: number): MiddlewareHandler {
   };
 }
 
+export const limitForm = limitBody(65_536);
 const limitJsonBody = limitBody(largestBodyBytes);
 
 export const guardJsonBody: MiddlewareHandler = (c, next) =>
@@ -26,7 +28,9 @@ export const guardJsonBody: MiddlewareHandler = (c, next) =>
     if (!/^application\/([\w.-]+\+)?json\b/i.test(c.req.header('content-type') ?? '')) {
       throw new TrothError('body-not-json', 'Send JSON, with the header Content-Type: application/json');
     }
-    assertModestJson(await c.req.text());
+    const json = await c.req.text();
+    leaveIfLargeJson(json);
+    assertModestJson(json);
     await next();
   });
 

@@ -1,18 +1,18 @@
 import type { Settings } from '../config/settings.ts';
 import { createToken } from '../registry/access/tokens.ts';
 import { readLocalCredentials, writeLocalCredentials } from '../registry/local-credentials.ts';
+import { ApiConnection } from '../registry/remote/api-connection.ts';
 import { defaultTenant, openStore } from '../store/open-store.ts';
 import { createApp, createDashboardApp } from './app.ts';
-import { Authenticator } from './authenticator.ts';
-import { clockOf } from './clock.ts';
 import type { Services } from './context.ts';
+import { tokenStoreOf } from './dashboard/token-command.ts';
 import { jobs } from './jobs/index.ts';
 import { repeat } from './jobs/job.ts';
 import { Scheduler } from './jobs/scheduling/scheduler.ts';
+import { type Forward, RequestWorkers } from './large-requests.ts';
 import { type Listener, listen } from './listen.ts';
 import { jsonLog } from './log.ts';
-import { Metrics } from './metrics.ts';
-import { Workers } from './workers/workers.ts';
+import { createServices } from './services.ts';
 
 export interface ServerOptions {
   settings: Settings;
@@ -43,20 +43,25 @@ export async function startServer({
   let listener: Listener | undefined;
   try {
     const publicUrl = settings.get('TROTH_DASHBOARD_URL')?.replace(/\/+$/, '');
-    const services: Services = {
-      store,
-      settings,
+    const services = await createServices(store, settings, {
       log,
-      authenticator: await Authenticator.open(store, settings),
-      metrics: new Metrics(),
-      now: clockOf(settings),
-      workers: new Workers(settings),
       wakeScheduler: (tenant) => scheduler.wake(tenant),
       dashboardUrl: (origin) => publicUrl ?? (dashboard ? (origin ?? listener?.url) : undefined),
-    };
+    });
     const scheduler: Scheduler = new Scheduler(services);
     const ownJobs = jobs.map((makeJob) => makeJob(services));
-    listener = await listen(createApp(services, { withDashboard: dashboard }).fetch, host, port);
+    const requestWorkers = new RequestWorkers(settings, log);
+    const forward: Forward = async (c, tenant) => {
+      const dashboardUrl = services.dashboardUrl(new URL(c.req.url).origin);
+      const response = await requestWorkers.forward(c, tenant, { kind: 'api', dashboardUrl });
+      if (c.req.method !== 'GET') scheduler.wake(tenant);
+      return response;
+    };
+    const tokenStore = tokenStoreOf(settings, store.location);
+    const forwardPage: Forward = (c, tenant) =>
+      requestWorkers.forward(c, tenant, { kind: 'pages', api: { url, tokenStore } });
+    const pages = dashboard ? { forward: forwardPage, tokenStore } : undefined;
+    listener = await listen(createApp(services, { forward, pages }).fetch, host, port);
     const { url, close } = listener;
     const signInLink = await letOperatorIn(services, url, host === loopback || host === 'localhost');
     const stopping = new AbortController();
@@ -70,7 +75,7 @@ export async function startServer({
       async close() {
         stopping.abort();
         await Promise.all([close(), scheduling, ...running]);
-        await services.workers.close();
+        await Promise.all([services.workers.close(), requestWorkers.close()]);
         await store.close();
       },
     };
@@ -116,6 +121,10 @@ export async function startDashboard(
   registryUrl: string,
   { settings, host = loopback, port }: ServerOptions,
 ): Promise<RunningServer> {
-  const app = createDashboardApp(registryUrl, settings, jsonLog(settings));
-  return { ...(await listen(app.fetch, host, port)), source: new URL(registryUrl).origin };
+  const log = jsonLog(settings);
+  const api = { url: new ApiConnection(registryUrl).url };
+  const requestWorkers = new RequestWorkers(settings, log);
+  const forward: Forward = (c, tenant) => requestWorkers.forward(c, tenant, { kind: 'pages', api });
+  const { url, close } = await listen(createDashboardApp(api, { settings, log, forward }).fetch, host, port);
+  return { url, source: new URL(registryUrl).origin, close: () => close().then(() => requestWorkers.close()) };
 }

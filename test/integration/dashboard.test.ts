@@ -39,7 +39,7 @@ test('signing in leads to the page that was asked for, and signing out ends it',
 
 test('from the overview to a contract, its run, schema and versions', () =>
   browse(demoToken, async (page) => {
-    expect(await page.locator('.tile strong').allInnerTexts()).toEqual(['3', '1', '1', '1']);
+    expect(await page.locator('.tile strong').allInnerTexts()).toEqual(['3', '1', '1', '1', '0']);
     await follow(page, 'orders');
     expect(await mainText(page)).toMatch(
       /Failing since[\s\S]*Row count[\s\S]*Null rate of orders\.coupon[\s\S]*Duration[\s\S]*finance@example\.org/,

@@ -1,7 +1,10 @@
+// The HTML document around a view, and the headers that go with it.
+
 import { hash } from 'node:crypto';
 import type { Context } from 'hono';
 import { raw } from 'hono/html';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
+import { withVisibleDirection } from '../../support/text-direction.ts';
 import { logoSvg } from './components/logo.tsx';
 import type { View } from './page.ts';
 import { chartStyles } from './styles/charts.ts';
@@ -11,11 +14,13 @@ import { productStyles } from './styles/products.ts';
 
 const styles = frameStyles + componentStyles + chartStyles + productStyles;
 const sourceOf = (text: string): string => `'sha256-${hash('sha256', text, 'base64')}'`;
-const policy = `default-src 'none'; style-src ${sourceOf(styles)}; img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'`;
+const policy = `default-src 'none'; style-src ${sourceOf(styles)}; img-src data:; base-uri 'none'; frame-ancestors 'none'`;
 const icon = `data:image/svg+xml,${encodeURIComponent(logoSvg)}`;
 
 /** A whole page that loads nothing. The browser is told to run no script but `script`, and no style but ours. */
 export async function sendDocument(c: Context, view: View, status = 200, script?: string): Promise<Response> {
+  // Browsers hold a form's redirects to this too, and a lapsed sign-in redirects to the issuer.
+  const pagePolicy = c.get('signsInElsewhere') ? policy : `${policy}; form-action 'self'`;
   const page = (
     <html lang="en">
       <head>
@@ -32,8 +37,10 @@ export async function sendDocument(c: Context, view: View, status = 200, script?
       </body>
     </html>
   );
-  return c.html(`<!doctype html>${await page}`, status as ContentfulStatusCode, {
-    'content-security-policy': script ? `${policy}; script-src ${sourceOf(script)}; connect-src 'self'` : policy,
+  return c.html(withVisibleDirection(`<!doctype html>${await page}`), status as ContentfulStatusCode, {
+    'content-security-policy': script
+      ? `${pagePolicy}; script-src ${sourceOf(script)}; connect-src 'self'`
+      : pagePolicy,
     'cache-control': 'no-store',
     'referrer-policy': 'same-origin',
     'x-content-type-options': 'nosniff',

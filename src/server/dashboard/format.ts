@@ -1,11 +1,14 @@
-const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
-const precise = new Intl.NumberFormat('en', { maximumSignificantDigits: 6 });
+// Numbers, times and names as the pages write them.
+
+const exact = new Intl.NumberFormat('en', { maximumSignificantDigits: 15 });
+const rough = new Intl.NumberFormat('en', { maximumSignificantDigits: 6 });
 const short = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
 const day = new Intl.DateTimeFormat('en-GB', { day: 'numeric', month: 'short', timeZone: 'UTC' });
 
-export const formatCompact = (value: number): string => compact.format(value);
-export const formatNumber = (value: number): string =>
-  Math.abs(value) < 1e5 ? precise.format(value) : Math.round(value).toLocaleString('en');
+export const formatNumber = (value: number): string => exact.format(value);
+/** For a figure whose later digits mean nothing, such as an average or the end of an expected range. */
+export const formatEstimate = (value: number): string =>
+  Math.abs(value) < 1e4 ? rough.format(value) : formatNumber(Number(value.toFixed(2)));
 export const formatRate = (fraction: number): string => `${short.format(fraction * 100)}%`;
 export const formatDay = (iso: string): string => day.format(new Date(iso));
 export const formatInstant = (iso: string): string => `${iso.slice(0, 10)} ${iso.slice(11, 16)} UTC`;

@@ -9,6 +9,8 @@ export interface PageRequest {
   caller: Caller;
   /** Where people reach the dashboard, with no slash at the end. */
   publicUrl: string;
+  /** Makes a developer's token for this server and tenant, from any shell. */
+  tokenCommand: string;
   /** A parameter of the page's path. */
   param(name: string): string;
   /** An empty value, as a form sends for a blank field, counts as unset. */

@@ -3,6 +3,7 @@
 import { withRetries } from '../../http/retry.ts';
 import type { Page } from '../../registry/registry.ts';
 import { type Query, queryString, readReply } from '../../registry/remote/api-connection.ts';
+import { leaveIfLargeContract, leaveIfLargeJson } from '../large-requests.ts';
 
 /** Pages read and write only through the API, with their visitor's token, whether it is in this process or another. */
 export interface RegistryApi {
@@ -22,8 +23,12 @@ export function callApi(
     init: { method: string; headers: Record<string, string>; body?: string; signal: AbortSignal },
   ) => Promise<Response>,
 ): RegistryApi {
-  const call = (method: string, path: string, body?: unknown): Promise<{ body: unknown; next: string | undefined }> =>
-    withRetries(
+  async function call(
+    method: string,
+    path: string,
+    body?: unknown,
+  ): Promise<{ body: unknown; next: string | undefined }> {
+    const [response, text] = await withRetries(
       url,
       () =>
         send(url + path, {
@@ -32,12 +37,16 @@ export function callApi(
           body: JSON.stringify(body),
           signal: AbortSignal.timeout(timeoutMs),
         }),
-      async (response) => ({
-        body: await readReply(response, url),
-        next: response.headers.get('x-next-cursor') ?? undefined,
-      }),
+      async (own) => [own, await own.text()] as const,
       { attempts: 1 },
     );
+    if (method === 'GET') (path.startsWith('/contracts/') ? leaveIfLargeContract : leaveIfLargeJson)(text);
+    const { status, statusText, headers } = response;
+    return {
+      body: await readReply(new Response(text || null, { status, statusText, headers }), url),
+      next: headers.get('x-next-cursor') ?? undefined,
+    };
+  }
   return {
     url,
     get: async <Reply>(path: string, query: Query = {}) => (await call('GET', path + queryString(query))).body as Reply,

@@ -6,8 +6,15 @@ import { deleteCookie, getCookie, setCookie } from 'hono/cookie';
 import type { CookieOptions } from 'hono/utils/cookie';
 import type { Settings } from '../../config/settings.ts';
 import { TrothError } from '../../support/errors.ts';
+import type { Attempt } from './issuer-sign-in.ts';
+
+export const callbackPath = '/sign-in/callback';
 
 const sessionSeconds = 30 * 86_400;
+const attemptSeconds = 900;
+/** Browsers drop a cookie of over 4 kB, and an issuer's token can be longer. */
+const pieceLength = 3800;
+const pieces = [0, 1, 2];
 
 /** Only pages accept the cookie: the API takes none. */
 export class Sessions {
@@ -23,15 +30,48 @@ export class Sessions {
   }
 
   token(c: Context): string | undefined {
-    return getCookie(c, this.#cookieName(c));
+    return pieces.map((piece) => getCookie(c, this.#cookieName(c, piece))).join('') || undefined;
   }
 
   start(c: Context, token: string): void {
-    setCookie(c, this.#cookieName(c), token, { ...this.#cookieOptions(c), maxAge: sessionSeconds });
+    if (token.length > pieces.length * pieceLength)
+      throw new TrothError('request-invalid', 'The token is too long for a browser to keep');
+    for (const piece of pieces) {
+      const [name, text] = [this.#cookieName(c, piece), token.slice(piece * pieceLength, (piece + 1) * pieceLength)];
+      if (text) setCookie(c, name, text, { ...this.#cookieOptions(c), maxAge: sessionSeconds });
+      else if (getCookie(c, name)) deleteCookie(c, name, this.#cookieOptions(c));
+    }
   }
 
   end(c: Context): void {
-    deleteCookie(c, this.#cookieName(c), this.#cookieOptions(c));
+    this.start(c, '');
+  }
+
+  callbackUrl(c: Context): string {
+    return this.publicUrl(c) + callbackPath;
+  }
+
+  /** A proxy may hide the host that was asked for, so a visitor who has been sent to it once is believed to be there. */
+  isAtPublicUrl(c: Context): boolean {
+    return new URL(this.publicUrl(c)).host === new URL(c.req.url).host || c.req.query('arrived') !== undefined;
+  }
+
+  publicSignInUrl(c: Context, next: string): string {
+    return `${this.publicUrl(c)}/sign-in?${new URLSearchParams({ next, arrived: '1' })}`;
+  }
+
+  /** Under its own state, so that several tabs can sign in at once. */
+  keepAttempt(c: Context, attempt: Attempt): void {
+    const options = { ...this.#cookieOptions(c), path: callbackPath, maxAge: attemptSeconds };
+    setCookie(c, this.#cookieName(c, attempt.state), JSON.stringify(attempt), options);
+  }
+
+  /** The attempt that the issuer's answer belongs to, if this browser began it. */
+  takeAttempt(c: Context): Attempt | undefined {
+    const state = c.req.query('state');
+    if (!state || !/^[\w-]{20,}$/.test(state)) return undefined;
+    const kept = deleteCookie(c, this.#cookieName(c, state), { ...this.#cookieOptions(c), path: callbackPath });
+    return kept === undefined ? undefined : JSON.parse(kept);
   }
 
   /** Browsers say where a post comes from. `SameSite` is not enough: another port or subdomain is the same site. */
@@ -51,8 +91,8 @@ export class Sessions {
   }
 
   /** Browsers share a host's cookies among its ports, so each server names its own. */
-  #cookieName(c: Context): string {
-    return `troth_${hash('sha256', new URL(this.publicUrl(c)).host).slice(0, 8)}`;
+  #cookieName(c: Context, suffix: string | number): string {
+    return `troth_${hash('sha256', new URL(this.publicUrl(c)).host).slice(0, 8)}_${suffix}`;
   }
 
   #cookieOptions(c: Context): CookieOptions {

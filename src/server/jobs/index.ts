@@ -3,5 +3,6 @@ import { servingJob } from '../serving/job.ts';
 import type { Job } from './job.ts';
 import { missedRunJob } from './missed-runs.ts';
 import { retentionJob } from './retention.ts';
+import { searchIndexJob } from './search-index.ts';
 
-export const jobs: ((services: Services) => Job)[] = [missedRunJob, retentionJob, servingJob];
+export const jobs: ((services: Services) => Job)[] = [missedRunJob, retentionJob, searchIndexJob, servingJob];

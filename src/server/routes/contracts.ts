@@ -1,8 +1,10 @@
 import { z } from '@hono/zod-openapi';
 import { publishContract } from '../../registry/publish.ts';
 import { getVersion, pageCurrentVersions, pageVersions, readStored } from '../../registry/versions.ts';
+import type { Db } from '../../store/open-store.ts';
 import { TrothError } from '../../support/errors.ts';
 import { jsonBody, jsonReply, type RouteGroup, route } from '../context.ts';
+import { largeContract, leaveIfLargeContract, leaveIfLargeJson, leaveServerThread } from '../large-requests.ts';
 import { audit } from './changes.ts';
 import { contractSummary, itemsOf, name, named, paging } from './shapes.ts';
 
@@ -64,9 +66,24 @@ const version = route('viewer', {
   responses: { 200: detail },
 });
 
+/** Publishing reads an earlier version too. */
+async function hasLargeVersion(db: Db, contract: string): Promise<boolean> {
+  const { length, marker } = largeContract;
+  const large = await db
+    .selectFrom('contract_versions')
+    .select('id')
+    .where('name', '=', contract)
+    .where((is) => is(is.fn('length', ['content']), '>', length).or('content', 'like', `%${marker}%`))
+    .limit(1)
+    .executeTakeFirst();
+  return large !== undefined;
+}
+
 export const contractRoutes: RouteGroup = (api) => {
   api.openapi(publish, async (c) => {
     const body = c.req.valid('json');
+    leaveIfLargeContract(await c.req.text());
+    if (await hasLargeVersion(c.get('db'), body.name)) leaveServerThread();
     const contract = readStored(body);
     if (contract.id !== body.name || contract.version !== body.version) {
       const inside = `"${contract.id}" v${contract.version}`;
@@ -78,12 +95,14 @@ export const contractRoutes: RouteGroup = (api) => {
     return c.json(published, published.outcome === 'published' ? 201 : 200);
   });
   api.openapi(list, async (c) => c.json(itemsOf(c, await pageCurrentVersions(c.get('db'), c.req.valid('query')))));
-  api.openapi(current, async (c) => c.json(await getVersion(c.get('db'), c.req.valid('param').name)));
+  api.openapi(current, async (c) =>
+    c.json(await getVersion(c.get('db'), c.req.valid('param').name, undefined, leaveIfLargeJson)),
+  );
   api.openapi(versions, async (c) =>
     c.json(itemsOf(c, await pageVersions(c.get('db'), c.req.valid('param').name, c.req.valid('query')))),
   );
   api.openapi(version, async (c) => {
     const wanted = c.req.valid('param');
-    return c.json(await getVersion(c.get('db'), wanted.name, wanted.version));
+    return c.json(await getVersion(c.get('db'), wanted.name, wanted.version, leaveIfLargeJson));
   });
 };

@@ -11,6 +11,7 @@ import { runStatuses } from '../../store/registry-tables.ts';
 import { redact } from '../../support/secrets.ts';
 import { type ApiEnv, jsonBody, jsonReply, type RouteGroup, route } from '../context.ts';
 import { runPage } from '../dashboard/links.ts';
+import { leaveIfLargeJson } from '../large-requests.ts';
 import { akadResult, clause, postedRun, runOf } from './posted-runs.ts';
 import { instant, itemsOf, name, paging, resultSummary } from './shapes.ts';
 
@@ -45,6 +46,7 @@ const list = route('viewer', {
   request: {
     query: z.object({
       contract_name: name.optional(),
+      contract_like: name.optional().describe("Any part of the contract's name, in any letter case"),
       status: z.union([status, z.array(status)]).optional(),
       server: z.string().optional(),
       since: instant.optional(),
@@ -91,10 +93,11 @@ export const resultRoutes: RouteGroup = (api, { dashboardUrl }) => {
   });
 
   api.openapi(list, async (c) => {
-    const { contract_name, status, since, until, ...rest } = c.req.valid('query');
+    const { contract_name, contract_like, status, since, until, ...rest } = c.req.valid('query');
     const page = await pageRuns(c.get('db'), {
       ...rest,
       contract: contract_name,
+      contractLike: contract_like,
       statuses: status && [status].flat(),
       since: since === undefined ? undefined : Date.parse(since),
       until: until === undefined ? undefined : Date.parse(until),
@@ -103,7 +106,7 @@ export const resultRoutes: RouteGroup = (api, { dashboardUrl }) => {
   });
 
   api.openapi(detail, async (c) => {
-    const found = await getRun(c.get('db'), c.req.valid('param').id);
+    const found = await getRun(c.get('db'), c.req.valid('param').id, leaveIfLargeJson);
     return c.json({ ...found, clause_results: toAkadResult(found.run).clause_results });
   });
 };

@@ -9,25 +9,30 @@ import { describeError, TrothError } from '../../support/errors.ts';
 import { redact } from '../../support/secrets.ts';
 import { clockOf } from '../clock.ts';
 import { tenantPolicy } from '../isolation/tenant-policy.ts';
+import type { ForwardedRequest } from './forwarded-request.ts';
 import { type TaskName, tasks } from './tasks.ts';
 
 export interface Order {
   settings: SettingValues;
   tenant: string;
   actor: string;
-  task: TaskName;
+  task: TaskName | 'request';
   input: unknown;
 }
 
 export type Report = { log: string } | { result: unknown } | { error: { code: string | undefined; message: string } };
 
 /** The life of a worker process: one order at a time, all for one tenant. `scratch` is its temporary folder. */
-export function work(scratch: string): void {
+export function work(
+  scratch: string,
+  answer: (settings: Settings, request: ForwardedRequest) => Promise<unknown>,
+): void {
   let store: Store | undefined;
   const report = (message: Report): void => void process.send?.(message);
 
   async function carryOut({ settings: values, tenant, actor, task, input }: Order): Promise<unknown> {
     const settings = new Settings(values);
+    if (task === 'request') return answer(settings, input as ForwardedRequest);
     store ??= await openStore({ settings });
     const grants = await grantsOf(store, tenant);
     const tenants = (await listTenants(store)).map(({ slug }) => slug);

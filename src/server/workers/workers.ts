@@ -1,6 +1,8 @@
 import type { Settings, SettingValues } from '../../config/settings.ts';
 import { locateStore } from '../../store/locate-store.ts';
+import type { ForwardedReply, ForwardedRequest } from './forwarded-request.ts';
 import type { TaskInput, TaskName, TaskResult } from './tasks.ts';
+import type { Order } from './work.ts';
 import { type Limits, Worker } from './worker.ts';
 
 export interface Author {
@@ -25,38 +27,46 @@ export class Workers {
     this.#settings = { ...settings.values(), TROTH_HOME: settings.home, TROTH_DATABASE_URL };
   }
 
-  async carryOut<Name extends TaskName>(
+  carryOut<Name extends TaskName>(
     author: Author,
     task: Name,
     input: TaskInput<Name>,
     limits: Limits,
   ): Promise<TaskResult<Name>> {
+    return this.#send(author, task, input, limits);
+  }
+
+  /** For an API request. */
+  answer<Name extends TaskName>(author: Author, task: Name, input: TaskInput<Name>): Promise<TaskResult<Name>> {
+    return this.#inTurn(author.tenant, () => this.#send(author, task, input, requestLimits));
+  }
+
+  /** Has a worker answer a whole request. */
+  forward(author: Author, request: ForwardedRequest): Promise<ForwardedReply> {
+    return this.#inTurn(author.tenant, () => this.#send(author, 'request', request, requestLimits));
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#idle.keys(), ...this.#busy].map((worker) => this.#wake(worker).end()));
+  }
+
+  async #send<Result>(author: Author, task: Order['task'], input: unknown, limits: Limits): Promise<Result> {
     const worker = this.#take(author.tenant);
     this.#busy.add(worker);
     try {
-      return (await worker.carryOut({ ...author, settings: this.#settings, task, input }, limits)) as TaskResult<Name>;
+      return (await worker.carryOut({ ...author, settings: this.#settings, task, input }, limits)) as Result;
     } finally {
       this.#busy.delete(worker);
       this.#keep(worker, author.tenant);
     }
   }
 
-  /** For an API request. A tenant's requests take turns, so that they cannot start processes without end. */
-  answer<Name extends TaskName>(author: Author, task: Name, input: TaskInput<Name>): Promise<TaskResult<Name>> {
-    const before = this.#turns.get(author.tenant) ?? Promise.resolve();
-    const result = before.then(() => this.carryOut(author, task, input, requestLimits));
-    this.#turns.set(
-      author.tenant,
-      result.then(
-        () => {},
-        () => {},
-      ),
-    );
+  /** A tenant's requests take turns, so that they cannot start processes without end. */
+  #inTurn<Result>(tenant: string, work: () => Promise<Result>): Promise<Result> {
+    const result = (this.#turns.get(tenant) ?? Promise.resolve()).then(work);
+    const ignore = (): void => {};
+    this.#turns.set(tenant, result.then(ignore, ignore));
     return result;
-  }
-
-  async close(): Promise<void> {
-    await Promise.all([...this.#idle.keys(), ...this.#busy].map((worker) => this.#wake(worker).end()));
   }
 
   #take(tenant: string): Worker {

@@ -37,6 +37,6 @@ export const Form: FC<PropsWithChildren<FormProps>> = ({ caller, action, submit,
 export const ViewerNote: FC<{ caller: Caller; to: string }> = ({ caller, to }) =>
   mayEdit(caller) ? null : (
     <p class="muted">
-      You are a viewer. <a href="/sign-in">Sign in</a> with the developer role to {to}.
+      You are a viewer. <a href="/sign-in/token">Sign in</a> with the developer role to {to}.
     </p>
   );

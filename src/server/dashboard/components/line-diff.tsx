@@ -1,12 +1,21 @@
+// Two documents, line by line.
+
 import { structuredPatch } from 'diff';
 import type { FC } from 'hono/jsx';
+import { leaveServerThread } from '../../large-requests.ts';
 import { Empty } from './blocks.tsx';
 
-const longestWorkMs = 1000;
+const quickWorkMs = 25;
+const longestWorkMs = 2000;
 const lineTones: Record<string, string> = { '+': 'good', '-': 'bad' };
 
 export const LineDiff: FC<{ before: string; after: string }> = ({ before, after }) => {
-  const patch = structuredPatch('', '', before, after, '', '', { context: 3, timeout: longestWorkMs });
+  const patchWithin = (timeout: number) => structuredPatch('', '', before, after, '', '', { context: 3, timeout });
+  let patch = patchWithin(quickWorkMs);
+  if (!patch) {
+    leaveServerThread();
+    patch = patchWithin(longestWorkMs);
+  }
   if (!patch)
     return <Empty title="These documents differ too much to set side by side">The list above is complete.</Empty>;
   return (

@@ -1,3 +1,5 @@
+// The charts of a contract's runs.
+
 import type { FC } from 'hono/jsx';
 import type { SeriesPoint } from '../../../registry/health.ts';
 import { formatDuration, formatRate } from '../format.ts';

@@ -1,103 +1,95 @@
-import { raw } from 'hono/html';
-import type { FC } from 'hono/jsx';
-import type { Party } from '../../../contract/model.ts';
+// A contract's first tab: its charts, its runs, and who stands behind it.
+
 import type { SeriesPoint } from '../../../registry/health.ts';
 import type { RunSummary } from '../../../registry/registry.ts';
 import { contractPath } from '../../../registry/remote/client.ts';
-import { badgeSvg } from '../../badge-svg.ts';
-import { Card, Empty, Facts, NextPage, Tags } from '../components/blocks.tsx';
+import type { ProductDetail } from '../../../serving/catalog/shapes.ts';
+import { TrothError } from '../../../support/errors.ts';
+import { AboutContract } from '../components/about-contract.tsx';
+import { Card, Empty } from '../components/blocks.tsx';
 import { ContractHeading, fetchShownContract, type ShownContract } from '../components/contract-heading.tsx';
+import { Pager, runPagerLabels } from '../components/pager.tsx';
+import { apiPathOf } from '../components/product-heading.tsx';
 import { RunCharts } from '../components/run-charts.tsx';
 import { RunTable } from '../components/run-table.tsx';
-import { formatDuration } from '../format.ts';
 import { contractPage } from '../links.ts';
 import type { DashboardPage } from '../page.ts';
+import type { RegistryApi } from '../registry-api.ts';
 
-const Person: FC<{ party: Party }> = ({ party: { team, email } }) => (
-  <div>
-    {team}
-    {email && (
-      <small>
-        <a href={`mailto:${encodeURIComponent(email).replace('%40', '@')}`}>{email}</a>
-      </small>
-    )}
-  </div>
-);
-
-const About: FC<ShownContract & { apiUrl: string }> = ({ health, contract, apiUrl }) => (
-  <Card title="About">
-    <Facts
-      facts={{
-        Owner: contract?.owner ? <Person party={contract.owner} /> : 'None named',
-        Consumers: contract?.consumers.length
-          ? contract.consumers.map((party) => <Person party={party} />)
-          : 'None named',
-        Domain: contract?.domain,
-        Status: contract?.status,
-        'Expected run': contract?.expectedRunSeconds
-          ? `every ${formatDuration(contract.expectedRunSeconds * 1000)}`
-          : undefined,
-        Tags: contract?.tags.length ? <Tags tags={contract.tags} /> : undefined,
-        Badge: (
-          <details>
-            <summary>{raw(badgeSvg(health.state))}</summary>
-            <pre class="wrap">{`![data contract](<${apiUrl}${health.badge_path}>)`}</pre>
-          </details>
-        ),
-      }}
-    />
-  </Card>
-);
+async function fetchOwnProduct(api: RegistryApi, { contract }: ShownContract): Promise<ProductDetail | undefined> {
+  if (!contract || contract.dataProduct !== contract.id) return undefined;
+  return api.get<ProductDetail>(apiPathOf(contract.id)).catch((error) => {
+    if (error instanceof TrothError) return undefined;
+    throw error;
+  });
+}
 
 export const contractRuns: DashboardPage = {
   path: '/ui/contracts/:name',
   section: 'Overview',
-  async render({ api, param, query }) {
+  async render({ api, param, query, queries, publicUrl, tokenCommand }) {
     const shown = await fetchShownContract(api, param('name'));
-    const { name } = shown.health;
+    const { health } = shown;
+    const { name } = health;
     const server = query('server');
-    const [series, runs] = await Promise.all([
-      api.get<SeriesPoint[]>(`/api${contractPath(name)}/series`, { server }),
+    const seriesOn = (own?: string): Promise<SeriesPoint[]> =>
+      api.get(`/api${contractPath(name)}/series`, { server: own });
+    const [latest, runs, product] = await Promise.all([
+      seriesOn(),
       api.getPage<RunSummary>('/validation-results', {
         contract_name: name,
         server,
         limit: 10,
         cursor: query('cursor'),
       }),
+      fetchOwnProduct(api, shown),
     ]);
-    // One line through the runs of two servers would mean nothing.
-    const charted = series.at(-1)?.server;
-    const servers = [...new Set(series.flatMap((run) => run.server ?? []))];
+    // One line through the runs of two servers would mean nothing, so the one that the state rests on is charted.
+    const charted = server ?? (health.failing_since ? health.server : health.due_on) ?? latest.at(-1)?.server ?? null;
+    const isMixed = latest.some((run) => run.server !== charted);
+    const series = isMixed && charted ? await seriesOn(charted) : latest.filter((run) => run.server === charted);
+    const servers = [...new Set([charted, ...latest.map((run) => run.server)].flatMap((own) => own ?? []))].sort();
     const body = (
       <>
         <ContractHeading {...shown} tab="" />
-        {(servers.length > 1 || server) && (
-          <p class="muted">
-            Charts show the server <strong>{charted}</strong>.{' '}
-            {server ? (
-              <a href={contractPage(name)}>All servers</a>
-            ) : (
-              servers.map((own) => (
-                <a class="chip" href={contractPage(name, '', { server: own })}>
-                  {own}
-                </a>
-              ))
+        {series.length > 0 && servers.length > 0 && (
+          <div class="heading">
+            <h2 class="large">{charted ? `Charts of ${charted}` : 'Charts of the runs that name no server'}</h2>
+            {(isMixed || server) && (
+              <nav class="switch" aria-label="Server">
+                {servers.map((own) => (
+                  <a href={contractPage(name, '', { server: own })} aria-current={own === charted ? 'true' : undefined}>
+                    {own}
+                  </a>
+                ))}
+              </nav>
             )}
-          </p>
+          </div>
         )}
-        <RunCharts series={series.filter((run) => run.server === charted)} />
+        <RunCharts series={series} />
         <div class="split">
-          <Card title="Runs">
+          <Card
+            title={server ? `Runs on ${server}` : 'Runs'}
+            aside={server && <a href={contractPage(name)}>All servers</a>}
+          >
             {runs.items.length > 0 ? (
               <RunTable runs={runs.items} />
             ) : (
-              <Empty title="No runs yet" command={`troth test CONTRACT.yaml --registry-url ${api.url}`}>
+              <Empty
+                title="No runs yet"
+                command={`export TROTH_TOKEN=$(${tokenCommand})\ntroth test CONTRACT.yaml --registry-url ${api.url}`}
+              >
                 Test the data, and its results and charts appear here.
               </Empty>
             )}
-            <NextPage label="Older runs" href={runs.next && contractPage(name, '', { server, cursor: runs.next })} />
+            <Pager
+              cursors={queries('cursor')}
+              next={runs.next}
+              href={(cursor) => contractPage(name, '', { server, cursor })}
+              labels={runPagerLabels}
+            />
           </Card>
-          <About {...shown} apiUrl={api.url} />
+          <AboutContract {...shown} publicUrl={publicUrl} product={product} />
         </div>
       </>
     );

@@ -1,3 +1,5 @@
+// A contract's columns, rules and service levels.
+
 import type { FC } from 'hono/jsx';
 import { allColumns } from '../../../contract/columns.ts';
 import { type Table as ContractTable, formatPath } from '../../../contract/model.ts';
@@ -6,6 +8,7 @@ import { constraintsOf, describeRule } from '../../../convert/export/describe.ts
 import { counted } from '../../../report/wording.ts';
 import { Card, Table, Tags } from '../components/blocks.tsx';
 import { ContractHeading, fetchShownContract, NotPublished } from '../components/contract-heading.tsx';
+import { OldVersionNotice } from '../components/old-version.tsx';
 import type { DashboardPage } from '../page.ts';
 
 const Columns: FC<{ table: ContractTable }> = ({ table }) => (
@@ -17,10 +20,12 @@ const Columns: FC<{ table: ContractTable }> = ({ table }) => (
           {column.description && <small>{column.description}</small>}
         </td>
         <td>
-          {column.logicalType ?? '–'}
-          {column.physicalType && <small>{column.physicalType}</small>}
+          <span class="word">{column.logicalType ?? '–'}</span>
+          {column.physicalType && (
+            <small class={column.physicalType.length > 30 ? undefined : 'word'}>{column.physicalType}</small>
+          )}
         </td>
-        <td>
+        <td class="promises">
           {path.length === 1 && table.primaryKey.includes(column.name) && <span class="chip accent">primary key</span>}
           {column.classification && <span class="chip late">{column.classification}</span>}
           {constraintsOf(column).map(([key, text]) => key !== 'logicalType' && <span class="chip">{text}</span>)}
@@ -60,6 +65,7 @@ export const contractSchema: DashboardPage = {
     const body = (
       <>
         <ContractHeading {...shown} tab="schema" />
+        <OldVersionNotice {...shown} tab="schema" />
         {!contract && <NotPublished />}
         {contract?.tables.map((table) => (
           <>

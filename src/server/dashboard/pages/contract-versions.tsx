@@ -1,3 +1,5 @@
+// A contract's versions, and what changed between any two.
+
 import type { FC } from 'hono/jsx';
 import { dump } from 'js-yaml';
 import { isBreaking } from '../../../contract/diff/change.ts';
@@ -5,9 +7,11 @@ import { diffContracts } from '../../../contract/diff/diff-contracts.ts';
 import type { Contract } from '../../../contract/model.ts';
 import type { ContractSummary } from '../../../registry/registry.ts';
 import { contractPath } from '../../../registry/remote/client.ts';
+import { compareVersions } from '../../../registry/version-order.ts';
 import { Age, Card, Empty, Table } from '../components/blocks.tsx';
 import { ContractHeading, fetchShownContract, fetchVersion, NotPublished } from '../components/contract-heading.tsx';
 import { LineDiff } from '../components/line-diff.tsx';
+import { OldVersionNotice } from '../components/old-version.tsx';
 import { Status } from '../components/status.tsx';
 import { contractPage } from '../links.ts';
 import type { DashboardPage } from '../page.ts';
@@ -35,7 +39,7 @@ const Comparison: FC<{ from: Contract; to: Contract; versions: ContractSummary[]
       title={`Changes from v${from.version} to v${to.version}`}
       aside={`${breaking} breaking, ${changes.length - breaking} safe`}
     >
-      <form class="filters">
+      <form class="filters" autocomplete="off">
         <Choice label="From" versions={versions} chosen={from} />
         <Choice label="To" versions={versions} chosen={to} />
         <button type="submit">Compare</button>
@@ -93,13 +97,16 @@ export const contractVersions: DashboardPage = {
   async render({ api, param, query }) {
     const shown = await fetchShownContract(api, param('name'), query('to'));
     const { contract: to, health } = shown;
-    const versions = await api.get<ContractSummary[]>(`${contractPath(health.name)}/versions`);
+    const published = await api.get<ContractSummary[]>(`${contractPath(health.name)}/versions`);
+    // By number, not by date: a fix to an older line may be published after a newer major.
+    const versions = published.toSorted((a, b) => compareVersions(b.version, a.version));
     const earlier =
       query('from') ?? versions[versions.findIndex(({ version }) => version === to?.version) + 1]?.version;
     const from = earlier === undefined ? undefined : await fetchVersion(api, health.name, earlier);
     const body = (
       <>
         <ContractHeading {...shown} tab="versions" />
+        <OldVersionNotice {...shown} tab="versions" />
         {to ? (
           <div class="split">
             <div>

@@ -1,9 +1,12 @@
+// The first page: contracts by state, and the latest breaches.
+
 import type { FC } from 'hono/jsx';
 import type { ContractHealth, ContractState, Overview } from '../../../registry/health.ts';
 import type { RunSummary } from '../../../registry/registry.ts';
 import { queryString } from '../../../registry/remote/api-connection.ts';
 import { counted, formatCount } from '../../../report/wording.ts';
-import { Age, Card, Empty, Heading, NextPage, Table } from '../components/blocks.tsx';
+import { Age, Card, Empty, Heading, Table } from '../components/blocks.tsx';
+import { Pager } from '../components/pager.tsx';
 import { RunTable } from '../components/run-table.tsx';
 import { RunStrip, Status, toneOf } from '../components/status.tsx';
 import { formatDay } from '../format.ts';
@@ -15,6 +18,7 @@ const tiles: [ContractState, label: string, meaning: string][] = [
   ['breach', 'In breach', 'broke a promise'],
   ['error', 'In error', 'could not be checked'],
   ['overdue', 'Overdue', 'missed an expected run'],
+  ['untested', 'Untested', 'has had no run'],
 ];
 
 const ContractRow: FC<{ contract: ContractHealth }> = ({ contract }) => (
@@ -49,7 +53,7 @@ const ContractRow: FC<{ contract: ContractHealth }> = ({ contract }) => (
 export const overview: DashboardPage = {
   path: '/',
   section: 'Overview',
-  async render({ api, query }) {
+  async render({ api, query, queries, tokenCommand }) {
     const state = query('state');
     const [{ counts, contracts, next_cursor }, breaches] = await Promise.all([
       api.get<Overview>('/api/overview', { state, cursor: query('cursor') }),
@@ -57,7 +61,11 @@ export const overview: DashboardPage = {
     ]);
     const total = Object.values(counts).reduce((sum, count) => sum + count);
     const troubled = counts.breach + counts.error + counts.overdue;
-    const start = `troth publish CONTRACT.yaml --registry-url ${api.url}\ntroth test CONTRACT.yaml --registry-url ${api.url}`;
+    const start = [
+      `export TROTH_TOKEN=$(${tokenCommand})`,
+      `troth publish CONTRACT.yaml --registry-url ${api.url}`,
+      `troth test CONTRACT.yaml --registry-url ${api.url}`,
+    ].join('\n');
     const body = (
       <>
         <Heading
@@ -68,7 +76,7 @@ export const overview: DashboardPage = {
           }
         >
           <search>
-            <form action={searchPage()}>
+            <form action={searchPage()} autocomplete="off">
               <input
                 type="search"
                 name="q"
@@ -94,7 +102,7 @@ export const overview: DashboardPage = {
         <Card title="Contracts" aside={state && <a href="/">Show all</a>}>
           {total === 0 ? (
             <Empty title="No contracts yet" command={start}>
-              Publish a contract, then test your data against it.
+              Make a token where the server runs, publish a contract, then test your data against it.
             </Empty>
           ) : contracts.length === 0 ? (
             <Empty title="No contract is in this state">
@@ -107,7 +115,11 @@ export const overview: DashboardPage = {
               ))}
             </Table>
           )}
-          <NextPage href={next_cursor && `/${queryString({ state, cursor: next_cursor })}`} />
+          <Pager
+            cursors={queries('cursor')}
+            next={next_cursor}
+            href={(cursor) => `/${queryString({ state, cursor })}`}
+          />
         </Card>
         <Card title="Recent breaches and errors" aside={<a href={breachesPage()}>See all</a>}>
           {breaches.length > 0 ? (

@@ -1,11 +1,14 @@
+// One run: every check, those that did not hold first.
+
 import type { FC } from 'hono/jsx';
 import type { Check, Run } from '../../../checks/run.ts';
 import type { RunDetail } from '../../../registry/runs.ts';
+import { findingOf } from '../../../report/finding.ts';
 import { sampleTable } from '../../../report/samples.ts';
 import { counted, describeDataset, formatCount, problemsOf, subjectOf, summarise } from '../../../report/wording.ts';
 import { Card, Facts, Heading, Table } from '../components/blocks.tsx';
 import { Status } from '../components/status.tsx';
-import { formatDuration, formatInstant, formatNumber } from '../format.ts';
+import { formatDuration, formatEstimate, formatInstant, formatNumber } from '../format.ts';
 import { contractPage } from '../links.ts';
 import type { DashboardPage } from '../page.ts';
 
@@ -15,7 +18,7 @@ const Samples: FC<{ check: Check; run: Run }> = ({ check, run }) => {
   return (
     <div class="scroll samples">
       <table>
-        <caption>Sample rows</caption>
+        <caption>{samples.caption}</caption>
         <thead>
           <tr>
             {samples.headings.map((heading) => (
@@ -44,23 +47,39 @@ const textOf = (value: unknown): string | undefined =>
       ? value
       : JSON.stringify(value ?? undefined);
 
+/** Rows may be personal data, so a run is recorded without them unless its author asks. */
+const WhyNoSamples: FC = () => (
+  <p class="problem muted">
+    <span>
+      This run has no sample rows. They are recorded only on request: test with <code>--include-failed-samples</code>,
+      or set <code>samples: true</code> in the SDK. A check on a whole table has none, and sensitive columns are left
+      out.
+    </span>
+  </p>
+);
+
+function expectedRange({ diagnostics }: Check): string | undefined {
+  const { expected_band: band, value } = diagnostics ?? {};
+  if (!band) return undefined;
+  const ends = Number.isInteger(value) ? [Math.ceil(band.low), Math.floor(band.high)] : [band.low, band.high];
+  return ends.map((end) => formatEstimate(end || 0)).join(' to ');
+}
+
 const Problem: FC<{ check: Check; run: Run }> = ({ check, run }) => {
-  const band = check.diagnostics?.expected_band;
+  const finding = findingOf({
+    ...check,
+    expected: check.expected ?? check.diagnostics?.threshold,
+    observed: check.observed ?? textOf(check.diagnostics?.value),
+  } as Check);
   return (
     <article class="problem">
       <h3>
         <Status of={check.result} /> {check.name}
       </h3>
-      {check.reason && <p>{check.reason}</p>}
+      {check.reason && !finding.observed?.startsWith(check.reason) && <p>{check.reason}</p>}
       <Facts
         inline
-        facts={{
-          On: subjectOf(check),
-          Expected: band
-            ? `${formatNumber(band.low)} to ${formatNumber(band.high)}`
-            : (check.expected ?? check.diagnostics?.threshold),
-          Observed: check.observed ?? textOf(check.diagnostics?.value),
-        }}
+        facts={{ On: subjectOf(check), Expected: expectedRange(check) ?? finding.expected, Observed: finding.observed }}
       />
       <Samples check={check} run={run} />
       {check.implementation && (
@@ -80,6 +99,8 @@ export const run: DashboardPage = {
     const { run, ...summary } = await api.get<RunDetail>(`/validation-results/${encodeURIComponent(param('id'))}`);
     const problems = problemsOf(run);
     const others = ['skipped', 'passed'].flatMap((result) => run.checks.filter((check) => check.result === result));
+    const lacksSamples =
+      problems.some(({ result }) => result !== 'error') && problems.every((check) => !sampleTable(check, run));
     const name = summary.contract_name;
     const body = (
       <>
@@ -118,6 +139,7 @@ export const run: DashboardPage = {
             {problems.map((check) => (
               <Problem check={check} run={run} />
             ))}
+            {lacksSamples && <WhyNoSamples />}
           </Card>
         )}
         {others.length > 0 && (

@@ -1,19 +1,22 @@
+// The search for contracts.
+
 import type { SearchHit } from '../../../registry/search.ts';
-import { Card, Empty, Heading, NextPage, Table } from '../components/blocks.tsx';
+import { Card, Empty, Heading, Table } from '../components/blocks.tsx';
+import { Pager } from '../components/pager.tsx';
 import { contractPage, searchPage } from '../links.ts';
 import type { DashboardPage } from '../page.ts';
 
 export const search: DashboardPage = {
   path: searchPage(),
   section: 'Search',
-  async render({ api, query }) {
+  async render({ api, query, queries }) {
     const q = query('q');
     const { items, next } = await api.getPage<SearchHit>('/api/search', { q, cursor: query('cursor') });
     const body = (
       <>
         <Heading title="Search" below="Find contracts by name, table, column, owner or tag" />
         <Card>
-          <form class="filters">
+          <form class="filters" autocomplete="off">
             <input
               class="grow"
               type="search"
@@ -51,11 +54,11 @@ export const search: DashboardPage = {
           ) : q ? (
             <Empty title={`Nothing matches “${q}”`}>Try fewer words, or a part of a word.</Empty>
           ) : (
-            <Empty title="No contracts yet" command="troth publish CONTRACT.yaml">
-              Publish one, and it can be found here.
+            <Empty title="No contracts yet">
+              <a href="/">Publish one</a>, and it can be found here.
             </Empty>
           )}
-          <NextPage href={next && searchPage({ q, cursor: next })} />
+          <Pager cursors={queries('cursor')} next={next} href={(cursor) => searchPage({ q, cursor })} />
         </Card>
       </>
     );

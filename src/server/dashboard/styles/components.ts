@@ -1,11 +1,14 @@
+// The styles of cards, tables, labels and forms.
+
 export const componentStyles = `
 .card { background: var(--card); border: 1px solid var(--edge); border-radius: 12px; box-shadow: var(--shadow); overflow: hidden }
 .card > header, .card > footer { display: flex; align-items: baseline; justify-content: space-between; gap: 16px; padding: 13px 18px }
 .card > header { border-bottom: 1px solid var(--edge) }
 .card > header h2 { flex-shrink: 0; max-width: 75% }
 .card > footer { justify-content: end; border-top: 1px solid var(--edge) }
+.card > .pager { justify-content: space-between }
 .padded { padding: 16px 18px }
-.tiles { display: grid; grid-template-columns: repeat(4, minmax(0, 1fr)); gap: 14px }
+.tiles { display: grid; grid-auto-flow: column; grid-auto-columns: minmax(0, 1fr); gap: 14px }
 .tile { display: grid; align-content: start; padding: 14px 18px; color: var(--text) }
 .tile:hover, .tile[aria-current] { border-color: var(--tone); text-decoration: none }
 .tile span { font-weight: 500 }
@@ -21,6 +24,9 @@ tbody tr:hover { background: color-mix(in srgb, var(--sunken) 55%, transparent) 
 .number { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums }
 .number, .tight { width: 1% }
 .label { width: 18% }
+.promises { min-width: 7.5em }
+.word { overflow-wrap: normal }
+.scope { overflow: hidden; display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 2 }
 .name { font-weight: 600; color: var(--text) }
 time { white-space: nowrap }
 
@@ -57,7 +63,7 @@ time { white-space: nowrap }
 .problem .status { margin-right: 6px }
 .samples caption { padding-bottom: 4px; text-align: left; font-size: 12px; color: var(--muted) }
 .samples table { width: auto; min-width: 50%; border: 1px solid var(--edge) }
-.samples td { padding-block: 5px; font: 12.5px/1.6 var(--mono); overflow-wrap: break-word }
+.samples td { unicode-bidi: isolate; padding-block: 5px; font: 12.5px/1.6 var(--mono); overflow-wrap: break-word }
 .diff pre { min-width: max-content; padding: 0 0 6px; border-radius: 0; border-top: 1px solid var(--edge); background: none }
 .diff span { display: block; padding: 0 18px }
 .diff .muted { margin-bottom: 6px; padding-block: 4px; background: var(--sunken) }
@@ -85,12 +91,21 @@ label > input, label > select, label > textarea { min-width: 0 }
 .operation pre { max-height: 420px }
 .operation pre:empty { display: none }
 
-@media (max-width: 800px) {
-  .tiles { grid-template-columns: repeat(2, minmax(0, 1fr)); gap: 10px }
+@media screen and (max-width: 800px) {
+  .tiles { grid-auto-flow: row; grid-template-columns: repeat(2, minmax(0, 1fr)); gap: 10px }
+  .tiles > :last-child:nth-child(odd) { grid-column: 1 / -1 }
   th, td { padding-inline: 6px }
   tr > :first-child, .card > header, .filters, .problem { padding-left: 14px }
   tr > :last-child, .card > header, .filters, .problem { padding-right: 14px }
   .label { width: auto }
   input, select { font-size: 16px }
+}
+@media print {
+  .card, .scroll { overflow: visible; box-shadow: none }
+  .card > .pager, .action, .filters button, search { display: none }
+  tr, .chart, .tile, .problem { break-inside: avoid }
+  th, td { padding-inline: 6px }
+  .samples td { overflow-wrap: anywhere }
+  pre, .diff pre { min-width: 0; white-space: pre-wrap }
 }
 `;

@@ -7,7 +7,7 @@ export const frameStyles = `
   --shadow: 0 1px 2px #1018280d;
   --mono: ui-monospace, SFMono-Regular, Menlo, Consolas, "Liberation Mono", monospace;
 }
-@media (prefers-color-scheme: dark) {
+@media screen and (prefers-color-scheme: dark) {
   :root {
     --page: #0d0f14; --card: #151821; --sunken: #1c202b; --edge: #272c39; --text: #e8eaf0; --muted: #98a1b3;
     --accent: #9aa3ff; --good: #4ccb8b; --bad: #ff7b86; --warn: #f2b24c; --late: #c0a1ff; --shadow: none;
@@ -59,18 +59,26 @@ main > * + *, .split > div > * + * { margin-top: 18px }
 .split { display: grid; grid-template-columns: minmax(0, 1fr) 290px; gap: 18px; align-items: start }
 .gate { max-width: 420px; padding: 16vh 16px 0 }
 .gate .logo { justify-content: center }
-.gate form { display: grid; gap: 14px; padding: 28px }
+.gate form { display: grid; grid-template-columns: minmax(0, 1fr); gap: 14px; padding: 28px }
+.gate .issuer { padding: 8px 16px; border-radius: 8px; background: #4f46e5; color: #fff; font-weight: 600; text-align: center }
 
 @media (max-width: 1100px) { .split { grid-template-columns: minmax(0, 1fr) } }
-@media (max-width: 800px) {
+@media screen and (max-width: 800px) {
   .frame { display: block; background: none }
   .side { position: static; height: auto; flex-flow: row wrap; align-items: center; gap: 8px; padding: 12px 8px 8px; border: 0; border-bottom: 1px solid var(--edge) }
-  .side nav { order: 1; display: flex; width: 100%; overflow-x: auto }
+  .side nav { order: 1; display: flex; flex-wrap: wrap; width: 100% }
   .side nav a { padding-inline: 6px; font-size: 13px }
   .side nav svg { display: none }
   .account { margin: 0 0 0 auto; padding: 0; border: 0 }
   .account small, .wide { display: none }
   main { padding: 18px 14px 40px }
   .heading search, .heading input { width: 100% }
+}
+@media print {
+  :root { --page: #fff; color-scheme: light; print-color-adjust: exact }
+  body { font-size: 12px }
+  .frame { display: block; background: none }
+  .side { display: none }
+  main { padding: 0 }
 }
 `;

@@ -2,7 +2,7 @@ export const productStyles = `
 .figure { display: grid; align-content: start; padding: 14px 18px }
 .figure strong { font-size: 24px; line-height: 1.45; font-weight: 650; letter-spacing: -.01em }
 h2.large { font-size: 17px; font-weight: 650 }
-.switch { display: flex; padding: 3px; border: 1px solid var(--edge); border-radius: 9px; background: var(--sunken) }
+.switch { display: flex; flex-wrap: wrap; padding: 3px; border: 1px solid var(--edge); border-radius: 9px; background: var(--sunken) }
 .switch a { padding: 3px 12px; border-radius: 6px; font-size: 13px; color: var(--muted) }
 .switch [aria-current] { background: var(--card); box-shadow: var(--shadow); color: var(--text); font-weight: 500 }
 .whole { white-space: nowrap }
