@@ -19,6 +19,8 @@ export interface Shape {
 export interface TypeEquivalence {
   /** `text`, `string` and `varchar` are one type. */
   oneTextType?: boolean;
+  /** `CHAR` is one more name for it, and pads nothing. */
+  charIsText?: boolean;
   /** All exact numbers are one type, and so are all floats. */
   oneNumberType?: boolean;
   /** All integers are one type. */

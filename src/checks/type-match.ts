@@ -53,7 +53,10 @@ export function nestedMismatches(
 function sameName(declared: DataType, stored: DataType, equivalence: TypeEquivalence): boolean {
   const both = (test: (type: DataType) => boolean): boolean => test(declared) && test(stored);
   if (equivalence.oneTextType && both(({ name }) => name === 'text' || name === 'varchar')) return true;
-  if (equivalence.oneNumberType && both(({ family }) => family === 'integer' || family === 'decimal')) return true;
+  if (equivalence.charIsText && both(({ name }) => ['text', 'varchar', 'char'].includes(name))) return true;
+  if (equivalence.oneNumberType && both(({ family }) => family === 'integer' || family === 'decimal')) {
+    return declared.family === 'decimal' || !stored.scale;
+  }
   if (equivalence.oneIntegerType && both(({ family }) => family === 'integer')) return true;
   if (both(({ family }) => family === 'float')) {
     return equivalence.oneNumberType || declared.bits === undefined || declared.bits === (stored.bits ?? 32);
@@ -63,9 +66,13 @@ function sameName(declared: DataType, stored: DataType, equivalence: TypeEquival
   return declared.name === stored.name && Boolean(declared.unsigned) === Boolean(stored.unsigned);
 }
 
+/** A bare `timestamp` has a zone in some databases and none in others, so it fits both. */
+const statesZone = ({ zoned, written }: DataType): boolean => zoned !== undefined && /zone|tz|offset/i.test(written);
+
 /** Against a catalog. Length, precision and nested parts count only where the contract states them. */
 export function samePhysicalType(declared: DataType, stored: DataType, equivalence: TypeEquivalence): boolean {
   if (!sameName(declared, stored, equivalence)) return false;
+  if (statesZone(declared) && declared.zoned !== Boolean(stored.zoned)) return false;
   for (const parameter of ['length', 'precision', 'scale'] as const) {
     if (declared[parameter] !== undefined && declared[parameter] !== stored[parameter]) return false;
   }

@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { resolve } from 'node:path';
 import { TrothError } from '../support/errors.ts';
+import { present } from '../support/present.ts';
 import { yamlLimits } from '../support/yaml/parse.ts';
 
 function git(folder: string, args: string[], input?: string): Buffer {
@@ -25,7 +26,7 @@ export interface GitFile {
   size: number;
 }
 
-/** A folder of a git repository as it was at one commit. */
+/** A folder of a git repository as it was at one commit. `main...` is the commit at which HEAD left `main`. */
 export class GitRevision {
   readonly #folder: string;
   readonly #commit: string;
@@ -34,9 +35,11 @@ export class GitRevision {
     this.#folder = folder;
     git(folder, ['rev-parse', '--git-dir']);
     try {
-      this.#commit = git(folder, ['rev-parse', '--verify', '--end-of-options', `${ref}^{commit}`])
-        .toString()
-        .trim();
+      const ask = (...args: string[]): string => git(folder, args).toString().trim();
+      const commitOf = (name: string): string =>
+        ask('rev-parse', '--verify', '--end-of-options', `${name || 'HEAD'}^{commit}`);
+      const sides = ref.split('...').map(commitOf);
+      this.#commit = sides.length > 1 ? ask('merge-base', ...sides) : present(sides[0]);
     } catch {
       throw new TrothError('git-failed', `git has no commit "${ref}"`, { hint: 'In a shallow clone, fetch it first.' });
     }

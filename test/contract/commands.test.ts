@@ -152,6 +152,12 @@ describe('diff', () => {
     expect(markdown.stdout).toContain('contract deleted');
     expect(markdown.stdout).not.toMatch(/<b>|@all/);
 
+    // Another branch has since removed every file, which the merge base still has.
+    const tree = String(git('mktree')).trim();
+    const author = ['-c', 'user.name=test', '-c', 'user.email=test@example.org'];
+    git('branch', 'ahead', String(git(...author, 'commit-tree', tree, '-p', 'HEAD', '-m', 'empty')).trim());
+    expect((await against('ahead...', 'c', '--output', 'full-json')).stdout).toContain('"deleted"');
+
     rmSync(join(cwd, 'c'), { recursive: true });
     expect(JSON.parse((await against('HEAD', 'c', '--json')).stdout)).toHaveLength(3);
   });

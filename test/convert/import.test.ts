@@ -36,6 +36,114 @@ function refusal(format: string, source: unknown) {
 }
 
 describe('SQL', () => {
+  test('inheritance, LIKE and partitions', () => {
+    const { lines, notes } = imported(
+      'sql',
+      `CREATE TABLE pay (id integer PRIMARY KEY, low integer CHECK (low > 0), high integer, CHECK (low < high));
+       CREATE TABLE pay_jan (high integer NOT NULL, day date, CHECK (low < high)) INHERITS (pay);
+       CREATE TABLE bare (LIKE pay, extra text);
+       CREATE TABLE whole (LIKE pay INCLUDING ALL EXCLUDING CONSTRAINTS);
+       CREATE TABLE slice PARTITION OF pay FOR VALUES IN (1);
+       CREATE TABLE orphan (a date) INHERITS (elsewhere);
+       ALTER TABLE pay ADD COLUMN note text, ADD UNIQUE (high);
+       ALTER TABLE ONLY pay ALTER low SET NOT NULL;`,
+    );
+    expect({ lines, notes }).toMatchInlineSnapshot(`
+      {
+        "lines": [
+          "pay (id)",
+          "  id; type integer; required",
+          "  low; type integer; required; > 0",
+          "  high; type integer; unique",
+          "  note; type string",
+          "  * (SELECT count(*) FROM {object} WHERE NOT (low < high)) = 0",
+          "pay_jan ()",
+          "  id; type integer; required",
+          "  low; type integer; > 0",
+          "  high; type integer; required",
+          "  day; type date",
+          "  note; type string",
+          "  * (SELECT count(*) FROM {object} WHERE NOT (low < high)) = 0",
+          "bare ()",
+          "  id; type integer; required",
+          "  low; type integer",
+          "  high; type integer",
+          "  extra; type string",
+          "whole (id)",
+          "  id; type integer; required",
+          "  low; type integer",
+          "  high; type integer",
+          "orphan ()",
+          "  a; type date",
+        ],
+        "notes": [
+          "slice: a partition of pay, whose contract covers its rows",
+          "orphan: the columns that it takes from elsewhere, which is not in the file",
+        ],
+      }
+    `);
+  });
+
+  test('domains, to any depth and in arrays', () => {
+    const { lines, notes } = imported(
+      'sql',
+      `CREATE DOMAIN yr AS integer CONSTRAINT c CHECK (VALUE >= 1901);
+       CREATE DOMAIN public.leap yr NOT NULL CHECK (VALUE % 4 = 0);
+       ALTER DOMAIN yr ADD CHECK (VALUE <= 2155);
+       CREATE DOMAIN loop AS loop;
+       CREATE TABLE film ("made in" public.leap, shown yr[], odd loop);
+       ALTER DOMAIN yr SET NOT NULL;`,
+    );
+    expect({ lines, notes }).toMatchInlineSnapshot(`
+      {
+        "lines": [
+          "film ()",
+          "  made in; type integer; required; >= 1901; <= 2155",
+          "  shown; type array",
+          "  shown[]; type integer; >= 1901; <= 2155",
+          "  odd",
+          "  * (SELECT count(*) FROM {object} WHERE NOT ("made in" % 4 = 0)) = 0",
+        ],
+        "notes": [
+          "film: odd has no logical type: ODCS has none for loop",
+          "yr: ALTER DOMAIN … SET NOT NULL",
+        ],
+      }
+    `);
+  });
+
+  test("SQL Server's own script, with its types and its form of IN", () => {
+    const script = [
+      'CREATE TYPE [dbo].[Code] FROM [nvarchar](5) NOT NULL',
+      'CREATE TABLE [dbo].[bins]([k] [dbo].[Code], [full] [bit] NULL, [level] [tinyint], [v] [timestamp])',
+      "ALTER TABLE [dbo].[bins] WITH CHECK ADD CONSTRAINT [c] CHECK (([k]=N'a' OR [k]=N'b'))",
+      "ALTER TABLE [dbo].[bins] WITH NOCHECK ADD CHECK (([k]=N'a' OR [level]>(9)))",
+    ];
+    expect(imported('sql', script.join('\nGO\n')).lines).toMatchInlineSnapshot(`
+      [
+        "bins ()",
+        "  k; type string; required",
+        "  full; type boolean",
+        "  level; type integer; >= 0; <= 255",
+        "  v",
+        "  * values outside "a", "b": = 0",
+        "  * (SELECT count(*) FROM {object} WHERE NOT (("k"='a' OR "level">(9)))) = 0",
+      ]
+    `);
+  });
+
+  test.each([
+    ['oracle', 'DATE', 'timestamp'],
+    ['oracle', 'NUMBER(10)', 'integer'],
+    ['oracle', 'NUMBER(10,2)', 'number'],
+    ['mysql', 'year', 'integer'],
+    ['postgres', 'inet', 'string'],
+    ['clickhouse', "Nullable(DateTime64(3, 'UTC'))", 'timestamp'],
+  ])('in %s, %s is a %s', (dialect, type, logicalType) => {
+    const { contract } = imported('sql', `CREATE TABLE t (a ${type})`, { dialect });
+    expect(contract.tables[0].columns[0].logicalType).toBe(logicalType);
+  });
+
   test('a PostgreSQL script', () => {
     const { lines, notes } = imported(
       'sql',

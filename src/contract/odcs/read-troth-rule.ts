@@ -46,6 +46,7 @@ function readForm(node: YamlNode<TrothImplementation>, scope: RuleScope): RuleBo
   if (metric) return readMetric(metric, node, scope);
   if (statistic)
     return perThreshold(type, node, findings, (threshold) => ({ kind: 'statistic', statistic, threshold }));
+  if (form === 'predicate' && !predicate?.trim()) return broken(type, 'The predicate is empty', node, findings);
   if (predicate) {
     const unit = readUnit(node, findings);
     return perThreshold(

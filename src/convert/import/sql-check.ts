@@ -18,7 +18,7 @@ const addedCastWords = /^(TEXT|BPCHAR|CHARACTER|VARYING|NUMERIC|DOUBLE|PRECISION
 
 /** A CHECK condition as column constraints, or undefined when some part of it is more than that. */
 export function checkAsConstraints(condition: Token[], findColumn: FindColumn): Finding[] | undefined {
-  const findings = conjuncts(simplify(condition)).map((part) => recognise(part, findColumn));
+  const findings = conjuncts(simplify(condition)).map((part) => recogniseAlternatives(part, findColumn));
   return findings.every((finding) => finding !== undefined) ? findings : undefined;
 }
 
@@ -56,6 +56,17 @@ function conjuncts(tokens: Token[]): Token[][] {
     'AND',
   );
   return parts.length > 1 ? parts.flatMap(conjuncts) : parts;
+}
+
+/** SQL Server stores `IN (…)` as comparisons that are joined by OR. */
+function recogniseAlternatives(tokens: Token[], findColumn: FindColumn): Finding | undefined {
+  const [first, ...others] = splitAt(tokens, 'OR').map((part) => {
+    const [only, more] = conjuncts(part);
+    return only && !more ? recognise(only, findColumn) : undefined;
+  });
+  if (!first || others.length === 0) return first;
+  const lists = [first, ...others].map((each) => (each?.[0] === first[0] ? each[1].allowedValues : undefined));
+  return lists.every((list) => list !== undefined) ? [first[0], { allowedValues: lists.flat() }] : undefined;
 }
 
 function recognise(tokens: Token[], findColumn: FindColumn): Finding | undefined {
@@ -96,7 +107,8 @@ function valueLimits(tokens: Token[], { logicalType }: Column): Constraints | un
   const bound = boundKeys[operator?.key ?? ''];
   if (bound && shape.endsWith(' ?') && tokens.length === 2 && isOrdered) return { [bound]: operand?.value };
   const list = shape === 'IN ()' ? operand : shape === '= ANY ()' ? arrayIn(upper) : undefined;
-  const values = list?.children.filter((token) => token.key !== ',');
+  const isListable = isNumber || logicalType === 'string';
+  const values = shape === '= ?' && isListable ? tokens.slice(1) : list?.children.filter((token) => token.key !== ',');
   if (!values?.every((token) => token.kind === 'text' || token.kind === 'number')) return undefined;
   return { allowedValues: values.map(({ value }): Scalar => (isNumber ? (exactNumber(value) ?? value) : value)) };
 }

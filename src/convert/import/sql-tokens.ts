@@ -1,5 +1,6 @@
 import { type Place, TrothError } from '../../support/errors.ts';
 import { type Forms, type Piece, quotedForm, scanSql, unquote } from '../../support/sql-lexer.ts';
+import { quoteName } from '../../support/sql-text.ts';
 import { importLimits } from './source.ts';
 
 export interface Token {
@@ -12,6 +13,8 @@ export interface Token {
   children: Token[];
   start: number;
   end: number;
+  /** Stands in a query for what the script has here. */
+  rewritten?: string;
 }
 
 export interface SqlText {
@@ -132,6 +135,20 @@ export function after(tokens: Token[], ...keys: string[]): Token[] | undefined {
 
 export function written({ text }: SqlText, tokens: Token[]): string {
   return text.slice(tokens[0]?.start ?? 0, tokens.at(-1)?.end ?? 0);
+}
+
+/** As `written`, for a query: SQL Server's `[name]` and `N'text'` take the standard forms. */
+export function asQueryText(sql: SqlText, tokens: Token[]): string {
+  const flat = (some: Token[]): Token[] => some.flatMap((one) => (one.kind === 'group' ? flat(one.children) : one));
+  let [text, copied] = ['', tokens[0]?.start ?? 0];
+  for (const token of flat(tokens)) {
+    const own = written(sql, [token]);
+    const isBracketed = token.kind === 'name' && own.startsWith('[');
+    const standard = isBracketed ? quoteName(token.value) : own.replace(/^N(?=')/, '');
+    text += sql.text.slice(copied, token.start) + (token.rewritten ?? standard);
+    copied = token.end;
+  }
+  return text + sql.text.slice(copied, tokens.at(-1)?.end ?? 0);
 }
 
 /** A dotted name at the start of the tokens, and what follows it. */

@@ -11,8 +11,41 @@ const aliases: [RegExp, string][] = [
   [/^bigserial$|^serial8$/i, 'bigint'],
 ];
 
+/** Types that only one database has, or that mean something else there. The first match wins. */
+const dialectTypes: Record<string, [RegExp, Partial<Column>][]> = {
+  sqlserver: [
+    [/^bit$/i, { logicalType: 'boolean' }],
+    [/^tinyint$/i, { logicalType: 'integer', physicalType: undefined, minimum: '0', maximum: '255' }],
+    [/^smallmoney$/i, { logicalType: 'number' }],
+    [/^smalldatetime$/i, { logicalType: 'timestamp' }],
+    [/^(sysname|xml)$/i, { logicalType: 'string' }],
+    [/^timestamp$/i, { logicalType: undefined, physicalType: 'rowversion' }],
+  ],
+  oracle: [
+    [/^date$/i, { logicalType: 'timestamp' }],
+    [/^number\s*\(\s*(\*\s*,\s*0|\d+(\s*,\s*0)?)\s*\)$/i, { logicalType: 'integer' }],
+    [/^(long|nclob|u?rowid|xmltype)$/i, { logicalType: 'string', physicalType: undefined }],
+    [/^smallint$/i, { logicalType: 'integer', physicalType: 'NUMBER(38)' }],
+  ],
+  mysql: [
+    [/^year\b/i, { logicalType: 'integer' }],
+    [/^set\s*\(/i, { logicalType: 'string', physicalType: undefined }],
+  ],
+  postgres: [[/^(inet|cidr)$/i, { logicalType: 'string' }]],
+  snowflake: [[/^(byte|tiny|small|big)int$/i, { logicalType: 'integer', physicalType: 'NUMBER(38,0)' }]],
+  bigquery: [[/^(byte|tiny|small)int$/i, { logicalType: 'integer', physicalType: 'INT64' }]],
+  clickhouse: [
+    [/^Int8$/, { logicalType: 'integer', format: 'i8' }],
+    [/^(U?Int256|UInt128)$/, { logicalType: 'integer' }],
+    [/^Decimal\d+\(/, { logicalType: 'number' }],
+    [/^DateTime64\b/, { logicalType: 'timestamp' }],
+    [/^Date32$/, { logicalType: 'date' }],
+    [/^(FixedString\(|IPv[46]$)/, { logicalType: 'string' }],
+  ],
+};
+
 /** What a SQL type says about a column, nested parts included. */
-export function columnOfType(written: string): Partial<Column> {
+export function columnOfType(written: string, dialect = 'postgres'): Partial<Column> {
   // SQL Server scripts quote the names of types.
   let name = written
     .trim()
@@ -24,7 +57,13 @@ export function columnOfType(written: string): Partial<Column> {
   const values = /^enum\d*\s*\(/i.test(name) ? name.match(/(?:'[^']*')+/g) : undefined;
   if (values)
     return { logicalType: 'string', allowedValues: values.map((value) => value.slice(1, -1).replaceAll("''", "'")) };
-  return { ...columnOfDataType(parsePhysicalType(name)), physicalType: name, ...(isSerial && { required: true }) };
+  const own = dialectTypes[dialect]?.find(([pattern]) => pattern.test(name))?.[1];
+  return {
+    ...columnOfDataType(parsePhysicalType(name)),
+    physicalType: name,
+    ...(isSerial && { required: true }),
+    ...own,
+  };
 }
 
 function columnOfDataType(type: DataType): Partial<Column> {

@@ -2,10 +2,16 @@ import type { Table } from '../../contract/model.ts';
 import { draftTable, foreignKey } from '../draft.ts';
 import { dialectNamed } from '../export/sql/dialects.ts';
 import type { Importer } from './source.ts';
-import { descriptionIn, type Script, TableDefinition } from './sql-table.ts';
+import { descriptionIn, type Script, splitType, TableDefinition } from './sql-table.ts';
 import { after, dottedName, nameList, splitAt, type Token, tokenise, written } from './sql-tokens.ts';
 
-/** Reads `CREATE TABLE` and what dumps add to it later: keys, unique indexes, comments and enum types. */
+const dialectByLook: [string, RegExp][] = [
+  ['sqlserver', /^GO\s*$|\bTABLE\s+\[/im],
+  ['mysql', /\bTABLE\s+(IF NOT EXISTS\s+)?`|\bENGINE\s*=\s*InnoDB/i],
+  ['oracle', /\bVARCHAR2\b/i],
+];
+
+/** Reads `CREATE TABLE` and what dumps add to it later: keys, unique indexes, comments, enums and domains. */
 export const importSql: Importer = ({ text, file, dialect, notes }) => {
   const script: Script = {
     text,
@@ -14,8 +20,8 @@ export const importSql: Importer = ({ text, file, dialect, notes }) => {
       ? /^(mysql|bigquery|databricks|clickhouse|snowflake|redshift)$/.test(dialectNamed(dialect) ?? '')
       : /\bTABLE\s+(IF NOT EXISTS\s+)?`/i.test(text),
     backslashesInNames: /^(bigquery|clickhouse)$/.test(dialectNamed(dialect) ?? ''),
-    nullableByType: dialectNamed(dialect) === 'clickhouse',
-    enums: new Map(),
+    dialect: dialectNamed(dialect) ?? dialectByLook.find(([, look]) => look.test(text))?.[0],
+    types: new Map(),
     note: (table, message) => notes.push({ path: table.name, message }),
   };
   const schema = new Schema(script);
@@ -63,14 +69,14 @@ class Schema {
       .join(' ')} `;
     const following = (key: string): [string[], Token[]] => dottedName(withoutQualifiers(after(tokens, key) ?? []));
     if (createsTable.test(head)) this.#create(...following('TABLE'));
-    else if (head.startsWith('ALTER TABLE ')) this.#alter(...following('TABLE'));
+    else if (head.startsWith('ALTER TABLE ')) this.#alter(...following('TABLE'), head.includes(' ONLY '));
     else if (head.startsWith('DROP TABLE ')) this.#drop(following('TABLE')[0]);
     else if (/^CREATE UNIQUE (\w+ )?INDEX /.test(head)) this.#uniqueIndex(...following('ON'));
     else if (/^COMMENT ON (TABLE|COLUMN) /.test(head))
       this.#comment(head.includes('ON TABLE'), ...dottedName(tokens.slice(3)));
-    else if (head.startsWith('CREATE TYPE ') && after(tokens, 'AS', 'ENUM')) {
-      this.#script.enums.set(following('TYPE')[0].at(-1)?.toLowerCase() ?? '', nameList(tokens));
-    } else if (/^CREATE (OR REPLACE )?(MATERIALIZED )?VIEW /.test(head)) {
+    else if (/^CREATE (TYPE|DOMAIN) /.test(head)) this.#createType(...dottedName(tokens.slice(2)));
+    else if (head.startsWith('ALTER DOMAIN ')) this.#alterDomain(...following('DOMAIN'));
+    else if (/^CREATE (OR REPLACE )?(MATERIALIZED )?VIEW /.test(head)) {
       this.#script.note(draftTable(following('VIEW')[0].join('.')), 'a view, whose columns only the database knows');
     }
   }
@@ -113,21 +119,71 @@ class Schema {
     // BigQuery quotes the whole path as one name.
     const name = written.length === 1 && this.#script.backslashes ? (written[0]?.split('.') ?? []) : written;
     const table = draftTable(name.at(-1) ?? '', { description: descriptionIn(rest) });
-    if (body?.kind !== 'group' || rest[0]?.key === 'AS') {
+    const parts = body?.key === 'LIKE' ? [[body, ...rest]] : splitAt(body?.children ?? [], ',');
+    if (body?.key === 'PARTITION') {
+      this.#script.note(
+        table,
+        `a partition of ${dottedName(rest.slice(1))[0].join('.')}, whose contract covers its rows`,
+      );
+      return;
+    }
+    if ((body?.kind !== 'group' && body?.key !== 'LIKE') || rest[0]?.key === 'AS') {
       this.#script.note(table, 'a table made from a query or another table, whose columns only the database knows');
       return;
     }
     const definition = new TableDefinition(table, name, this.#script);
-    definition.addParts(splitAt(body.children, ','));
-    if (after(rest, 'INHERITS')) this.#script.note(table, 'the columns that it inherits');
+    const copy = (source: Token[], taken: { checks: boolean; keys: boolean }): TableDefinition | undefined => {
+      const [path] = dottedName(source);
+      const found = this.#find(path, name);
+      if (found) definition.copy(found, taken);
+      else this.#script.note(table, `the columns that it takes from ${path.join('.')}, which is not in the file`);
+      return found;
+    };
+    for (const parent of splitAt(after(rest, 'INHERITS')?.[0]?.children ?? [], ',')) {
+      copy(parent, { checks: true, keys: false })?.heirs.push(definition);
+    }
+    for (const [, ...source] of parts.filter(([first]) => first?.key === 'LIKE')) {
+      // MySQL's form, with no brackets, takes everything.
+      const includes = (what: string): boolean =>
+        body.key === 'LIKE' ||
+        (!after(source, 'EXCLUDING', what) &&
+          Boolean(after(source, 'INCLUDING', what) ?? after(source, 'INCLUDING', 'ALL')));
+      copy(source, { checks: includes('CONSTRAINTS'), keys: includes('INDEXES') });
+    }
+    definition.addParts(parts.filter(([first]) => first?.key !== 'LIKE'));
     this.#drop(name);
     this.#definitions.get(table.name.toLowerCase())?.push(definition);
   }
 
-  #alter(name: string[], tokens: Token[]): void {
+  /** PostgreSQL's enums and domains, and SQL Server's `CREATE TYPE … FROM`. */
+  #createType(name: string[], tokens: Token[]): void {
+    const key = String(name.at(-1)).toLowerCase();
+    const definition = /^(AS|FROM)$/.test(String(tokens[0]?.key)) ? tokens.slice(1) : tokens;
+    const [first] = definition;
+    if (first?.key === 'ENUM') this.#script.types.set(key, { values: nameList(definition) });
+    else if (first && first.kind !== 'group' && !/^(TABLE|RANGE|OBJECT|VARRAY)$/.test(first.key)) {
+      const [base, constraints] = splitType(definition);
+      this.#script.types.set(key, { base, constraints });
+    }
+  }
+
+  #alterDomain(name: string[], tokens: Token[]): void {
+    const domain = this.#script.types.get(String(name.at(-1)).toLowerCase());
+    if (!domain || 'values' in domain || tokens[0]?.key === 'OWNER') return;
+    if (!domain.isUsed && /^(ADD|SET)$/.test(String(tokens[0]?.key))) domain.constraints.push(...tokens);
+    else this.#script.note(draftTable(name.join('.')), `ALTER DOMAIN … ${written(this.#script, tokens)}`);
+  }
+
+  #alter(name: string[], tokens: Token[], isOnly: boolean): void {
     const definition = this.#find(name);
-    if (!definition) return;
-    for (const action of splitAt(tokens, ',')) {
+    if (definition) this.#alterTable(definition, splitAt(tokens, ','), isOnly);
+  }
+
+  #alterTable(definition: TableDefinition, actions: Token[][], isOnly: boolean): void {
+    // Keys are not inherited.
+    const inherited = actions.filter((action) => !action.some(({ key }) => /^(PRIMARY|UNIQUE|REFERENCES)$/.test(key)));
+    for (const heir of isOnly ? [] : definition.heirs) this.#alterTable(heir, inherited, false);
+    for (const action of actions) {
       const added = after(action, 'ADD');
       const [verb, ...rest] = action;
       const [subject, ...change] = withoutQualifiers(rest);

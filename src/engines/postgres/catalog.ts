@@ -1,4 +1,4 @@
-import { parsePhysicalType } from '../../contract/physical-type.ts';
+import { type DataType, parsePhysicalType } from '../../contract/physical-type.ts';
 import type { Catalog, CatalogColumn, CatalogTable } from '../../sql/catalog.ts';
 import { quoteName, quoteText } from '../../support/sql-text.ts';
 import { type Ask, firstCells, groupKeys, groupTables } from '../common/catalog.ts';
@@ -6,11 +6,27 @@ import { type Ask, firstCells, groupKeys, groupTables } from '../common/catalog.
 export const tableId = ({ path }: CatalogTable): string =>
   `CAST(${quoteText(path.map(quoteName).join('.'))} AS regclass)`;
 
-function toColumn([name = '', written = '', kind, isRequired, comment]: string[]): CatalogColumn {
+const endingInText = (type: DataType): DataType =>
+  type.element ? { ...type, element: endingInText(type.element) } : { ...type, family: 'text' };
+
+/** The built-in type or enum under a column's domains and arrays, with a pair of brackets for each array. */
+const innermostType = `LATERAL (
+  WITH RECURSIVE step(id, modifier, brackets, depth) AS (
+    SELECT a.atttypid, a.atttypmod, '', 0
+    UNION ALL
+    SELECT CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.typelem END,
+      CASE t.typtype WHEN 'd' THEN t.typtypmod ELSE modifier END,
+      brackets || CASE t.typtype WHEN 'd' THEN '' ELSE '[]' END, depth + 1
+    FROM step JOIN pg_type AS t ON t.oid = step.id
+    WHERE t.typtype = 'd' OR (t.typcategory = 'A' AND t.typlen = -1 AND t.typstorage <> 'p'))
+  SELECT * FROM step ORDER BY depth DESC LIMIT 1) AS innermost`;
+
+function toColumn([name = '', base = '', brackets = '', kind, isRequired, comment]: string[]): CatalogColumn {
+  const written = base + brackets;
   const parsed = parsePhysicalType(written);
   const column = { name, nullable: isRequired !== 'true', comment: comment || undefined };
   // Enumerations and network addresses are text to a contract.
-  if (kind === 'E' || kind === 'I') return { ...column, type: { ...parsed, family: 'text' } };
+  if (kind === 'E' || kind === 'I') return { ...column, type: endingInText(parsed) };
   if (parsed.name === 'integer') return { ...column, type: { ...parsed, bits: 32 } };
   if (written === 'money') return { ...column, type: parsed, read: (sql) => `CAST(${sql} AS numeric)` };
   // A numeric may hold NaN, which is a missing value, and JSON has a null of its own.
@@ -35,9 +51,10 @@ export function postgresCatalog(ask: Ask, schema: string | undefined): Catalog {
       groupTables(
         await ask(`
           SELECT n.nspname, c.relname, obj_description(c.oid, 'pg_class'), a.attname,
-            CASE t.typtype WHEN 'd' THEN format_type(t.typbasetype, t.typtypmod) ELSE format_type(t.oid, a.atttypmod) END,
+            format_type(t.oid, innermost.modifier), innermost.brackets,
             t.typcategory, a.attnotnull, col_description(c.oid, a.attnum)
-          FROM ${tables} JOIN pg_attribute AS a ON a.attrelid = c.oid JOIN pg_type AS t ON t.oid = a.atttypid
+          FROM ${tables} JOIN pg_attribute AS a ON a.attrelid = c.oid
+          CROSS JOIN ${innermostType} JOIN pg_type AS t ON t.oid = innermost.id
           WHERE ${isTable} AND lower(CAST(c.relname AS text) COLLATE "default") = lower(${quoteText(name)}) AND a.attnum > 0 AND NOT a.attisdropped
           ORDER BY a.attnum`),
         toColumn,

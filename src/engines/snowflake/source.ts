@@ -85,7 +85,7 @@ export async function openSnowflake(server: Server, context: SourceContext): Pro
       pool: new Pool(connection, settings.number('CONNECTIONS') ?? 4),
       dialect: snowflakeDialect,
       rules: snowflakeRules,
-      physicalTypes: { oneTextType: true, oneNumberType: true },
+      physicalTypes: { oneTextType: true, charIsText: true, oneNumberType: true },
       catalog: (ask) =>
         snowflakeCatalog(ask, (sql) => connection.query(sql, { signal: context.signal }), database, schema),
     },
