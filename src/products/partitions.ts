@@ -70,6 +70,9 @@ export function parsePeriod(key: string, calendar: Calendar): Period {
   );
 }
 
+/** The instant at which the period is over. */
+export const endOf = ({ zone, to }: Period): number => instantOf(zone, to);
+
 export function lastCompletePeriod(now: Date, calendar: Calendar): Period {
   return periodAt(periodAt(wallTimeIn(calendar.zone, now.getTime()), calendar).from - 1, calendar);
 }

@@ -28,6 +28,10 @@ export interface InputRead {
   productVersion?: string;
   tableVersion?: number;
   partitions?: string[];
+  /** Of the rows that the run depends on. */
+  digest?: string;
+  /** The last partition that the digest covers, if later ones do not count. */
+  through?: string;
   connection?: string;
   cursor?: string;
   /** Set when the input was unavailable, and older rows or none stood in for it. */

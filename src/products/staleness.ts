@@ -1,8 +1,13 @@
+// Whether a product has published as often as its schedule or its freshness checks promise.
+
 import type { Db } from '../store/open-store.ts';
 import type { Catalog } from './catalog/catalog.ts';
 import { cronOf, nextTick } from './cron.ts';
+import { isBuiltByPartition } from './freshness/input-changes.ts';
+import type { LakeView } from './freshness/provenance.ts';
 import type { Product } from './manifest/product.ts';
 import { secondsOf } from './manifest/quantities.ts';
+import { calendarOf, endOf, parsePeriod, periodAt } from './partitions.ts';
 
 export interface StalenessChange {
   product: Product;
@@ -22,7 +27,7 @@ export function cadenceOf(product: Product): Cadence | undefined {
   const cron = cronOf(product);
   if (cron) {
     const staleAt = (since: number): number => nextTick(cron, nextTick(cron, since));
-    return { staleAt, breach: 'Two scheduled times have passed without a publish' };
+    return { staleAt, breach: 'Two scheduled times have passed without a publish of new data' };
   }
   const [age] = product.manifests.quality.checks
     .flatMap((check) => (check.type === 'freshness' ? [check.config.max_age] : []))
@@ -41,18 +46,18 @@ export async function readStale(db: Db): Promise<(name: string, major: number) =
 
 /** Of several servers, one is told of each change. */
 export async function stalenessChanges(
-  db: Db,
+  lake: LakeView,
   catalog: Catalog,
   products: Product[],
-  now: number,
 ): Promise<StalenessChange[]> {
+  const [db, now] = [lake.context.db, lake.context.now().getTime()];
   const changes: StalenessChange[] = [];
   const isAnnounced = await readStale(db);
   for (const product of products) {
     const [cadence, wasStale] = [cadenceOf(product), isAnnounced(product.name, product.major)];
     if (!cadence && !wasStale) continue;
-    const publishedAt = await lastPublish(db, product);
-    const since = publishedAt ?? catalog.history(product).at(-1)?.deployed_at ?? now;
+    const { at: publishedAt, countsFrom = 0 } = (await lastFreshPublish(lake, product)) ?? {};
+    const since = Math.max(countsFrom, catalog.history(product).at(-1)?.deployed_at ?? now);
     const isStale = cadence !== undefined && cadence.staleAt(since) <= now;
     if (isStale === wasStale || (isStale && (await isAboutToRun(db, product, now)))) continue;
     const key = { product: product.name, major: product.major };
@@ -72,12 +77,34 @@ export async function stalenessChanges(
   return changes;
 }
 
-async function lastPublish(db: Db, { name, major }: Product): Promise<number | undefined> {
+/**
+ * When the newest rows were published. A backfill of an earlier partition, a run on cached rows and a rollback do not
+ * count. `countsFrom` is the time that lateness is measured from, which is earlier if the partition was old by then.
+ */
+export async function lastFreshPublish(
+  lake: LakeView,
+  product: Product,
+): Promise<{ at: number; countsFrom: number } | undefined> {
+  const [key, newest] =
+    [...(await lake.table(product)).contents].findLast(
+      ([, { provenance }]) => !provenance?.reads.some(({ standIn }) => standIn === 'cached'),
+    ) ?? [];
+  if (key && newest && isBuiltByPartition(product)) {
+    const calendar = calendarOf(product);
+    const supersededAt = endOf(periodAt(parsePeriod(key, calendar).to, calendar));
+    return { at: newest.publishedAt, countsFrom: Math.min(newest.publishedAt, supersededAt) };
+  }
+  const at = newest?.publishedAt ?? (await lastUncachedRun(lake.context.db, product));
+  return at === undefined ? undefined : { at, countsFrom: at };
+}
+
+async function lastUncachedRun(db: Db, { name, major }: Product): Promise<number | undefined> {
   const last = await db
     .selectFrom('product_runs')
     .select('finished_at')
     .where((where) => where.and({ product: name, status: 'published' }))
     .where('version', 'like', `${major}.%`)
+    .where('inputs', 'not like', '%"standIn":"cached"%')
     .orderBy('started_at', 'desc')
     .limit(1)
     .executeTakeFirst();

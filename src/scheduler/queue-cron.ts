@@ -71,8 +71,8 @@ export function jobSchedules(kind: EntryKind, jobs: ScheduledJob[]): Schedule[] 
   });
 }
 
-/** Queues what has come due, including ticks that fell while no server was up. `schedules` are all of the tenant's. */
-export async function queueCronRuns(db: Db, schedules: Schedule[], now: number): Promise<void> {
+/** Queues what has come due, including ticks that fell while no server was up. `schedules` are all of the tenant's. Tells whether a product's was due. */
+export async function queueCronRuns(db: Db, schedules: Schedule[], now: number): Promise<boolean> {
   const known = new Set(schedules.map(({ key }) => idOf(key)));
   async function workIn(from: Db) {
     const rows = await from.selectFrom('schedules').selectAll().execute();
@@ -85,7 +85,7 @@ export async function queueCronRuns(db: Db, schedules: Schedule[], now: number):
     return { due, gone: rows.filter((row) => !known.has(idOf(row))) };
   }
   const seen = await workIn(db);
-  if (seen.due.length + seen.gone.length === 0) return;
+  if (seen.due.length + seen.gone.length === 0) return false;
   await withTenantLock(db, async (locked) => {
     const { due, gone } = await workIn(locked);
     for (const { kind, product, major } of gone) {
@@ -103,4 +103,5 @@ export async function queueCronRuns(db: Db, schedules: Schedule[], now: number):
         .execute();
     }
   });
+  return seen.due.some(({ schedule }) => schedule.key.kind === 'product');
 }

@@ -20,8 +20,9 @@ import { enqueue, productTarget } from './queue.ts';
 
 const batch = 200;
 
-/** Queues the event runs that follow from each publish, whether a server or a command made it. */
-export async function queueEventRuns(db: Db, catalog: Catalog, products: Product[], now: number): Promise<void> {
+/** Queues the event runs that follow from each publish, whether a server or a command made it. Gives the publishers' names. */
+export async function queueEventRuns(db: Db, catalog: Catalog, products: Product[], now: number): Promise<Set<string>> {
+  const publishers = new Set<string>();
   const unfollowed = (from: Db) =>
     from
       .selectFrom('product_runs')
@@ -39,10 +40,11 @@ export async function queueEventRuns(db: Db, catalog: Catalog, products: Product
       .where('followed_at', 'is', null)
       .limit(batch)
       .execute();
-  if ((await unfollowed(db)).length === 0) return;
+  if ((await unfollowed(db)).length === 0) return publishers;
   const listeners = products.filter(({ manifests }) => manifests.compute.schedule.type === 'event');
   await withTenantLock(db, async (locked) => {
     for (const run of await unfollowed(locked)) {
+      publishers.add(run.product);
       for (const product of listeners) {
         const input = productInputs(product).find(({ id }) => id === run.product);
         const upstream = input && catalog.inputOf(product, input.id);
@@ -58,6 +60,7 @@ export async function queueEventRuns(db: Db, catalog: Catalog, products: Product
       await locked.updateTable('product_runs').set({ followed_at: now }).where('id', '=', run.id).execute();
     }
   });
+  return publishers;
 }
 
 /** The product's periods that read this partition of the input. A whole table stands for the last complete period. */

@@ -1,102 +1,150 @@
+// Lets a waiting run go once the whole chain above it has done its work, or its time is up.
+
 import type { Catalog } from '../products/catalog/catalog.ts';
 import type { ProductContext } from '../products/context.ts';
-import type { ProductInput } from '../products/manifest/inputs-schema.ts';
+import {
+  type Dependency,
+  isBuiltByPartition,
+  isTracked,
+  partitionsWanted,
+} from '../products/freshness/input-changes.ts';
+import { dependenciesOf } from '../products/freshness/partition-states.ts';
+import { LakeView } from '../products/freshness/provenance.ts';
 import { type Product, productInputs, waitingOf } from '../products/manifest/product.ts';
 import { secondsOf } from '../products/manifest/quantities.ts';
-import { calendarOf, instantOf, parsePeriod } from '../products/partitions.ts';
-import { type InputRead, openTable, partitionKeys } from '../products/product-table.ts';
-import { partitionsWanted } from '../products/run/product-input.ts';
-import { openStates } from '../store/production-tables.ts';
-import type { Entry } from './queue.ts';
-
-type OpenEntry = Pick<
-  Entry,
-  'id' | 'product' | 'major' | 'period' | 'is_keyed' | 'trigger' | 'state' | 'needs' | 'created_at' | 'reason'
->;
-
-interface Need {
-  input: ProductInput;
-  upstream: Product;
-  /** Undefined for the whole table. */
-  wanted: string[] | undefined;
-}
+import { calendarOf, endOf, type Period, parsePeriod } from '../products/partitions.ts';
+import type { InputRead } from '../products/product-table.ts';
+import { optionsOf } from './queue.ts';
+import { digestOfInputs, partitionsDue } from './queue-stale.ts';
+import { type OpenEntry, sourcesOf, tickFor, UpstreamWork } from './upstream-work.ts';
 
 /** By table: its partitions as of a version, so that a long wait does not read the lake again and again. */
 export type KnownPartitions = Map<string, { version: number; keys: Set<string> }>;
 
-/** Lets a waiting run go once its inputs are there or their time is up. The run itself applies the fallbacks. */
+/** Why an input is not ready. A `fault` means that its rows would lack the period, so its fallback applies in the end. */
+interface Wait {
+  fault?: string;
+}
+
+/** The run itself applies the fallbacks. */
 export async function releaseWaiting(context: ProductContext, catalog: Catalog, known: KnownPartitions): Promise<void> {
   const { db } = context;
   if (!(await db.selectFrom('run_queue').select('id').where('state', '=', 'waiting').limit(1).executeTakeFirst()))
     return;
-  const open: OpenEntry[] = await db
-    .selectFrom('run_queue')
-    .select(['id', 'product', 'major', 'period', 'is_keyed', 'trigger', 'state', 'needs', 'created_at', 'reason'])
-    .where('state', 'in', openStates)
-    .where('kind', '=', 'product')
-    .orderBy('id')
-    .execute();
-  const openIds = new Set(open.map(({ id }) => id));
-  const byTable = new Map<string, OpenEntry[]>();
-  for (const entry of open) {
-    const table = `${entry.product}@${entry.major}`;
-    if (!byTable.get(table)?.push(entry)) byTable.set(table, [entry]);
+  const work = await UpstreamWork.read(db);
+  const openIds = new Set(work.open.map(({ id }) => id));
+  const release = new Release(context, catalog, known, work);
+  for (const entry of work.open.filter(({ state }) => state === 'waiting')) {
+    if (!JSON.parse(entry.needs).some((id: number) => openIds.has(id))) await release.consider(entry);
   }
-  const openFor = ({ name, major }: Product): OpenEntry[] => byTable.get(`${name}@${major}`) ?? [];
-  const published = new Map<Product, Set<string> | undefined>();
+}
 
-  async function isAwaited(entry: OpenEntry, { input, upstream, wanted }: Need): Promise<boolean> {
-    const isComing = openFor(upstream).some(
-      (other) => other.created_at <= entry.created_at && (!other.is_keyed || (wanted?.includes(other.period) ?? true)),
-    );
-    if (isComing || input.optional) return isComing;
-    if (!published.has(upstream)) published.set(upstream, await publishedPartitions(context, upstream, known));
-    const keys = published.get(upstream);
-    return !keys || (wanted ?? []).some((key) => !keys.has(key));
+class Release {
+  readonly #context: ProductContext;
+  readonly #catalog: Catalog;
+  readonly #known: KnownPartitions;
+  readonly #work: UpstreamWork;
+  readonly #lake: LakeView;
+  readonly #now: number;
+  readonly #published = new Map<Product, Set<string> | undefined>();
+  readonly #stale = new Map<Product, Set<string>>();
+
+  constructor(context: ProductContext, catalog: Catalog, known: KnownPartitions, work: UpstreamWork) {
+    this.#context = context;
+    this.#catalog = catalog;
+    this.#known = known;
+    this.#work = work;
+    this.#lake = new LakeView(context);
+    this.#now = context.now().getTime();
   }
 
-  const released: number[] = [];
-  for (const entry of open.filter(({ state }) => state === 'waiting')) {
-    const product = catalog.find(entry.product, entry.major);
-    if (!product || JSON.parse(entry.needs).some((id: number) => openIds.has(id))) continue;
-    if (entry.trigger === 'manual') {
-      released.push(entry.id);
-      continue;
-    }
+  async consider(entry: OpenEntry): Promise<void> {
+    const { db } = this.#context;
+    const update = db.updateTable('run_queue').where((where) => where.and({ id: entry.id, state: 'waiting' }));
+    const product = this.#catalog.find(entry.product, entry.major);
+    // The server that claims an entry of an undeployed product ends it.
+    if (!product || entry.trigger === 'manual') return void (await update.set({ state: 'queued' }).execute());
+
     const period = parsePeriod(entry.period, calendarOf(product));
-    const needs = productInputs(product).flatMap((input): Need[] => {
-      const upstream = catalog.inputOf(product, input.id);
-      return upstream ? [{ input, upstream, wanted: partitionsWanted(product, period, input, upstream) }] : [];
+    const dependencies = productInputs(product).flatMap((input): Dependency[] => {
+      const upstream = this.#catalog.inputOf(product, input.id);
+      return upstream ? [{ product, input, upstream }] : [];
     });
-    // An input cannot be late for a period that is not over.
-    const waitedMs = context.now().getTime() - Math.max(entry.created_at, instantOf(period.zone, period.to));
     const awaited: string[] = [];
-    for (const need of needs) {
-      const hasTime = waitedMs < secondsOf(waitingOf(product, need.input).timeout) * 1000;
-      if (hasTime && (await isAwaited(entry, need))) awaited.push(need.input.id);
+    const lateInputs: Record<string, string> = {};
+    for (const dependency of dependencies) {
+      const { input } = dependency;
+      // An input cannot be late for a period that is not over.
+      const deadline = Math.max(entry.created_at, endOf(period)) + secondsOf(waitingOf(product, input).timeout) * 1000;
+      const wait = await this.#waitFor(entry, dependency, period, deadline);
+      if (wait && this.#now < deadline) awaited.push(input.id);
+      else if (wait?.fault) lateInputs[input.id] = wait.fault;
     }
     if (awaited.length > 0) {
       const reason = `Waiting for ${awaited.join(', ')}`;
-      if (reason !== entry.reason)
-        await db
-          .updateTable('run_queue')
-          .set({ reason })
-          .where('id', '=', entry.id)
-          .where('state', '=', 'waiting')
-          .execute();
-    } else if (entry.trigger !== 'event') released.push(entry.id);
-    // A run that is under way may have read the news already.
-    else if (openFor(product).some(({ state, period }) => state === 'running' && period === entry.period)) continue;
-    else if (await hasNews(context, product, entry, needs)) released.push(entry.id);
-    else await db.deleteFrom('run_queue').where('id', '=', entry.id).where('state', '=', 'waiting').execute();
+      if (reason !== entry.reason) await update.set({ reason }).execute();
+      return;
+    }
+    if (entry.trigger === 'event' || entry.trigger === 'stale') {
+      // A run that is under way may have read the news already.
+      if (this.#work.openFor(product).some((other) => other.state === 'running' && other.period === entry.period))
+        return;
+      const isNeeded =
+        (entry.trigger === 'event' && (await hasNews(this.#context, entry, product, dependencies, period))) ||
+        (await this.#isStale(product, period));
+      if (!isNeeded)
+        return void (await db
+          .deleteFrom('run_queue')
+          .where((where) => where.and({ id: entry.id, state: 'waiting' }))
+          .execute());
+    }
+    const inputs_digest = digestOfInputs(await dependenciesOf(this.#lake, this.#catalog, product), period);
+    const options = JSON.stringify({ ...optionsOf(entry), lateInputs });
+    await update.set({ state: 'queued', reason: null, inputs_digest, options }).execute();
   }
-  while (released.length > 0) {
-    await db
-      .updateTable('run_queue')
-      .set({ state: 'queued', reason: null })
-      .where('id', 'in', released.splice(0, 500))
-      .where('state', '=', 'waiting')
-      .execute();
+
+  async #waitFor(
+    entry: OpenEntry,
+    dependency: Dependency,
+    period: Period,
+    deadline: number,
+  ): Promise<Wait | undefined> {
+    const { product, input, upstream } = dependency;
+    const [work, now] = [this.#work, this.#now];
+    // Other products are built again whole when their input catches up.
+    const needsPeriod = isBuiltByPartition(product) && !input.optional && entry.trigger !== 'stale';
+    let wait: Wait | undefined;
+    for (const source of sourcesOf(this.#catalog, dependency, period)) {
+      const tick = needsPeriod && isTracked(dependency) ? tickFor(source, period) : undefined;
+      const horizon = Math.max(entry.created_at, tick !== undefined && tick <= deadline ? tick : 0);
+      const isDue = (other: OpenEntry): boolean => other.origin_at <= horizon;
+      const subject = source.product === upstream ? '' : `depends on ${source.product.name}, which `;
+      if (work.hasOpenRun(source, now, isDue)) {
+        const isOfPeriod = (other: OpenEntry): boolean =>
+          isDue(other) &&
+          other.trigger !== 'stale' &&
+          other.origin_at >= endOf(period) &&
+          (!other.is_keyed || source.sameTime.includes(other.period));
+        if (needsPeriod && work.hasOpenRun(source, now, isOfPeriod))
+          return { fault: `${subject}did not finish its run in time` };
+        wait = {};
+      } else if (needsPeriod && (await work.hasFailedSince(source, endOf(period)))) {
+        return { fault: `${subject}has published nothing since the period ended` };
+      } else if (now < horizon || work.isUnfollowed(source)) wait = {};
+    }
+    if (wait || input.optional) return wait;
+    if (!this.#published.has(upstream))
+      this.#published.set(upstream, await publishedPartitions(this.#lake, upstream, this.#known));
+    const keys = this.#published.get(upstream);
+    return keys && (partitionsWanted(dependency, period) ?? []).every((key) => keys.has(key)) ? undefined : {};
+  }
+
+  async #isStale(product: Product, { key }: Period): Promise<boolean> {
+    const keys =
+      this.#stale.get(product) ??
+      new Set((await partitionsDue(this.#lake, this.#catalog, product)).map(({ period }) => period.key));
+    this.#stale.set(product, keys);
+    return isBuiltByPartition(product) ? keys.has(key) : keys.size > 0;
   }
 }
 
@@ -113,27 +161,36 @@ function publishesOf({ db }: ProductContext, { name, major }: Product) {
 
 /** Undefined until it has published. */
 async function publishedPartitions(
-  context: ProductContext,
+  lake: LakeView,
   product: Product,
   known: KnownPartitions,
 ): Promise<Set<string> | undefined> {
-  const version = (await publishesOf(context, product).executeTakeFirst())?.table_version;
+  const version = (await publishesOf(lake.context, product).executeTakeFirst())?.table_version;
   if (version === undefined || version === null) return undefined;
   const table = `${product.name}@${product.major}`;
   if (known.get(table)?.version !== version) {
-    const snapshot = await (await openTable(context, product)).latest();
-    known.set(table, { version, keys: new Set(snapshot ? partitionKeys(snapshot) : []) });
+    const read = await lake.table(product);
+    // The view may be older than the publish that the store names.
+    known.set(table, { version: Math.min(version, read.version ?? -1), keys: new Set(read.contents.keys()) });
   }
   return known.get(table)?.keys;
 }
 
 /** Whether an input has published anything that the last run for this period did not read. */
-async function hasNews(context: ProductContext, product: Product, entry: OpenEntry, needs: Need[]): Promise<boolean> {
+async function hasNews(
+  context: ProductContext,
+  entry: OpenEntry,
+  product: Product,
+  dependencies: Dependency[],
+  period: Period,
+): Promise<boolean> {
   const own = publishesOf(context, product);
   const last = await (entry.is_keyed ? own.where('partition_key', '=', entry.period) : own).executeTakeFirst();
   if (!last) return true;
   const reads: InputRead[] = JSON.parse(last.inputs);
-  for (const { input, upstream, wanted } of needs) {
+  for (const dependency of dependencies) {
+    const { input, upstream } = dependency;
+    const wanted = partitionsWanted(dependency, period);
     const read = reads.find(({ id }) => id === input.id);
     const isSameSource =
       read?.productVersion?.startsWith(`${upstream.major}.`) && String(read.partitions) === String(wanted);

@@ -94,6 +94,7 @@ export async function requestRun(
         .insertInto('run_queue')
         .values({
           ...newEntry(productTarget(step.product, step.period, step.isKeyed), occasion),
+          options: JSON.stringify({ refetch: step.forceReload }),
           request_id,
           needs: JSON.stringify(step.needs.map((need) => ids.get(need))),
           state: step.needs.length > 0 ? 'waiting' : 'queued',

@@ -7,7 +7,7 @@ import { runStep } from '../products/run/run-step.ts';
 import type { ProductRun, Step } from '../products/run/step.ts';
 import { TrothError } from '../support/errors.ts';
 import { attemptsAt, type Claimed, findCommit, isFirstClaim } from './claims.ts';
-import type { Entry } from './queue.ts';
+import { type Entry, optionsOf } from './queue.ts';
 
 /** One attempt at a claimed entry. `beforeStart` is called once the version to run is fixed. */
 export async function runClaimed(
@@ -42,8 +42,12 @@ export async function runClaimed(
       return;
     throw new TrothError('run-superseded', 'Another attempt has taken the place of this one');
   }
+  const { refetch, lateInputs = {} } = optionsOf(entry);
+  step.forceReload = refetch === true;
   return runStep(context, step, {
-    ...afterUpstreams(step, outcomes),
+    ...(step.needs.length > 0
+      ? afterUpstreams(step, outcomes)
+      : { upstreamFaults: new Map(Object.entries(lateInputs)) }),
     attempt: entry.attempts + 1,
     runId: entry.claim,
     entryId: entry.id,

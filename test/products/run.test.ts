@@ -52,7 +52,7 @@ test('a backfill publishes each partition, records what it read, and reruns to t
     'totals 1',
   ]);
   expect(runs[3].inputs).toEqual([
-    { id: 'sales', productVersion: '1.0.0', tableVersion: 1, partitions: ['2026-03-02'] },
+    { id: 'sales', productVersion: '1.0.0', tableVersion: 1, digest: expect.any(String), partitions: ['2026-03-02'] },
   ]);
   await site.publish('totals', { ...first, upstream: true });
   expect(await site.values('FROM totals ORDER BY day')).toEqual([

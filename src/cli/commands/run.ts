@@ -11,6 +11,7 @@ export const main = defineCommand(
     'troth run --config pipeline.yml',
     'troth run --force-reload --skip-transforms',
     'troth run daily-orders --upstream --partition 2026-03-01',
+    'troth run --stale',
   ],
   (command) =>
     addPipelineOptions(
@@ -20,9 +21,11 @@ export const main = defineCommand(
         .option('--from <key>', 'product: the first partition of a range')
         .option('--to <key>', 'product: the last partition of a range')
         .option('--upstream', 'product: first run the products that it reads')
+        .option('--stale', 'build the stale, missing and failed partitions of the product, or of all products')
         .addOption(serverOption()),
     ).action(async (product: string | undefined, flags: PipelineFlags & PlanRequest & RegistryFlags) => {
-      if (product !== undefined) return (await import('../products/run-command.ts')).runProductCommand(product, flags);
+      if (product !== undefined || flags.stale)
+        return (await import('../products/run-command.ts')).runProductCommand(product, flags);
       if (flags.partition || flags.from || flags.to || flags.upstream || flags.registryUrl)
         throw new TrothError('usage', 'Name the product to run');
       await runPipelineCommand(flags);

@@ -88,10 +88,11 @@ export const main = defineCommand(
       .command('replay')
       .description('queue a dead letter again')
       .argument('<id>', "the dead letter's", runId)
-      .action(async (id: number) => {
+      .option('--refetch', 'read the connector inputs again from their start')
+      .action(async (id: number, { refetch }: { refetch?: boolean }) => {
         const remote = await remoteOf(command.opts());
-        const run = await (remote?.replay(id) ??
-          withProducts((context) => replayDeadLetter(context, id).then(queuedRunOf)));
+        const run = await (remote?.replay(id, refetch) ??
+          withProducts((context) => replayDeadLetter(context, id, refetch).then(queuedRunOf)));
         print(run, `Queued ${run.product} again, as run ${run.id}\n`);
       });
     command

@@ -1,4 +1,8 @@
+// `troth run PRODUCT` and `troth run --stale`.
+
 import { countResults } from '../../checks/outcome.ts';
+import { Catalog } from '../../products/catalog/catalog.ts';
+import { linksOf, withUpstreamsFirst } from '../../products/catalog/lineage.ts';
 import { tableName } from '../../products/manifest/inputs-schema.ts';
 import type { PlanRequest } from '../../products/run/plan-run.ts';
 import { exitCodeOfRuns, runProduct } from '../../products/run/run-product.ts';
@@ -7,22 +11,46 @@ import { withNearPaths } from '../../report/finding.ts';
 import { renderTerminal, wantsColour } from '../../report/terminal.ts';
 import { counted, formatSeconds } from '../../report/wording.ts';
 import { inQueue } from '../../scheduler/local-runs.ts';
+import type { RemoteProducts } from '../../server/client/remote-products.ts';
 import { interrupted, printJson } from '../define-command.ts';
 import type { RegistryFlags } from '../registry-flags.ts';
 import { logLine, withProducts } from './local-context.ts';
 import { remoteOf } from './remote.ts';
 
+/** Only `--stale` may go without a product. */
 export async function runProductCommand(
-  product: string,
-  { json, registryUrl, partition, from, to, upstream }: PlanRequest & RegistryFlags,
+  product: string | undefined,
+  { json, registryUrl, partition, from, to, upstream, stale, forceReload }: PlanRequest & RegistryFlags,
 ): Promise<void> {
   const onRun = (run: ProductRun): void => void (json ? process.stderr : process.stdout).write(describeRun(run, !json));
-  const request = { product, partition, from, to, upstream, onRun };
   const remote = await remoteOf({ ...(registryUrl && { registryUrl }) });
-  const runs = await (remote?.run(request, logLine, interrupted) ??
-    withProducts((context) => runProduct(context, { ...request, around: inQueue })));
+  const runs: ProductRun[] = [];
+  // Whether a product is stale is known only once those above it have been rebuilt.
+  const targets = product !== undefined && !(stale && upstream) ? [product] : await inBuildOrder(remote, product);
+  for (const target of targets) {
+    const request = { product: target, partition, from, to, upstream, stale, forceReload, onRun };
+    runs.push(
+      ...(await (remote?.run(request, logLine, interrupted) ??
+        withProducts((context) => runProduct(context, { ...request, around: inQueue })))),
+    );
+  }
   if (json) printJson({ runs });
+  else if (runs.length === 0) console.log('Nothing is stale.');
   process.exitCode = exitCodeOfRuns(runs);
+}
+
+/** Every major in service, or the product and all that it depends on. */
+async function inBuildOrder(remote: RemoteProducts | undefined, product: string | undefined): Promise<string[]> {
+  const links = await (remote?.lineage() ??
+    withProducts(async ({ db, now }) => {
+      const catalog = await Catalog.open(db);
+      return catalog.inService(now()).map((each) => linksOf(catalog, each));
+    }));
+  const all = links.map(({ name }) => name);
+  if (product === undefined) return withUpstreamsFirst(links, all);
+  const target = all.find((each) => each === product || each.startsWith(`${product}@`));
+  // A name that is not known is refused by the run.
+  return target === undefined ? [product] : withUpstreamsFirst(links, [target]);
 }
 
 function describeRun(run: ProductRun, withReport: boolean): string {

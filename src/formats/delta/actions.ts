@@ -26,6 +26,7 @@ export interface AddFile {
   dataChange: boolean;
   /** JSON text. */
   stats?: string | null;
+  tags?: Record<string, string> | null;
   deletionVector?: DeletionVector | null;
 }
 

@@ -85,7 +85,7 @@ function assertPartitionsFit(
 async function upload(
   store: ObjectStore,
   columns: string[],
-  { path, partition, rowCount, nullCounts }: StagedFile,
+  { path, partition, rowCount, nullCounts, tags }: StagedFile,
 ): Promise<AddFile> {
   const partitionValues = Object.fromEntries(columns.map((name) => [name, partition[name] ?? null]));
   const folders = Object.entries(partitionValues).map(([name, value]) => partitionFolder(name, value));
@@ -99,6 +99,7 @@ async function upload(
     modificationTime: Date.now(),
     dataChange: true,
     stats: JSON.stringify({ numRecords: rowCount, nullCount: nullCounts }),
+    ...(tags && { tags }),
   };
 }
 

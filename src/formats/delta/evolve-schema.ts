@@ -49,7 +49,7 @@ export async function evolveKeptFiles(
   const paths = await store.localPaths(objects, scratch);
   return withDuckDb(async (database) => {
     const files: StagedFile[] = [];
-    for (const [index, { partition }] of kept.entries()) {
+    for (const [index, { partition, add }] of kept.entries()) {
       const [from, to] = [paths[index] as string, scratch.newPath('.parquet')];
       const scan = `read_parquet(${quoteLiteralPath(from)}, hive_partitioning = false)`;
       const stored = await storedColumns(database, from);
@@ -67,7 +67,7 @@ export async function evolveKeptFiles(
       }
       await rewriteFile(database, { from, to, fields: storedFields, isMapped: false, deletedRows: [] });
       const [counted] = await database.rows(`SELECT count(*) AS total FROM ${scan}`);
-      files.push({ path: to, partition, rowCount: Number(counted?.total) });
+      files.push({ path: to, partition, rowCount: Number(counted?.total), tags: add.tags });
     }
     return files;
   });

@@ -31,4 +31,6 @@ export interface StagedFile {
   rowCount: number;
   /** By column, where known. */
   nullCounts?: Record<string, number>;
+  /** Kept with the file's entry in the log. */
+  tags?: AddFile['tags'] | undefined;
 }

@@ -32,8 +32,18 @@ function sourceOf(product: Product): string {
   return product.files.read(product.entrypoint) ?? '';
 }
 
+/** These questions are asked for every partition, and a deployed product never changes. */
+function remembered(ask: (product: Product) => boolean): (product: Product) => boolean {
+  const answers = new WeakMap<Product, boolean>();
+  return (product) => {
+    const answer = answers.get(product) ?? ask(product);
+    answers.set(product, answer);
+    return answer;
+  };
+}
+
 /** Whether a run's result depends on its partition key. */
-export function usesPartitionKey(product: Product): boolean {
+export const usesPartitionKey = remembered((product) => {
   if (productInputs(product).some((input) => input.partition_mapping !== 'all')) return true;
   if (product.runtime !== 'sql') {
     return calendarOf(product).field !== undefined || /partition_?(key|start|end)/i.test(sourceOf(product));
@@ -44,7 +54,20 @@ export function usesPartitionKey(product: Product): boolean {
     return '';
   });
   return found;
-}
+});
+
+/** Whether the SQL uses the key only as the value of the partition column, and never to choose rows. */
+export const onlyLabelsWithKey = remembered((product) => {
+  const column = calendarOf(product).field?.name;
+  if (product.runtime !== 'sql' || productInputs(product).some((input) => input.partition_mapping !== 'all'))
+    return false;
+  const marker = '\u{E000}';
+  const uses = replacePlaceholders(sourceOf(product), (call) => (partitionNames.includes(call) ? marker : ''))
+    .split(marker)
+    .slice(1);
+  const label = new RegExp(String.raw`^'\s*(::\s*\w+\s+|AS\s+\w+\s*\)\s*)?(AS\s+)?"?${column}\b`, 'i');
+  return product.manifests.inputs.inputs.length > 0 && uses.every((after) => label.test(after));
+});
 
 /** The logic's SQL with its placeholders filled in. Every line stays where it was. */
 export function renderSql(product: Product, period: Period, upstreams: Upstreams): string {

@@ -63,6 +63,10 @@ export const inputsSchema = () => {
           ...common,
           version: name.default('latest'),
           partition_mapping: z.enum(['all', 'same_day', 'same_period', 'previous_period']).default('all'),
+          on_change: z
+            .enum(['rebuild', 'keep'])
+            .optional()
+            .describe('Whether a published partition is rebuilt when the rows that it read change'),
           semantic_contract: z.strictObject({ intents: listOf(text), tier_refs: listOf(text) }).optional(),
         }),
         z.strictObject({

@@ -31,7 +31,18 @@ export const outputSchema = () =>
       .min(1),
     format: z.literal('parquet').optional(),
     partitioning: z
-      .array(z.strictObject({ field: text(), granularity: z.enum(granularities).default('day') }))
+      .array(
+        z.strictObject({
+          field: text(),
+          granularity: z.enum(granularities).default('day'),
+          on_absent: z
+            .enum(['empty', 'keep'])
+            .optional()
+            .describe(
+              'For logic that builds every partition at once: what becomes of one that it no longer has rows for. The default is empty',
+            ),
+        }),
+      )
       .max(1, 'a product is partitioned by one date or timestamp column')
       .default([]),
     semantic_intents: listOf(() =>

@@ -1,3 +1,5 @@
+// Turns a request into steps, one for each product and partition.
+
 import { TrothError } from '../../support/errors.ts';
 import { usesPartitionKey } from '../logic/template.ts';
 import { type Product, productInputs, referencedProducts } from '../manifest/product.ts';
@@ -18,6 +20,10 @@ export interface PlanRequest {
   to?: string | undefined;
   /** First run the products that it reads, and theirs. */
   upstream?: boolean | undefined;
+  /** Read the product's connector inputs again from their start. */
+  forceReload?: boolean | undefined;
+  /** In place of a partition or a range: whichever partitions are stale, missing or failed. */
+  stale?: boolean | undefined;
 }
 
 /** Finds the product that a consumer means by a name and a version range, or throws. */
@@ -35,7 +41,13 @@ function chosenPeriods(product: Product, { partition, from, to }: PlanRequest, n
 }
 
 /** The steps of a run, each after those that it needs. Planning reads no data. */
-export async function planRun(target: Product, request: PlanRequest, resolve: Resolve, now: Date): Promise<Step[]> {
+export async function planRun(
+  target: Product,
+  request: PlanRequest,
+  resolve: Resolve,
+  now: Date,
+  periods = chosenPeriods(target, request, now),
+): Promise<Step[]> {
   const steps = new Map<string, Step>();
 
   async function add(product: Product, period: Period, trail: string[]): Promise<Step> {
@@ -84,8 +96,10 @@ export async function planRun(target: Product, request: PlanRequest, resolve: Re
     ordered.add(step);
   };
   const roots: Step[] = [];
-  for (const period of chosenPeriods(target, request, now)) roots.push(await add(target, period, []));
+  for (const period of periods) roots.push(await add(target, period, []));
   roots.forEach(place);
+  // Later partitions read what the first has loaded.
+  if (roots[0] && request.forceReload) roots[0].forceReload = true;
   return [...ordered];
 }
 

@@ -1,11 +1,14 @@
+// Opens a product input for a run, or applies its fallback.
+
 import { TrothError } from '../../support/errors.ts';
 import type { Scratch } from '../../support/scratch.ts';
 import type { ProductContext } from '../context.ts';
+import { inputDigest, lastKeyRead, partitionsWanted } from '../freshness/input-changes.ts';
+import { contentsOf } from '../freshness/provenance.ts';
 import { emptyTable } from '../logic/cast.ts';
 import type { Relation } from '../logic/sandbox.ts';
 import type { ProductInput } from '../manifest/inputs-schema.ts';
 import { columnsOf, type Product, waitingOf } from '../manifest/product.ts';
-import { calendarOf, mappedPeriods, type Period } from '../partitions.ts';
 import { type InputRead, openTable, partitionKeys, readSnapshot } from '../product-table.ts';
 import type { Step } from './step.ts';
 
@@ -16,18 +19,6 @@ export interface OpenInput {
 
 /** An input is not there, and its fallback is `skip`. */
 export class SkippedRun extends Error {}
-
-/** The keys of the partitions that a run reads of an input. Undefined when it reads the whole table. */
-export function partitionsWanted(
-  product: Product,
-  period: Period,
-  input: ProductInput,
-  upstream: Product,
-): string[] | undefined {
-  const calendar = calendarOf(upstream);
-  if (!calendar.field || input.partition_mapping === 'all') return undefined;
-  return mappedPeriods(input.partition_mapping, period, calendarOf(product), calendar).map(({ key }) => key);
-}
 
 /** `upstreamFault` says why the upstream's step in the same plan published nothing. */
 export async function openProductInput(
@@ -41,8 +32,11 @@ export async function openProductInput(
   const table = await openTable(context, upstream);
   const snapshot = await table.latest();
   const published = snapshot ? partitionKeys(snapshot) : [];
-  const wanted = partitionsWanted(product, period, input, upstream);
-  const identity = { id: input.id, productVersion: upstream.version };
+  const [dependency, contents] = [{ product, input, upstream }, contentsOf(snapshot)];
+  const wanted = partitionsWanted(dependency, period);
+  const through = lastKeyRead(dependency, period, contents);
+  const digest = inputDigest(dependency, period, contents, through);
+  const identity = { id: input.id, productVersion: upstream.version, digest, ...(through && { through }) };
   const open = async (partitions: string[] | undefined, standIn?: 'cached'): Promise<OpenInput> => {
     if (!snapshot) {
       return {

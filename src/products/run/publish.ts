@@ -1,3 +1,5 @@
+// Commits a run's checked rows to the product's table, with their provenance.
+
 import type { Check } from '../../checks/run.ts';
 import { DuckDb } from '../../duckdb/duckdb.ts';
 import type { StagedRows } from '../../formats/delta/commit.ts';
@@ -7,13 +9,21 @@ import type { Snapshot } from '../../formats/delta/table-state.ts';
 import { describeError, TrothError } from '../../support/errors.ts';
 import { quoteName, quoteText } from '../../support/sql-text.ts';
 import type { ProductContext } from '../context.ts';
+import { logicHashOf, type Provenance, shortHash, tagsFor, wholeTable } from '../freshness/provenance.ts';
 import { emptyTable } from '../logic/cast.ts';
 import { parquetRelation, writeParquet } from '../logic/sandbox.ts';
 import type { StagedResult } from '../logic/stage.ts';
-import { columnsOf, type Product, placeOf, primaryKeyOf } from '../manifest/product.ts';
+import { columnsOf, placeOf, primaryKeyOf } from '../manifest/product.ts';
 import { bytesOf, secondsOf } from '../manifest/quantities.ts';
 import { calendarOf } from '../partitions.ts';
-import { type CommitNote, deltaPartitionColumn, keyOfPartition, periodColumn, readSnapshot } from '../product-table.ts';
+import {
+  type CommitNote,
+  deltaPartitionColumn,
+  keyOfPartition,
+  partitionKeys,
+  periodColumn,
+  readSnapshot,
+} from '../product-table.ts';
 import { gateCheck } from './check-output.ts';
 import type { Step } from './step.ts';
 
@@ -25,7 +35,7 @@ export interface PublishRequest {
   /** The table as it was before the run read its inputs. */
   base: Snapshot | undefined;
   staged: StagedResult;
-  note: CommitNote;
+  note: CommitNote & Required<Pick<CommitNote, 'runId' | 'inputs'>>;
   signal: AbortSignal;
 }
 
@@ -37,6 +47,7 @@ export interface Publication {
 }
 
 const keyFormats = { hour: '%Y-%m-%dT%H', day: '%Y-%m-%d', month: '%Y-%m', year: '%Y' };
+const emptyDigest = 'empty';
 const cleanUpInterval = 10;
 const leastRetainedVersions = 10;
 const defaultRetention = '30d';
@@ -45,6 +56,7 @@ const defaultRetention = '30d';
 export async function publish(request: PublishRequest): Promise<Publication> {
   const { step, table, base, note, signal } = request;
   const rows = await splitRows(request);
+  const provenanceAt = await provenanceFor(request);
   const [column] = rows.partitionColumns;
   const partitions =
     column === undefined
@@ -66,7 +78,16 @@ export async function publish(request: PublishRequest): Promise<Publication> {
     signal.throwIfAborted();
     try {
       const replace = partitions?.map((key) => ({ [column ?? '']: key })) ?? 'table';
-      const snapshot = await table.commit({ base: latest, rows, replace, metadata: { ...note, partitions } });
+      const files = rows.files.map((file) => ({
+        ...file,
+        tags: tagsFor(provenanceAt(keyOfPartition(file.partition), (latest?.version ?? -1) + 1)),
+      }));
+      const snapshot = await table.commit({
+        base: latest,
+        rows: { ...rows, files },
+        replace,
+        metadata: { ...note, partitions },
+      });
       await cleanUp(request, snapshot);
       return { snapshot, partitions, keyCheck };
     } catch (error) {
@@ -79,26 +100,59 @@ export async function publish(request: PublishRequest): Promise<Publication> {
   }
 }
 
-async function splitRows({ step, database, staged }: PublishRequest): Promise<StagedRows> {
+async function splitRows({ step, database, staged, base }: PublishRequest): Promise<StagedRows> {
   const { product, period, isKeyed } = step;
   const column = deltaPartitionColumn(product);
   if (column === undefined) {
     const { fields } = await stageRows(database, emptyTable(columnsOf(product), 'stored'));
     return { fields, partitionColumns: [], files: [{ path: staged.path, partition: {}, rowCount: staged.rowCount }] };
   }
-  const key = isKeyed ? quoteText(period.key) : keyExpression(product);
+  const key = keyExpression(step);
   const query = `SELECT *${column === periodColumn ? `, ${key} AS ${periodColumn}` : ''} ${parquetRelation(staged.path).query}`;
   const rows = await stageRows(database, query, [column]);
-  if (staged.rowCount > 0 || !isKeyed) return rows;
+  const keepsAbsent = product.manifests.output.partitioning[0]?.on_absent === 'keep';
+  const built = isKeyed ? [period.key] : base && !keepsAbsent ? partitionKeys(base) : [];
+  const present = new Set(rows.files.map(({ partition }) => keyOfPartition(partition)));
+  const absent = built.filter((each) => !present.has(each));
+  if (absent.length === 0) return rows;
   // An empty file tells consumers that the partition is published and has no rows.
-  const empty = await writeParquet(database, `SELECT * EXCLUDE (${quoteName(column)}) FROM (${query})`);
-  return { ...rows, files: [{ ...empty, partition: { [column]: period.key } }] };
+  const empty = await writeParquet(database, `SELECT * EXCLUDE (${quoteName(column)}) FROM (${query}) LIMIT 0`);
+  return { ...rows, files: [...rows.files, ...absent.map((each) => ({ ...empty, partition: { [column]: each } }))] };
 }
 
-function keyExpression(product: Product): string {
+async function provenanceFor({
+  context,
+  step,
+  database,
+  staged,
+  note,
+}: PublishRequest): Promise<(key: string, tableVersion: number) => Provenance> {
+  const { product, period } = step;
+  // The outer hash mixes the columns, which DuckDB combines in a way that a sum could undo.
+  const rowHash = `hash(hash(${columnsOf(product).map(({ name }) => quoteName(name))}))`;
+  const sums = await database.rows<{ key: string; total: string }>(
+    `SELECT ${keyExpression(step)} AS key, count(*) || ' ' || sum(${rowHash}) AS total ${parquetRelation(staged.path).query} GROUP BY 1`,
+  );
+  const digests = new Map(sums.map(({ key, total }) => [key, shortHash(total)]));
+  const reads = note.inputs
+    .filter(({ digest, standIn }) => digest ?? standIn)
+    .map(({ id, tableVersion, digest, through, standIn }) => ({ id, tableVersion, digest, through, standIn }));
+  const shared = {
+    runId: note.runId,
+    period: period.key,
+    publishedAt: context.now().getTime(),
+    productVersion: product.version,
+    logicHash: logicHashOf(product),
+    reads,
+  };
+  return (key, tableVersion) => ({ digest: digests.get(key) ?? emptyDigest, tableVersion, ...shared });
+}
+
+function keyExpression({ product, period, isKeyed }: Step): string {
   const { field, zone, granularity } = calendarOf(product);
-  const value = quoteName(field?.name ?? '');
-  return `strftime(${field?.kind === 'timestamp' ? `timezone(${quoteText(zone)}, ${value})` : value}, '${keyFormats[granularity]}')`;
+  if (!field || isKeyed) return quoteText(field ? period.key : wholeTable);
+  const value = quoteName(field.name);
+  return `strftime(${field.kind === 'timestamp' ? `timezone(${quoteText(zone)}, ${value})` : value}, '${keyFormats[granularity]}')`;
 }
 
 /** A key that holds the partition column cannot recur in another partition, so it needs no check. */

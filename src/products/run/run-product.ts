@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { TrothError } from '../../support/errors.ts';
 import type { ProductContext } from '../context.ts';
 import { Deployments } from '../deployments.ts';
+import { stalePeriods } from '../freshness/stale-periods.ts';
 import { stateAt, sunsetOf } from '../lifecycle.ts';
 import { type Product, productInputs, waitingOf } from '../manifest/product.ts';
 import { type PlanRequest, planRun } from './plan-run.ts';
@@ -37,7 +38,9 @@ export async function planProductRun(context: ProductContext, request: RunReques
       hint: `Deploy ${consumer.name} again, with a range in inputs.yaml that allows a later version.`,
     });
   }
-  return planRun(product, request, findInput, context.now());
+  if (!request.stale) return planRun(product, request, findInput, context.now());
+  const periods = await stalePeriods(context, product, request);
+  return planRun(product, { forceReload: request.forceReload }, findInput, context.now(), periods);
 }
 
 /** Runs a deployed product. A step that fails stops only the steps that need it. */

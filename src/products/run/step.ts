@@ -9,8 +9,10 @@ import type { InputRead } from '../product-table.ts';
 export interface Step {
   product: Product;
   period: Period;
-  /** False when the logic ignores the key and none was asked for. Then every partition that has rows is published. */
+  /** False when the logic ignores the key and none was asked for. Then every partition is published. */
   isKeyed: boolean;
+  /** Reads the connector inputs again from their start. */
+  forceReload?: boolean | undefined;
   upstreams: Upstreams;
   /** The products that its `referential` checks look in. */
   references: Upstreams;

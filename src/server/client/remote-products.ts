@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { type Linked, referenceTo } from '../../products/catalog/lineage.ts';
 import type { ConnectionSummary, NewConnection } from '../../products/connections/connections.ts';
 import type { ProductFiles } from '../../products/manifest/product-files.ts';
 import type { RunRequest } from '../../products/run/run-product.ts';
@@ -9,6 +10,7 @@ import type { DeployReport } from '../../products/validate/deploy-report.ts';
 import { collectPages, largestPage } from '../../registry/paging.ts';
 import { ApiConnection, type ConnectionOptions, type Query } from '../../registry/remote/api-connection.ts';
 import type { QueuedRun } from '../../scheduler/requests.ts';
+import type { ProductSummary } from '../../serving/catalog/shapes.ts';
 import { openStates } from '../../store/production-tables.ts';
 
 const timeoutMs = 300_000;
@@ -88,6 +90,12 @@ export class RemoteProducts {
     return runs;
   }
 
+  /** The majors in service, with those that each reads. */
+  async lineage(): Promise<Linked[]> {
+    const products = await this.#list<ProductSummary>('/products', { majors: 'all' });
+    return products.map((product) => ({ name: referenceTo(product), upstream: product.upstream_refs }));
+  }
+
   listRuns({
     deadLetters,
     product,
@@ -108,8 +116,8 @@ export class RemoteProducts {
     return this.#create(`/runs/${id}/cancel`, {});
   }
 
-  replay(id: number): Promise<QueuedRun> {
-    return this.#create(`/dead-letters/${id}/replay`, {});
+  replay(id: number, refetch = false): Promise<QueuedRun> {
+    return this.#create(`/dead-letters/${id}/replay${refetch ? '?refetch=true' : ''}`, {});
   }
 
   async dismiss(id: number): Promise<void> {

@@ -52,7 +52,19 @@ const start = route('developer', {
   request: {
     params: named,
     headers,
-    body: jsonBody(z.strictObject({ partition: name, from: name, to: name, upstream: z.boolean() }).partial()),
+    body: jsonBody(
+      z
+        .strictObject({
+          partition: name,
+          from: name,
+          to: name,
+          upstream: z.boolean(),
+          forceReload: z.boolean(),
+          stale: z.boolean().describe("Only this product's stale, missing and failed partitions"),
+        })
+        .partial()
+        .meta({ example: {} }),
+    ),
   },
   responses: { 202: jsonReply(z.object({ request: text, runs: z.number() }), 'Follow it at /api/v1/runs?request=') },
 });
@@ -105,7 +117,13 @@ const replay = route('developer', {
   path: '/api/v1/dead-letters/{id}/replay',
   tags,
   summary: 'Run a dead letter again',
-  request: { params, headers },
+  request: {
+    params,
+    headers,
+    query: z.object({
+      refetch: z.stringbool().optional().describe('Read the connector inputs again from their start'),
+    }),
+  },
   responses: { 202: jsonReply(queuedRun, 'The new run') },
 });
 
@@ -177,7 +195,11 @@ export const queueRoutes: RouteGroup = (api, services) => {
   api.openapi(replay, async (c) => {
     const [{ tenant }, { id }] = [c.get('caller'), c.req.valid('param')];
     const [run] = await once(c, async () => {
-      const entry = await replayDeadLetter(tenantContext(services, tenant, authorOf(c)), id);
+      const entry = await replayDeadLetter(
+        tenantContext(services, tenant, authorOf(c)),
+        id,
+        c.req.valid('query').refetch,
+      );
       await audit(c, 'dead-letter.replay', String(id));
       services.wakeScheduler(tenant);
       return [queuedRunOf(entry), 202];

@@ -1,14 +1,19 @@
+// Routes that describe products and hold none of their rows.
+
 import { z } from '@hono/zod-openapi';
 import type { Context } from 'hono';
 import { exportContract } from '../../convert/export/export-contract.ts';
 import type { Catalog, Served } from '../../products/catalog/catalog.ts';
+import { referenceTo } from '../../products/catalog/lineage.ts';
+import { partitionStates, partitionStatuses } from '../../products/freshness/partition-states.ts';
+import { LakeView } from '../../products/freshness/provenance.ts';
 import { classifications } from '../../products/manifest/fields.ts';
 import { contractOf } from '../../products/manifest/to-contract.ts';
 import { openTable } from '../../products/product-table.ts';
 import { tableVersions } from '../../products/table-versions.ts';
-import { pageOf, pageOfList, readCursor } from '../../registry/paging.ts';
-import { clearanceOf, maskedColumns, maskVersion } from '../../serving/access.ts';
-import { detailOf } from '../../serving/catalog/detail.ts';
+import { pageOfList } from '../../registry/paging.ts';
+import { clearanceOf, maskedColumns, masksPartitions, maskVersion } from '../../serving/access.ts';
+import { detailOf, partitionsOf } from '../../serving/catalog/detail.ts';
 import { productHealths } from '../../serving/catalog/shapes.ts';
 import { summarise } from '../../serving/catalog/summaries.ts';
 import { type ApiEnv, jsonReply, type RouteGroup, route } from '../context.ts';
@@ -21,12 +26,22 @@ const [text, texts] = [z.string(), z.array(z.string())];
 const summary = z
   .object({
     ...{ name: text, version: text, domain: text, owner: text, description: text, tags: texts },
+    major: z.number(),
+    served_version: text.nullable(),
+    sql_name: text,
     classification: z.enum(classifications),
     health: z.enum(productHealths),
     reason: text.nullable(),
     last_published_at: text.nullable(),
     quality_score: z.number().nullable(),
-    ...{ endpoints: texts, upstream: texts, sources: texts },
+    ...{
+      endpoints: texts,
+      column_names: texts,
+      upstream: texts,
+      upstream_refs: texts,
+      blocked_by: texts,
+      sources: texts,
+    },
   })
   .meta({ id: 'ProductSummary' });
 
@@ -34,8 +49,8 @@ const list = route('viewer', {
   method: 'get',
   path: '/api/v1/products',
   tags,
-  summary: 'List the products by name, each at its highest major, with health and lineage',
-  request: { query: z.object(paging(500)) },
+  summary: 'List the products by name, with health and lineage',
+  request: { query: z.object({ ...paging(500), majors: z.enum(['highest', 'all']).default('highest') }) },
   responses: { 200: jsonReply(z.array(summary), 'One page') },
 });
 
@@ -46,6 +61,30 @@ const describe = route('viewer', {
   summary: "A product's summary, with its columns, endpoints, versions, partitions and runs",
   request: { params: productNamed },
   responses: { 200: jsonReply(z.object(summary.shape), 'The product') },
+});
+
+const partitions = route('viewer', {
+  method: 'get',
+  path: '/api/v1/products/{name}/partitions',
+  tags,
+  summary: "List a product's partitions with their states, newest first, including those that are missing",
+  request: { params: productNamed, query: z.object({ ...paging(100), state: z.enum(partitionStates).optional() }) },
+  responses: {
+    200: jsonReply(
+      z.array(
+        z.object({
+          key: text,
+          state: z.enum(partitionStates),
+          reason: text.nullable(),
+          run_id: text.nullable(),
+          row_count: z.number().nullable(),
+          bytes: z.number(),
+          written_at: text.nullable(),
+        }),
+      ),
+      'One page',
+    ),
+  },
 });
 
 const versions = route('viewer', {
@@ -78,20 +117,26 @@ export const catalogRoutes: RouteGroup = (api, services) => {
   }
 
   api.openapi(list, async (c) => {
-    const { limit, cursor } = c.req.valid('query');
+    const { limit, cursor, majors } = c.req.valid('query');
     const tenant = serving.tenant(c.get('caller').tenant);
-    const products = (await tenant.catalog()).all.flatMap(({ product, sunset }) => (sunset ? [] : [product]));
-    const after = cursor === undefined ? '' : readCursor(cursor, /^[a-z0-9-]+$/);
-    const rest = (await summarise(tenant.context, products)).filter(({ name }) => name > after);
+    const all = await summarise(tenant.context, await tenant.catalog(), majors);
+    return c.json(itemsOf(c, pageOfList(all, { limit, cursor }, referenceTo)));
+  });
+
+  api.openapi(partitions, async (c) => {
+    const [catalog, served] = await find(c, c.req.valid('param').name);
+    const caller = c.get('caller');
+    const isMasked = masksPartitions(served.product, maskedColumns(served, await clearanceOf(c.get('db'), caller)));
+    const lake = new LakeView(serving.tenant(caller.tenant).context);
+    const all = partitionsOf(await partitionStatuses(lake, catalog, served.product), isMasked);
+    // A cursor counts from the oldest partition, since a key may be masked.
+    const places = new Map(all.map((partition, index) => [partition, String(all.length - index)]));
+    const { state, ...page } = c.req.valid('query');
+    const chosen = all.filter((partition) => state === undefined || partition.state === state);
     return c.json(
       itemsOf(
         c,
-        pageOf(
-          rest,
-          limit,
-          (item) => item,
-          ({ name }) => name,
-        ),
+        pageOfList(chosen, page, (partition) => places.get(partition) as string),
       ),
     );
   });

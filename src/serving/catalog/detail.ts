@@ -1,8 +1,12 @@
-import type { Snapshot } from '../../formats/delta/table-state.ts';
+// All that the catalog says about one major.
+
 import type { Catalog, Served } from '../../products/catalog/catalog.ts';
-import { downstreamOf, linksOf } from '../../products/catalog/lineage.ts';
+import { downstreamOf, linksOf, namesIn, referenceTo, upstreamsOf } from '../../products/catalog/lineage.ts';
 import type { ProductContext } from '../../products/context.ts';
 import { majorOf } from '../../products/deployments.ts';
+import { type Health, healthOf } from '../../products/freshness/health.ts';
+import type { PartitionStatus } from '../../products/freshness/partition-states.ts';
+import { LakeView, type TableState, wholeTable } from '../../products/freshness/provenance.ts';
 import { stateAt } from '../../products/lifecycle.ts';
 import { typeOf } from '../../products/manifest/column-type.ts';
 import { isRequired } from '../../products/manifest/output-schema.ts';
@@ -10,13 +14,13 @@ import { columnsOf, type Product, primaryKeyOf } from '../../products/manifest/p
 import { secondsOf } from '../../products/manifest/quantities.ts';
 import type { Endpoint } from '../../products/manifest/serving-schema.ts';
 import { calendarOf } from '../../products/partitions.ts';
-import { keyOfPartition, openTable } from '../../products/product-table.ts';
+import { openTable } from '../../products/product-table.ts';
 import { tableVersions } from '../../products/table-versions.ts';
 import { maskedName, masksPartitions, maskVersion } from '../access.ts';
 import { keyTemplateOf } from '../lookup/shape.ts';
 import { measuresOf, timeColumnOf } from '../timeseries.ts';
-import type { DeployedVersion, ProductDetail, ProductSummary } from './shapes.ts';
-import { isoOrNull, summarise } from './summaries.ts';
+import type { DeployedVersion, ProductDetail, ProductPartition } from './shapes.ts';
+import { isoOrNull, summaryOf } from './summaries.ts';
 
 const mostListed = 30;
 const mostPartitions = 60;
@@ -47,31 +51,28 @@ function versionsOf(catalog: Catalog, name: string, now: Date): DeployedVersion[
   });
 }
 
-const sumOf = (counts: (number | null)[]): number | null =>
-  counts.reduce((sum, count) => (sum === null || count === null ? null : sum + count), 0);
+/** Newest first. A table without partitions has none. */
+export function partitionsOf(statuses: PartitionStatus[], isMasked: boolean): ProductPartition[] {
+  return statuses
+    .filter(({ key }) => key !== wholeTable)
+    .map(({ key, state, reason, attempt, published }) => ({
+      key: isMasked ? maskedName : key,
+      state,
+      reason,
+      run_id: attempt?.id ?? null,
+      row_count: published?.rowCount ?? null,
+      bytes: published?.bytes ?? 0,
+      written_at: isoOrNull(published?.publishedAt),
+    }))
+    .reverse();
+}
 
-function contentsOf(
-  snapshot: Snapshot | undefined,
-  isMasked: boolean,
-): Pick<ProductDetail, 'row_count' | 'partition_count' | 'partitions'> {
-  const byKey = new Map<string, ProductDetail['partitions'][number]>();
-  for (const { partition, add } of snapshot?.files ?? []) {
-    const key = keyOfPartition(partition);
-    const { row_count = 0, bytes = 0 } = byKey.get(key) ?? {};
-    byKey.set(key, {
-      key,
-      row_count: sumOf([row_count, JSON.parse(add.stats || '{}').numRecords ?? null]),
-      bytes: bytes + add.size,
-      written_at: new Date(add.modificationTime).toISOString(),
-    });
-  }
-  const all = [...byKey.values()].sort((a, b) => (a.key < b.key ? 1 : -1));
-  const partitions = snapshot?.partitionColumns.length ? all : [];
-  return {
-    row_count: snapshot ? sumOf(all.map(({ row_count }) => row_count)) : null,
-    partition_count: partitions.length,
-    partitions: partitions.slice(0, mostPartitions).map((each) => (isMasked ? { ...each, key: maskedName } : each)),
-  };
+function rowCountOf({ version, contents }: TableState): number | null {
+  const counts = [...contents.values()].map(({ rowCount }) => rowCount);
+  return counts.reduce(
+    (sum, count) => (sum === null || count === null ? null : sum + count),
+    version === undefined ? null : 0,
+  );
 }
 
 async function runsOf({ db }: ProductContext, { name, major }: Product): Promise<ProductDetail['runs']> {
@@ -109,14 +110,9 @@ function visualizationOf(product: Product): ProductDetail['visualization'] {
 
 /** The product and all that it depends on. */
 function withUpstream(catalog: Catalog, product: Product): Product[] {
-  const reached = new Map([[product.name, product]]);
-  for (const consumer of reached.values()) {
-    for (const name of linksOf(consumer).upstream) {
-      const producer = catalog.majors(name)[0]?.product;
-      if (producer && !reached.has(name)) reached.set(name, producer);
-    }
-  }
-  return [...reached.values()];
+  const reached = new Set([product]);
+  for (const consumer of reached) for (const producer of upstreamsOf(catalog, consumer)) reached.add(producer);
+  return [...reached];
 }
 
 /** Describes a product and holds none of its rows. `masked` is what the caller would not see of them. */
@@ -127,11 +123,17 @@ export async function detailOf(
   masked: string[],
 ): Promise<ProductDetail> {
   const { product, sunset, levels } = served;
-  const [summary] = await summarise(context, withUpstream(catalog, product));
+  const lake = new LakeView(context);
+  const health = (await healthOf(lake, catalog, withUpstream(catalog, product))).get(product) as Health;
+  const partitions = partitionsOf(health.partitions, masksPartitions(product, masked));
+  const partition_states: ProductDetail['partition_states'] = {};
+  for (const { state } of partitions) partition_states[state] = (partition_states[state] ?? 0) + 1;
+  const links = catalog.inService(context.now()).map((each) => linksOf(catalog, each));
+  const downstream = downstreamOf(links, referenceTo(product));
   const table = await openTable(context, product);
   const { type, expression = null, timezone } = product.manifests.compute.schedule;
   return {
-    ...(summary as ProductSummary),
+    ...(await summaryOf(lake, catalog, product, health)),
     state: stateAt(sunset, context.now()),
     retires_at: isoOrNull(sunset?.retiresAt),
     schedule: { type, expression, timezone },
@@ -152,8 +154,12 @@ export async function detailOf(
       example: exampleOf(product, endpoint),
     })),
     versions: versionsOf(catalog, product.name, context.now()),
-    downstream: downstreamOf(catalog.inService(context.now()).map(linksOf), product.name),
-    ...contentsOf(await table.latest(), masksPartitions(product, masked)),
+    downstream: namesIn(downstream),
+    downstream_refs: downstream,
+    row_count: rowCountOf(await lake.table(product)),
+    partition_count: partitions.filter(({ written_at }) => written_at !== null).length,
+    partition_states,
+    partitions: partitions.slice(0, mostPartitions),
     table_versions: (await tableVersions(table, mostListed)).map((entry) => ({
       version: entry.version,
       committed_at: entry.committedAt.toISOString(),

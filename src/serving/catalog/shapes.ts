@@ -1,15 +1,22 @@
+// The catalog's replies.
+
+import type { ProductHealth } from '../../products/freshness/health.ts';
+import type { PartitionState } from '../../products/freshness/partition-states.ts';
 import type { LifecycleState } from '../../products/lifecycle.ts';
 import type { Classification } from '../../products/manifest/fields.ts';
 import type { ProductRunStatus } from '../../store/product-tables.ts';
 
-/** Worst first. `blocked` is a product whose own runs hold while one upstream is failing or stale. */
-export const productHealths = ['failing', 'stale', 'blocked', 'healthy', 'unpublished'] as const;
-export type ProductHealth = (typeof productHealths)[number];
+export { type ProductHealth, productHealths } from '../../products/freshness/health.ts';
 
-/** A product's line in the catalog. */
 export interface ProductSummary {
   name: string;
+  major: number;
   version: string;
+  /** The version that answers for the bare name: that of the highest major that has published. */
+  served_version: string | null;
+  /** Its table in SQL. */
+  sql_name: string;
+  column_names: string[];
   domain: string;
   owner: string;
   description: string;
@@ -18,12 +25,17 @@ export interface ProductSummary {
   health: ProductHealth;
   /** Why it is not healthy. */
   reason: string | null;
+  /** The failing or stale majors upstream, as `name@major`. */
+  blocked_by: string[];
+  /** Of the newest rows. A backfill, a run on cached rows and a rollback do not count. */
   last_published_at: string | null;
   /** The share of checks that passed in the last 30 days, from 0 to 100. */
   quality_score: number | null;
   endpoints: string[];
   /** The products that it reads or refers to. */
   upstream: string[];
+  /** The same, as `name@major`. */
+  upstream_refs: string[];
   /** The connections that it reads. */
   sources: string[];
 }
@@ -51,7 +63,7 @@ export interface ProductEndpoint {
 
 export interface DeployedVersion {
   version: string;
-  /** `superseded` is by a higher version of the same major. */
+  /** `superseded` is by another version of the same major, or by an undeploy. */
   state: LifecycleState | 'superseded';
   deployed_at: string;
   deployed_by: string;
@@ -59,6 +71,18 @@ export interface DeployedVersion {
 }
 
 /** A product's catalog entry, with its columns, endpoints and versions. */
+export interface ProductPartition {
+  key: string;
+  state: PartitionState;
+  reason: string | null;
+  /** Of the last attempt at it. */
+  run_id: string | null;
+  row_count: number | null;
+  bytes: number;
+  /** Null when it has no published rows. */
+  written_at: string | null;
+}
+
 export interface ProductDetail extends ProductSummary {
   state: LifecycleState;
   retires_at: string | null;
@@ -68,11 +92,15 @@ export interface ProductDetail extends ProductSummary {
   versions: DeployedVersion[];
   /** Everything that a failure here would hold up, nearest first. */
   downstream: string[];
+  downstream_refs: string[];
   /** Of the latest table version. Null where the table's statistics do not say. */
   row_count: number | null;
+  /** Of those that are published. */
   partition_count: number;
+  /** How many are in each state. */
+  partition_states: Partial<Record<PartitionState, number>>;
   /** The newest of each, newest first. */
-  partitions: { key: string; row_count: number | null; bytes: number; written_at: string }[];
+  partitions: ProductPartition[];
   table_versions: {
     version: number;
     committed_at: string;

@@ -1,28 +1,19 @@
-import { downstreamOf, linksOf } from '../../products/catalog/lineage.ts';
+// A product's line in the catalog.
+
+import type { Catalog } from '../../products/catalog/catalog.ts';
+import { linksOf, namesIn } from '../../products/catalog/lineage.ts';
 import type { ProductContext } from '../../products/context.ts';
-import { connectorInputs, type Product } from '../../products/manifest/product.ts';
-import { cadenceOf, readStale } from '../../products/staleness.ts';
+import { type Health, healthOf } from '../../products/freshness/health.ts';
+import { LakeView } from '../../products/freshness/provenance.ts';
+import { tableName } from '../../products/manifest/inputs-schema.ts';
+import { columnsOf, connectorInputs, type Product } from '../../products/manifest/product.ts';
 import { dayMs } from '../../registry/access/tokens.ts';
-import type { ProductRunStatus } from '../../store/product-tables.ts';
-import type { ProductHealth, ProductSummary } from './shapes.ts';
+import type { ProductSummary } from './shapes.ts';
 
 const scoredDays = 30;
 
 export const isoOrNull = (time: number | Date | null | undefined): string | null =>
   time === null || time === undefined ? null : new Date(time).toISOString();
-
-function lastRun({ db }: ProductContext, { name, major }: Product, statuses: ProductRunStatus[]) {
-  return db
-    .selectFrom('product_runs')
-    .select(['status', 'reason', 'finished_at'])
-    .where('product', '=', name)
-    .where('version', 'like', `${major}.%`)
-    .where('status', 'in', statuses)
-    .orderBy('started_at', 'desc')
-    .orderBy('attempt', 'desc')
-    .limit(1)
-    .executeTakeFirst();
-}
 
 async function qualityScore({ db, now }: ProductContext, { name, major }: Product): Promise<number | null> {
   const { checks, failed, warnings } = await db
@@ -42,40 +33,50 @@ async function qualityScore({ db, now }: ProductContext, { name, major }: Produc
   return total > 0 ? Math.floor((1000 * (total - missed)) / total) / 10 : null;
 }
 
-async function summaryOf(context: ProductContext, product: Product, isStale: boolean): Promise<ProductSummary> {
-  const last = await lastRun(context, product, ['published', 'failed', 'error']);
-  const published = last && last.status !== 'published' ? await lastRun(context, product, ['published']) : last;
-  let [health, reason]: [ProductHealth, string | null] = [published ? 'healthy' : 'unpublished', null];
-  if (isStale) [health, reason] = ['stale', cadenceOf(product)?.breach ?? null];
-  if (last !== published) [health, reason] = ['failing', last?.reason ?? null];
-  const { domain, owner, description, classification, tags } = product.manifests.product.metadata;
+async function servedVersion(lake: LakeView, catalog: Catalog, name: string): Promise<string | null> {
+  for (const { product } of catalog.majors(name)) {
+    if ((await lake.table(product)).version !== undefined) return product.version;
+  }
+  return null;
+}
+
+export async function summaryOf(
+  lake: LakeView,
+  catalog: Catalog,
+  product: Product,
+  known: Health,
+): Promise<ProductSummary> {
+  const { name, major, version, manifests } = product;
+  const { domain, owner, description, classification, tags } = manifests.product.metadata;
+  const { upstream } = linksOf(catalog, product);
   return {
-    ...linksOf(product),
-    version: product.version,
-    ...{ domain, owner, description, classification, tags, health, reason },
-    last_published_at: isoOrNull(published?.finished_at),
-    quality_score: await qualityScore(context, product),
-    endpoints: [...new Set(product.manifests.serving.endpoints.map(({ type }) => type))],
-    sources: [
-      ...new Set(connectorInputs(product).map(({ id, connector_ref }) => connector_ref ?? `${product.name}/${id}`)),
-    ],
+    ...{ name, major, version, domain, owner, description, classification, tags },
+    served_version: await servedVersion(lake, catalog, name),
+    sql_name: tableName(name),
+    column_names: columnsOf(product).map((column) => column.name),
+    health: known.health,
+    reason: known.reason,
+    blocked_by: known.blockedBy,
+    last_published_at: isoOrNull(known.lastPublishedAt),
+    quality_score: await qualityScore(lake.context, product),
+    endpoints: [...new Set(manifests.serving.endpoints.map(({ type }) => type))],
+    upstream: namesIn(upstream),
+    upstream_refs: upstream,
+    sources: [...new Set(connectorInputs(product).map(({ id, connector_ref }) => connector_ref ?? `${name}/${id}`))],
   };
 }
 
-/** One for each product, in the same order. What is upstream counts only if it is among them. */
-export async function summarise(context: ProductContext, products: Product[]): Promise<ProductSummary[]> {
-  const isStale = await readStale(context.db);
+/** By name, and highest major first: each major in service, or only the highest of each product. */
+export async function summarise(
+  context: ProductContext,
+  catalog: Catalog,
+  majors: 'all' | 'highest',
+): Promise<ProductSummary[]> {
+  const lake = new LakeView(context);
   const summaries: ProductSummary[] = [];
-  for (const product of products) {
-    summaries.push(await summaryOf(context, product, isStale(product.name, product.major)));
-  }
-  const byName = new Map(summaries.map((summary) => [summary.name, summary]));
-  for (const { name, health } of summaries.filter((each) => each.health === 'failing' || each.health === 'stale')) {
-    for (const consumer of downstreamOf(summaries, name).map((each) => byName.get(each))) {
-      if (consumer?.health !== 'healthy' && consumer?.health !== 'unpublished') continue;
-      consumer.health = 'blocked';
-      consumer.reason = `${name} is ${health} upstream`;
-    }
+  for (const [product, health] of await healthOf(lake, catalog, catalog.inService(context.now()))) {
+    if (majors === 'all' || summaries.at(-1)?.name !== product.name)
+      summaries.push(await summaryOf(lake, catalog, product, health));
   }
   return summaries;
 }

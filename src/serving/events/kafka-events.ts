@@ -2,7 +2,7 @@ import type { Producer } from '@platformatic/kafka';
 import { Settings } from '../../config/settings.ts';
 import { kafkaOptions, rootCause } from '../../engines/kafka/topic.ts';
 import type { Catalog } from '../../products/catalog/catalog.ts';
-import { downstreamOf, linksOf } from '../../products/catalog/lineage.ts';
+import { downstreamOf, linksOf, namesIn } from '../../products/catalog/lineage.ts';
 import type { Product } from '../../products/manifest/product.ts';
 import { tableVersions } from '../../products/table-versions.ts';
 import { loadOptional } from '../../support/package.ts';
@@ -31,7 +31,7 @@ function brokerSettings(settings: Settings): Settings {
 }
 
 function failureEvent(catalog: Catalog, run: FinishedRun): ProductEvent {
-  const linked = catalog.all.map(({ product }) => linksOf(product));
+  const linked = catalog.all.map(({ product }) => linksOf(catalog, product));
   return {
     event_id: run.id,
     event_type: run.status === 'failed' ? 'quality.check.failed' : 'execution.failed',
@@ -42,7 +42,7 @@ function failureEvent(catalog: Catalog, run: FinishedRun): ProductEvent {
       partition: run.partition_key,
       attempt: run.attempt,
       reason: run.reason,
-      downstream_affected: downstreamOf(linked, run.product),
+      downstream_affected: namesIn(downstreamOf(linked, `${run.product}@${Number.parseInt(run.version, 10)}`)),
     },
   };
 }

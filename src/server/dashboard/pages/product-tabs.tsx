@@ -99,9 +99,7 @@ export const productPartitions = productTab('data', ({ partitions, partition_cou
             </td>
             <td class="number">{partition.row_count === null ? '–' : formatCount(partition.row_count)}</td>
             <td class="number">{formatBytes(partition.bytes)}</td>
-            <td class="number">
-              <Age at={partition.written_at} />
-            </td>
+            <td class="number">{partition.written_at && <Age at={partition.written_at} />}</td>
           </tr>
         ))}
       </Table>

@@ -3,6 +3,8 @@
 import { setMaxListeners } from 'node:events';
 import { availableParallelism } from 'node:os';
 import { Catalog } from '../../../products/catalog/catalog.ts';
+import { LakeView } from '../../../products/freshness/provenance.ts';
+import { type Product, productInputs } from '../../../products/manifest/product.ts';
 import { stalenessChanges } from '../../../products/staleness.ts';
 import { grantsOf } from '../../../registry/access/grants.ts';
 import { listTenants } from '../../../registry/access/tenants.ts';
@@ -11,7 +13,9 @@ import { dropClaimed } from '../../../scheduler/finish-attempt.ts';
 import { closeLostLocalRuns, closeOrphanedAttempts } from '../../../scheduler/lost-attempts.ts';
 import { jobSchedules, productSchedules, queueCronRuns, type Schedule } from '../../../scheduler/queue-cron.ts';
 import { queueEventRuns } from '../../../scheduler/queue-events.ts';
+import { queueStaleRuns } from '../../../scheduler/queue-stale.ts';
 import { type KnownPartitions, releaseWaiting } from '../../../scheduler/release-waiting.ts';
+import type { Db } from '../../../store/open-store.ts';
 import { describeError } from '../../../support/errors.ts';
 import type { Services } from '../../context.ts';
 import { numberSetting, timerSetting } from '../../number-setting.ts';
@@ -27,6 +31,9 @@ interface TenantState {
   /** Of monitors and pipelines. */
   jobs: Schedule[];
   jobsListedAt: number;
+  /** When every product was last looked at for stale partitions. */
+  sweptAt: number;
+  lastAuditId?: number | undefined;
   /** By the schedule's clock. The others follow the machine's. */
   stalenessCheckedAt: number;
   plannedAt: number;
@@ -36,6 +43,7 @@ interface TenantState {
 const stalenessEveryMs = 60_000;
 /** Monitors and pipelines are listed at every so many checks. */
 const checksPerJobListing = 3;
+const sweepEveryMs = 30_000;
 const drainMs = 10_000;
 
 const hasWork = ({ catalog, jobs }: TenantState): boolean => catalog.names.length + jobs.length > 0;
@@ -115,6 +123,7 @@ export class Scheduler {
         partitions: new Map(),
         jobs: [],
         jobsListedAt: 0,
+        sweptAt: 0,
         stalenessCheckedAt: 0,
         plannedAt: 0,
         claimedAt: 0,
@@ -130,17 +139,36 @@ export class Scheduler {
     const { catalog } = state;
     const now = context.now().getTime();
     const products = catalog.inService(new Date(now));
-    await queueCronRuns(db, [...productSchedules(catalog, products), ...state.jobs], now);
+    const hasTicked = await queueCronRuns(db, [...productSchedules(catalog, products), ...state.jobs], now);
     if (revision === 0) return;
     await closeLostLocalRuns(context, catalog);
-    await queueEventRuns(db, catalog, products, now);
+    const publishers = await queueEventRuns(db, catalog, products, now);
+    const isAffected = (product: Product): boolean =>
+      publishers.has(product.name) || productInputs(product).some(({ id }) => publishers.has(id));
+    const suspects = (await this.#isSweepDue(db, state, hasTicked)) ? products : products.filter(isAffected);
+    await queueStaleRuns(new LakeView(context), catalog, suspects).catch((error) => this.#complain(error, tenant));
     await releaseWaiting(context, catalog, state.partitions);
     if (Math.abs(now - state.stalenessCheckedAt) < stalenessEveryMs) return;
     state.stalenessCheckedAt = now;
     await closeOrphanedAttempts(context, catalog);
-    for (const change of await stalenessChanges(db, catalog, products, now)) {
+    for (const change of await stalenessChanges(new LakeView(context), catalog, products)) {
       this.#send(alertOnStaleness(this.#services, tenant, change));
     }
+  }
+
+  /** Rows also change without a publish: by a rollback, an erasure or a repair, which are audited, or by another writer. */
+  async #isSweepDue(db: Db, state: TenantState, hasTicked: boolean): Promise<boolean> {
+    const act = await db
+      .selectFrom('audit_log')
+      .select(['id', 'action'])
+      .orderBy('id', 'desc')
+      .limit(1)
+      .executeTakeFirst();
+    const hasActed = act?.id !== state.lastAuditId && act?.action.startsWith('product.') === true;
+    state.lastAuditId = act?.id;
+    if (!hasActed && !hasTicked && Date.now() - state.sweptAt < sweepEveryMs) return false;
+    state.sweptAt = Date.now();
+    return true;
   }
 
   /** Tenants take turns, so that one's backlog does not hold up another's run. */
