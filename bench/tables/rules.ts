@@ -89,7 +89,10 @@ export function sodaContract(
 ): Record<string, unknown> {
   return {
     dataset,
-    columns: columns.map((column) => ({ name: column.name, checks: sodaChecks(column) })),
+    columns: columns.map((column) => {
+      const checks = sodaChecks(column);
+      return { name: column.name, ...(checks.length > 0 && { checks }) };
+    }),
     checks: [
       { schema: {} },
       { row_count: { threshold: { must_be_greater_than_or_equal: 1000 } } },
