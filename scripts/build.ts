@@ -11,6 +11,7 @@ const manifest: { dependencies: Dependencies; peerDependencies: Dependencies } =
 const onTheFastPath = new Set([
   '@duckdb/node-api',
   '@eslint-community/regexpp',
+  '@exodus/bytes',
   'commander',
   'csv-parse',
   'croner',

@@ -1,6 +1,6 @@
 import { commonFormat } from '../storage/choose-files.ts';
-import { verifyPacked, withActualCompression } from '../storage/compression.ts';
-import type { DataFile, FileRequest, FileSet, FoundFiles, Verify } from '../storage/data-file.ts';
+import { withActualCompression } from '../storage/compression.ts';
+import type { DataFile, FileRequest, FileSet, FoundFiles } from '../storage/data-file.ts';
 import { declaredFormat, type FileFormat, isArchive } from '../storage/file-formats.ts';
 import { findLocalFiles } from '../storage/local-files.ts';
 import { isRemote } from '../storage/object-store.ts';
@@ -8,20 +8,6 @@ import { TrothError } from '../support/errors.ts';
 
 function refuseDeltaTable({ location }: FileRequest): never {
   throw new TrothError('format-mismatch', `${location} is a Delta table`, { hint: 'Set format to delta.' });
-}
-
-/** Up to this many CSV files, the engine itself notices a quote that is never closed, even with one thread. */
-const fewCsvFiles = 2;
-
-async function verifyTexts({ location, format, files }: Omit<FileSet, 'notes'>, request: FileRequest): Promise<void> {
-  const run = (some: DataFile[], verify: Verify, subject: string): Promise<void> =>
-    request.verifyText?.(some, verify, subject) ?? verify(some, request.signal);
-  if (format === 'csv' && files.length > fewCsvFiles && !request.oneAtATime) {
-    const { verifyCsv } = await import('./csv/open-quote.ts');
-    return run(files, (some, signal) => verifyCsv(some, request, signal), `${location} as CSV`);
-  }
-  const packed = files.filter((file) => file.compression);
-  if (packed.length > 0) await run(packed, verifyPacked, location);
 }
 
 /** `earlier` has the files of a table's first batch, whose format a later one must share. */
@@ -42,9 +28,7 @@ async function makeScannable(
   const format = declared ?? declaredFormat(found.format) ?? commonFormat([...earlier, ...files], location);
   if (format === 'csv' || format === 'json') {
     // Browsers unpack a download and keep its name, and some exports are packed under a plain one.
-    const texts = files.map(withActualCompression);
-    await verifyTexts({ location, format, files: texts }, request);
-    return { location, format, files: texts, notes };
+    return { location, format, files: files.map(withActualCompression), notes };
   }
   if (format === 'parquet' && !files.some((file) => file.compression)) return { location, format, files, notes };
   return (await import('./convert-files.ts')).convertFiles({ location, files, notes }, format, request);
@@ -66,10 +50,8 @@ export async function openFiles(
 
   const first = await makeScannable(found, declared, request);
   if (!found.later) return first;
-  // A later batch is deleted once it is measured, so it cannot be verified in the background.
-  const inTurn = { ...request, verifyText: undefined };
   const batches = found.later.batches.map(
-    (fetch) => async () => makeScannable(await fetch(), declared, inTurn, first.files),
+    (fetch) => async () => makeScannable(await fetch(), declared, request, first.files),
   );
   return { ...first, later: { ...found.later, batches } };
 }

@@ -4,6 +4,8 @@ import { TrothError } from '../support/errors.ts';
 /** What a server declares about its text files. Each is enforced; whatever is unset is worked out from the file. */
 export interface ReadingOptions {
   delimiter?: string | undefined;
+  /** From `quote`: false for `none`. */
+  hasQuotes?: boolean | undefined;
   /** Unset for UTF-8. */
   encoding?: string | undefined;
   nullValues: string[];
@@ -40,8 +42,11 @@ export function readingOptions(options: Record<string, unknown>): ReadingOptions
     written !== undefined && Object.hasOwn(namedDelimiters, written) ? namedDelimiters[written] : written;
   if (delimiter !== undefined && !/^[^"\r\n]{1,4}$/.test(delimiter)) refuse('delimiter', 'one to four characters');
   if (skip !== undefined && !/^\d+$/.test(skip)) refuse('skipRows', 'a whole number');
+  const quote = text('quote')?.toLowerCase();
+  if (quote !== undefined && !['"', 'none', ''].includes(quote)) refuse('quote', 'a double quote or none');
   return {
     delimiter,
+    hasQuotes: quote === undefined ? undefined : quote === '"',
     encoding: /^utf[-_]?8(-sig)?$/i.test(encoding ?? 'utf8') ? undefined : encoding?.replace(/^latin[-_]/i, 'latin'),
     nullValues: [options.nullValues ?? []].flat().flatMap((marker) => (marker === null ? [] : String(marker))),
     dateFormat: pattern('dateFormat'),

@@ -7,7 +7,6 @@ import type { Note } from '../convert/note.ts';
 import { compact } from '../convert/plain-data.ts';
 import type { DataInput } from '../formats/data-input.ts';
 import { readingOptions } from '../formats/reading-options.ts';
-import { IrregularCsvError } from '../formats/table/failures.ts';
 import { isFromFiles, openSource, readsFiles } from '../run/open-source.ts';
 import type { Source, SourceContext } from '../sql/source.ts';
 import { TrothError } from '../support/errors.ts';
@@ -110,7 +109,6 @@ async function profileWithRetry(
   const [server] = draft.servers;
   const { settings, signal, memoryLimit } = options;
   const runOptions = { data, source: open, settings, signal, memoryLimit };
-  const lenient = new Set<Table>();
   const onNullMarkers = (markers: string[]): void => {
     const known = readingOptions(server?.options ?? {}).nullValues;
     if (!server || markers.every((marker) => known.includes(marker))) return;
@@ -125,7 +123,7 @@ async function profileWithRetry(
     onNullMarkers,
   };
   for (;;) {
-    const source = await openSource({ contract: draft, server }, new Map(), runOptions, lenient);
+    const source = await openSource({ contract: draft, server }, new Map(), runOptions);
     try {
       const inferred: InferredTable[] = [];
       for (const table of draft.tables.length > 0 ? draft.tables : [await onlyTable(source)]) {
@@ -137,9 +135,7 @@ async function profileWithRetry(
         await (await import('./catalog-promises.ts')).addCatalogPromises(inferred, source.catalog, notes);
       return inferred;
     } catch (error) {
-      const isFirstIrregularity = error instanceof IrregularCsvError && lenient.size === 0;
-      if (isFirstIrregularity) for (const table of draft.tables) lenient.add(table);
-      else if (!(error instanceof ReadAgain)) throw error;
+      if (!(error instanceof ReadAgain)) throw error;
     } finally {
       await source.close();
     }

@@ -69,9 +69,7 @@ async function asInput(
   const { files, children } = await pull({ kind: 'file', resources: [resource] }, resource, options);
   if (!files) return new Map();
   const named = { ...files, files: files.files.map((file) => ({ ...file, name: label })) };
-  const queries = new Map([
-    ['', (await fileRelation(database, named, { columns, lenient: true, showsValues: true })).query],
-  ]);
+  const queries = new Map([['', (await fileRelation(database, named, { columns, showsValues: true })).query]]);
   for (const [suffix, child] of Object.entries(children))
     queries.set(`__${suffix}`, (await fileRelation(database, child)).query);
   return queries;

@@ -6,11 +6,10 @@ import { databaseEngines } from '../engines/databases.ts';
 import type { FileDataset, FileSourceOptions, FoundData } from '../engines/files/source.ts';
 import { openData } from '../formats/open-data.ts';
 import type { Dataset, Source, SourceContext } from '../sql/source.ts';
-import type { DataFile, FileRequest, Verify } from '../storage/data-file.ts';
+import type { FileRequest } from '../storage/data-file.ts';
 import { TrothError } from '../support/errors.ts';
 import type { Scratch } from '../support/scratch.ts';
 import type { RunOptions } from './options.ts';
-import type { SideChecks } from './side-checks.ts';
 
 const fileServerTypes = new Set(['local', 's3', 'gcs', 'azure', 'api', 'kafka']);
 
@@ -86,7 +85,7 @@ async function findData(
   own: boolean,
   options: RunOptions,
   scratch: Scratch,
-  reading: Pick<FileRequest, 'verifyText' | 'inBatches'>,
+  reading: Pick<FileRequest, 'inBatches'>,
 ): Promise<FoundData> {
   const given = options.reader ? await options.reader.read(table, home.contract) : own ? options.data : undefined;
   if (given !== undefined && typeof given !== 'string') return { data: given, options: home.server?.options ?? {} };
@@ -109,8 +108,7 @@ function cacheFolder(table: Table, location: string, { contract }: Home, setting
   return join(settings.home, 'incremental', createHash('sha256').update(owner).digest('hex').slice(0, 32));
 }
 
-interface Reading extends Pick<FileSourceOptions, 'retried' | 'onlyMeasures'> {
-  sideChecks?: SideChecks | undefined;
+interface Reading extends Pick<FileSourceOptions, 'onlyMeasures'> {
   inBatches?: (table: Table) => boolean;
 }
 
@@ -119,8 +117,7 @@ export async function openSource(
   home: Home,
   homes: ReadonlyMap<Table, Home>,
   options: RunOptions,
-  lenient: ReadonlySet<Table>,
-  { sideChecks, inBatches, ...reuse }: Reading = {},
+  { inBatches, ...reuse }: Reading = {},
 ): Promise<Source> {
   const { contract, server } = home;
   const { memoryLimit, ruleTimeoutSeconds, signal, settings = Settings.fromEnvironment() } = options;
@@ -135,25 +132,14 @@ export async function openSource(
   if (options.source) return options.source(context);
   if (readsFiles(server, options)) {
     const { FileSource } = await import('../engines/files/source.ts');
-    const verifierOf = (table: Table) => async (files: DataFile[], verify: Verify, subject: string) => {
-      if (options.metadataOnly || options.explain) return;
-      const known = `${cacheFolder(table, subject, home, settings)}.verified`;
-      const run = async (stop: AbortSignal | undefined): Promise<void> =>
-        options.incremental
-          ? (await import('./verified-files.ts')).verifyNewFiles(files, verify, known, stop)
-          : verify(files, stop);
-      if (sideChecks) sideChecks.start(run, signal);
-      else await run(signal);
-    };
     return FileSource.open({
       ...context,
       find: (table, { scratch }) =>
         findData(table, homes.get(table) ?? home, !homes.has(table), options, scratch, {
-          verifyText: verifierOf(table),
           inBatches: inBatches?.(table),
         }),
       needsEveryColumn: options.failedRows !== undefined || options.quarantine !== undefined,
-      lenient,
+      readsNoRows: options.metadataOnly || options.explain !== undefined,
       shortcuts: options.shortcuts,
       ...reuse,
       cacheFolder: options.incremental ? (table, location) => cacheFolder(table, location, home, settings) : undefined,

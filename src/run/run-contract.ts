@@ -6,8 +6,7 @@ import { isSelected } from '../checks/selection.ts';
 import { chooseServer } from '../contract/choose-server.ts';
 import { findNamed } from '../contract/columns.ts';
 import { type Contract, storedName, type Table } from '../contract/model.ts';
-import type { FileSource } from '../engines/files/source.ts';
-import { IrregularCsvError, NeedsAllFilesError } from '../formats/table/failures.ts';
+import { NeedsAllFilesError } from '../formats/table/failures.ts';
 import type { Dataset } from '../sql/source.ts';
 import { TrothError } from '../support/errors.ts';
 import { checkTable, type TableResult, type TableRun } from './check-table.ts';
@@ -15,7 +14,6 @@ import { evidenceFiles, setAside } from './evidence-files.ts';
 import { type Home, openSource } from './open-source.ts';
 import type { RunOptions } from './options.ts';
 import { type Attempt, attempt, findRelated, type Related, targetLookUp, unwrap } from './related-tables.ts';
-import { SideChecks } from './side-checks.ts';
 
 interface Findings {
   checks: Check[];
@@ -61,11 +59,6 @@ function chooseFilters(contract: Contract, tables: Table[], { filter, filters = 
 }
 
 interface ReadOptions {
-  /** The tables on which the CSV reader has failed once, and twice. */
-  retried: Set<Table>;
-  lenient: Set<Table>;
-  /** A text file is damaged, so files are verified before the scan and only their own table is unreadable. */
-  verifiesFirst: boolean;
   /** Why no table is fetched in batches, once that has been tried. */
   allFilesReason?: string;
 }
@@ -85,8 +78,6 @@ function withReason(error: unknown, { allFilesReason }: ReadOptions): unknown {
 }
 
 async function checkTables(scope: Scope, options: RunOptions, reading: ReadOptions): Promise<Findings> {
-  const { retried, lenient } = reading;
-  const sideChecks = reading.verifiesFirst ? undefined : new SideChecks();
   const { home, tables, filters, related, now } = scope;
   let tablesDone = 0;
   let shown = 0;
@@ -95,12 +86,15 @@ async function checkTables(scope: Scope, options: RunOptions, reading: ReadOptio
     options.onProgress?.(shown);
   };
   const onProgress = options.onProgress && advance;
-  const source = await openSource(home, related.homes, { ...options, onProgress }, lenient, {
-    retried,
-    onlyMeasures: true,
-    sideChecks,
-    inBatches: (table) => !reading.allFilesReason && allowsBatches(table, related, options),
-  });
+  const source = await openSource(
+    home,
+    related.homes,
+    { ...options, onProgress },
+    {
+      onlyMeasures: true,
+      inBatches: (table) => !reading.allFilesReason && allowsBatches(table, related, options),
+    },
+  );
   const onError = (error: unknown): void => {
     options.signal?.throwIfAborted();
     if (error instanceof ReadAgain) throw error;
@@ -108,13 +102,6 @@ async function checkTables(scope: Scope, options: RunOptions, reading: ReadOptio
       reading.allFilesReason = error.message;
       throw new ReadAgain();
     }
-    if (!(error instanceof IrregularCsvError)) return;
-    const culprit = (source as FileSource).tableOf(error.path);
-    const untried = [...new Set(culprit ? [culprit] : [...tables, ...related.tables])].filter(
-      (table) => !lenient.has(table),
-    );
-    for (const table of untried) (retried.has(table) ? lenient : retried).add(table);
-    if (untried.length > 0) throw new ReadAgain();
   };
 
   try {
@@ -147,25 +134,19 @@ async function checkTables(scope: Scope, options: RunOptions, reading: ReadOptio
       tablesDone++;
       advance(0);
     }
-    if (sideChecks && !(await sideChecks.allPass())) {
-      options.signal?.throwIfAborted();
-      reading.verifiesFirst = true;
-      throw new ReadAgain();
-    }
     if (options.failedRows !== undefined || options.quarantine !== undefined) {
       const { writeEvidence } = await import('./evidence.ts');
       findings.checks.push(...(await writeEvidence(checked, source, options, tables.length > 1, scope.current)));
     }
     return findings;
   } finally {
-    sideChecks?.stop();
     await source.close();
   }
 }
 
-/** CSV is first read strictly, which is fast. A table that fails that is read again, more leniently each time. */
+/** A table that cannot be measured in batches is fetched whole. */
 async function checkTablesWithRetry(scope: Scope, options: RunOptions): Promise<Findings> {
-  const reading: ReadOptions = { retried: new Set(), lenient: new Set(), verifiesFirst: false };
+  const reading: ReadOptions = {};
   for (;;) {
     try {
       return await checkTables(scope, options, reading);

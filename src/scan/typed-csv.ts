@@ -1,6 +1,5 @@
 import { writeFileSync } from 'node:fs';
 import { countRows, hasPlainDelimiter, type RowGrammar } from '../formats/csv/grammar.ts';
-import { IrregularCsvError } from '../formats/table/failures.ts';
 import { narrowPart } from '../formats/table/narrow-part.ts';
 import type { Part, PlainCsv } from '../formats/table/part.ts';
 import { letEngineStart } from '../sql/duckdb/driver.ts';
@@ -155,7 +154,7 @@ export async function scanWhileProving(
     return proof && scanned === proof.rowCount + proof.hollow.length ? proof : undefined;
   } catch (error) {
     signal?.throwIfAborted();
-    if (error instanceof IrregularCsvError || !(proof || hasScanFailed)) return undefined;
+    if (!(proof || hasScanFailed)) return undefined;
     throw error;
   }
 }

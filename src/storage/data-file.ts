@@ -50,9 +50,6 @@ export interface FileSet extends Batched<FileSet> {
   notes: string[];
 }
 
-/** Throws for damage that the engine's readers would miss. */
-export type Verify = (files: DataFile[], signal: AbortSignal | undefined) => Promise<void>;
-
 export interface FileRequest {
   /** A path, folder, glob or URL, with `{model}` and `${VAR}` already replaced. */
   location: string;
@@ -66,8 +63,6 @@ export interface FileRequest {
   expectedColumns: string[];
   /** Set when no other column will be read. Of remote Parquet files, only these are then fetched. */
   parquetColumns?: string[] | undefined;
-  /** The caller gives the engine each file alone. */
-  oneAtATime?: boolean | undefined;
   /** The caller can take a large remote table a batch at a time. */
   inBatches?: boolean | undefined;
   settings: Settings;
@@ -75,11 +70,6 @@ export interface FileRequest {
   serverName?: string | undefined;
   /** False when only a fetched contract names the host: credentials from the settings must not go to it. */
   trusted: boolean;
-  /**
-   * Takes over the verifying of text files, which is otherwise done before they are handed out. `subject` differs for
-   * each location and each `verify`.
-   */
-  verifyText?: ((files: DataFile[], verify: Verify, subject: string) => Promise<void>) | undefined;
   /** Downloads and converted files go here. The caller removes it. */
   scratch: Scratch;
   signal?: AbortSignal | undefined;

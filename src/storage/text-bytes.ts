@@ -1,4 +1,7 @@
-import { closeSync, createWriteStream, openSync, readSync, statSync } from 'node:fs';
+/** A file's bytes as text. A byte-order mark names the encoding, and otherwise the server does, or it is UTF-8. */
+
+import { closeSync, createWriteStream, openSync, readFileSync, readSync, statSync } from 'node:fs';
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { TrothError } from '../support/errors.ts';
 import type { Scratch } from '../support/scratch.ts';
 import { unpackedBytes } from './compression.ts';
@@ -27,11 +30,16 @@ function decoderFor(file: DataFile, encoding = 'UTF-8'): (bytes?: Uint8Array) =>
   };
 }
 
+const encodingOf = (start: Uint8Array, declared = 'UTF-8'): string => getBOMEncoding(start)?.toUpperCase() ?? declared;
+
 /** The file's text in pieces, unpacked and without a byte-order mark. */
-export async function* readTextPieces(file: DataFile, encoding?: string): AsyncGenerator<string> {
-  const decode = decoderFor(file, encoding);
-  for await (const bytes of unpackedBytes(file)) yield decode(bytes);
-  yield decode();
+export async function* readTextPieces(file: DataFile, declared?: string): AsyncGenerator<string> {
+  let decode: ReturnType<typeof decoderFor> | undefined;
+  for await (const bytes of unpackedBytes(file)) {
+    decode ??= decoderFor(file, encodingOf(bytes, declared));
+    yield decode(bytes);
+  }
+  yield decode?.() ?? '';
 }
 
 /** A copy in plain UTF-8. */
@@ -43,19 +51,24 @@ export async function decodedCopy(file: DataFile, encoding: string | undefined, 
   return { ...copy, size: statSync(copy.path).size };
 }
 
-export interface Head {
-  text: string;
-  /** Whether `text` is the whole file. */
-  isWhole: boolean;
-  hadByteOrderMark: boolean;
+/** The bytes of a file so small that a stream would cost more than they do. */
+export function readsAtOnce({ path, size, compression }: DataFile): Buffer | undefined {
+  return compression || size > 2 ** 18 ? undefined : readFileSync(path);
 }
 
-async function firstBytes(file: DataFile, count: number): Promise<Buffer> {
+export interface Head {
+  bytes: Buffer;
+  /** Whether `bytes` is the whole file. */
+  isWhole: boolean;
+}
+
+export async function readHead(file: DataFile, count: number): Promise<Head> {
   if (file.compression === undefined) {
     const descriptor = openSync(file.path, 'r');
     try {
-      const buffer = Buffer.allocUnsafe(count);
-      return buffer.subarray(0, readSync(descriptor, buffer));
+      const buffer = Buffer.allocUnsafe(Math.min(count, Math.max(file.size + 1, 256)));
+      const length = readSync(descriptor, buffer);
+      return { bytes: buffer.subarray(0, length), isWhole: length < buffer.length };
     } finally {
       closeSync(descriptor);
     }
@@ -67,17 +80,26 @@ async function firstBytes(file: DataFile, count: number): Promise<Buffer> {
     length += bytes.length;
     if (length >= count) break;
   }
-  return Buffer.concat(pieces).subarray(0, count);
+  return { bytes: Buffer.concat(pieces).subarray(0, count), isWhole: length < count };
 }
 
-/** The start of a UTF-8 file. */
-export async function readHead(file: DataFile, byteCount: number): Promise<Head> {
-  const bytes = await firstBytes(file, byteCount);
-  // UTF-16 with no byte-order mark is valid UTF-8, but every other byte is zero.
-  if (bytes.subarray(0, 4).includes(0)) throw notInEncoding(file.name);
-  return {
-    text: decoderFor(file)(bytes),
-    isWhole: bytes.length < byteCount,
-    hadByteOrderMark: bytes[0] === 0xef && bytes[1] === 0xbb,
-  };
+export interface TextFile {
+  /** In UTF-8: the file itself, which may start with a byte-order mark, or a copy. */
+  file: DataFile;
+  head: Head;
+  /** Of the file as it is stored. */
+  encoding: string;
+}
+
+export async function openText(stored: DataFile, declared: string | undefined, scratch: Scratch): Promise<TextFile> {
+  const headBytes = 32_768;
+  const head = await readHead(stored, headBytes);
+  const encoding = encodingOf(head.bytes, declared);
+  if (encoding === 'UTF-8') {
+    // UTF-16 with no byte-order mark is valid UTF-8, but every other byte is zero.
+    if (head.bytes.subarray(0, 4).includes(0)) throw notInEncoding(stored.name);
+    return { file: stored, head, encoding };
+  }
+  const file = await decodedCopy(stored, encoding, scratch);
+  return { file, head: await readHead(file, headBytes), encoding };
 }

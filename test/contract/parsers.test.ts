@@ -9,7 +9,9 @@ import { exportContract } from '../../src/convert/export/export-contract.ts';
 import { importContract } from '../../src/convert/import/import-contract.ts';
 import { readCsvLayout } from '../../src/formats/csv/layout.ts';
 import { openDeltaFiles } from '../../src/formats/delta/delta-files.ts';
+import { readHead } from '../../src/storage/text-bytes.ts';
 import { TrothError } from '../../src/support/errors.ts';
+import { foldName } from '../../src/support/names.ts';
 import { requestFor } from '../storage/request.ts';
 import { folderWith } from '../support/cli.ts';
 import { parse } from './kit.ts';
@@ -93,7 +95,9 @@ test('the header of a CSV file is found under any titles, with any separator and
   const cell = fc.constantFrom('1', '', 'a b', '"x,y"', '"x;y"', '"x\ny"', '"say ""hi"""', '2.5');
   const file = fc.record({
     header: fc.shuffledSubarray(names, { minLength: 2 }),
-    titles: fc.array(fc.constantFrom('', 'Report', 'Sales, by region; 2026', 'id', '"Q1 ""final"""'), { maxLength: 3 }),
+    titles: fc.array(fc.constantFrom('', 'Report', 'Sales, by region; in 2026', 'id', '"Q1 ""final"""'), {
+      maxLength: 3,
+    }),
     rows: fc.array(fc.array(cell, { minLength: 3, maxLength: 3 }), { minLength: 1, maxLength: 4 }),
     delimiter: fc.constantFrom(',', ';', '\t', '|'),
     lineEnd: fc.constantFrom('\n', '\r\n', '\r'),
@@ -103,7 +107,9 @@ test('the header of a CSV file is found under any titles, with any separator and
     fc.asyncProperty(file, async ({ header, titles, rows, delimiter, lineEnd, mark }) => {
       const table = [header, ...rows.map((row) => ['7', ...row].slice(0, header.length))];
       writeFileSync(path, mark + [...titles, ...table.map((row) => row.join(delimiter)), ''].join(lineEnd));
-      const layout = await readCsvLayout({ name: 't.csv', path, size: 0, partition: {} }, { expectedColumns: names });
+      const stored = { name: 't.csv', path, size: 2 ** 20, partition: {} };
+      const hints = { expectedNames: new Set(names.map(foldName)) };
+      const layout = await readCsvLayout(stored, await readHead(stored, 2 ** 20), hints);
       expect(layout).toMatchObject({ header, delimiter, headerLine: titles.length + 1 });
       expect(layout.sample).toHaveLength(rows.length);
     }),

@@ -45,6 +45,8 @@ describe('a file as people save it reads like the clean one', () => {
     ['CR', clean.replaceAll('\n', '\r')],
     ['mixed line ends', clean.replace('true\n', 'true\r\n')],
     ['a byte-order mark', `\ufeff${clean}`],
+    ['UTF-16, named by its byte-order mark', Buffer.from(`\ufeff${clean}`, 'utf16le')],
+    ['the same, big-endian', Buffer.from(`\ufeff${clean}`, 'utf16le').swap16()],
     ['no final line end', clean.trim()],
     ['title rows', `Sales, by city\n\nExported 2026,,,,\n${clean}`],
     ['title rows with CRLF and a byte-order mark', `\ufeff\r\nSales\r\n\r\n${clean.replaceAll('\n', '\r\n')}`],
@@ -134,7 +136,7 @@ describe('what has two readings is an error that names the key to set', () => {
     [semicolons.replace('1.5', '1,5').replace('1250.25', '1.234'), 'decimalSeparator', { decimalSeparator: ',' }],
     [semicolons.replace('1.5', '1,500').replace('1250.25', '1,234'), 'decimalSeparator', { decimalSeparator: ',' }],
     [Buffer.from(clean.replace('東京', 'x'), 'latin1'), 'encoding', { encoding: 'windows-1252' }],
-    [Buffer.from(`\ufeff${clean}`, 'utf16le'), 'encoding', { encoding: 'utf-16le' }],
+    [Buffer.from(clean, 'utf16le'), 'encoding', { encoding: 'utf-16le' }],
   ])('%#', async (content, key, keys) => {
     const run = await checkText('t.csv', content, properties);
     expect(run.result).toBe('error');

@@ -3,12 +3,17 @@ import type { Shape } from '../../checks/shape.ts';
 import { isSensitive, storedName, type Table } from '../../contract/model.ts';
 import { DuckDb } from '../../duckdb/duckdb.ts';
 import type { DataInput } from '../../formats/data-input.ts';
-import { parquetParts } from '../../formats/parquet/parts.ts';
-import { type ReadingOptions, readingOptions } from '../../formats/reading-options.ts';
 import { type Assembly, assemble } from '../../formats/table/assemble.ts';
 import { NeedsAllFilesError, translateFailure } from '../../formats/table/failures.ts';
-import type { Part, PartRequest } from '../../formats/table/part.ts';
+import type { Part } from '../../formats/table/part.ts';
 import { positionsOf } from '../../formats/table/positions.ts';
+import {
+  optionsFor,
+  outlineTable,
+  readParts,
+  type TableRequest,
+  type TableRows,
+} from '../../formats/table/read-table.ts';
 import { manyFiles, type ShortcutSwitches } from '../../scan/scanned.ts';
 import { duckDbShortcut } from '../../scan/shortcuts.ts';
 import type { Relation } from '../../sql/dialect.ts';
@@ -31,10 +36,8 @@ export interface FileSourceOptions extends SourceContext {
   find(table: Table, database: DuckDb): Promise<FoundData>;
   /** Undeclared columns matter too. */
   needsEveryColumn?: boolean | undefined;
-  /** Tables to read with the lenient CSV reader. */
-  lenient?: ReadonlySet<Table> | undefined;
-  /** Tables on which the strict one has failed once. */
-  retried?: ReadonlySet<Table> | undefined;
+  /** No row will be read, so the files need not be verified. */
+  readsNoRows?: boolean | undefined;
   shortcuts?: ShortcutSwitches | undefined;
   /** The caller sends the engine no statements of its own, so it may serve other runs before and after. */
   onlyMeasures?: boolean | undefined;
@@ -54,25 +57,13 @@ const processBytes = 160 * 2 ** 20;
 const isSharing = ({ onlyMeasures, memoryLimit }: FileSourceOptions): boolean => !!onlyMeasures && !memoryLimit;
 const isFileSet = (data: FoundData['data']): data is FileSet => 'files' in data;
 
-function optionsFor({ converted }: FileSet, keys: Record<string, unknown>): ReadingOptions {
-  const { nullValues, skipRows } = keys;
-  return readingOptions(converted ? { nullValues, skipRows, delimiter: ',' } : keys);
-}
-
-async function fileParts(files: FileSet, request: PartRequest): Promise<Part[]> {
-  if (files.format === 'parquet') return parquetParts(files.files, request);
-  if (files.format === 'csv') return (await import('../../formats/csv/parts.ts')).csvParts(files.files, request);
-  const allowsEmpty = files.converted || request.isBatch || files.files.length > 1;
-  return (await import('../../formats/json/parts.ts')).jsonParts(files.files, request, allowsEmpty);
-}
-
 /** Files and rows in memory, read by the embedded engine. */
 export class FileSource implements Source {
   readonly driver: DuckDbDriver;
   readonly #options: FileSourceOptions;
   readonly #spareBytes: number | undefined;
   readonly #views = new Map<string, string>();
-  readonly #files = new Map<DataFile, Table>();
+  readonly #files = new Set<DataFile>();
   #hidesValues = false;
   #hasBatches = false;
   #bytes = 0;
@@ -90,7 +81,7 @@ export class FileSource implements Source {
         await database.run([...this.#views.values()].join(';\n'));
       },
       onProgress: options.onProgress && ((fraction) => this.#hasBatches || options.onProgress?.(fraction)),
-      translate: (error) => translateFailure(error, [...this.#files.keys()], this.#hidesValues),
+      translate: (error) => translateFailure(error, [...this.#files], this.#hidesValues),
     });
   }
 
@@ -105,11 +96,6 @@ export class FileSource implements Source {
     );
   }
 
-  /** The table that a file belongs to. */
-  tableOf(path: string | undefined): Table | undefined {
-    return [...this.#files].find(([file]) => file.path === path)?.[1];
-  }
-
   async open(table: Table): Promise<FileDataset> {
     const { database } = this.driver;
     this.#hidesValues ||= table.columns.some(isSensitive);
@@ -120,17 +106,9 @@ export class FileSource implements Source {
     if (files?.later)
       notes.push(`${files.later.fileCount} files, fetched in ${files.later.batches.length + 1} batches`);
     try {
-      const parts = isFileSet(data)
-        ? await this.#partsOf(data, { ...this.#requestFor(table, data, options, notes), isBatch: !!data.later })
-        : [
-            await (await import('../../formats/table/memory-parts.ts')).memoryPart(
-              data,
-              table,
-              database,
-              database.newName('rows'),
-            ),
-          ];
-      const assembly = await assemble(parts, table, database, files?.partitionTypes);
+      const { parts, assembly } = isFileSet(data)
+        ? await this.#readFiles(data, { ...this.#requestFor(table, options, notes), isBatch: !!data.later })
+        : await this.#readMemory(data, table);
       return this.#datasetOf(table, parts, assembly, files, notes, options);
     } catch (error) {
       throw translateFailure(error, files?.files ?? [], this.#hidesValues);
@@ -143,24 +121,37 @@ export class FileSource implements Source {
     else database.close();
   }
 
-  async #partsOf(files: FileSet, request: PartRequest): Promise<Part[]> {
-    const { table } = request;
-    for (const file of files.files) this.#files.set(file, table);
-    const parts = await fileParts(files, request);
-    for (const file of parts.flatMap((part) => part.files)) this.#files.set(file, table);
+  #track(parts: Pick<Part, 'files'>[]): void {
+    for (const file of parts.flatMap((part) => part.files)) this.#files.add(file);
+  }
+
+  async #readFiles(files: FileSet, request: TableRequest): Promise<TableRows> {
+    const outline = await outlineTable(files, request);
+    const rows = this.#options.readsNoRows ? outline : await outline.verify();
+    this.#track(rows.parts);
+    return rows;
+  }
+
+  async #readMemory(data: Exclude<FoundData['data'], FileSet>, table: Table): Promise<TableRows> {
+    const { database } = this.driver;
+    const { memoryPart } = await import('../../formats/table/memory-parts.ts');
+    const parts = [await memoryPart(data, table, database, database.newName('rows'))];
+    return { parts, assembly: await assemble(parts, table, database) };
+  }
+
+  async #partsOf(files: FileSet, request: TableRequest): Promise<Part[]> {
+    const parts = await readParts(files, request);
+    this.#track(parts);
     return parts;
   }
 
-  #requestFor(table: Table, files: FileSet, options: Record<string, unknown>, notes: string[]): PartRequest {
-    const { needsEveryColumn = false, lenient, retried, cacheFolder, signal } = this.#options;
+  #requestFor(table: Table, keys: Record<string, unknown>, notes: string[]): TableRequest {
+    const { needsEveryColumn = false, signal } = this.#options;
     return {
       database: this.driver.database,
       table,
-      options: optionsFor(files, options),
+      keys,
       needsEveryColumn: needsEveryColumn || table.forbidsExtraColumns || table.columns.length === 0,
-      lenient: lenient?.has(table) ?? false,
-      isRetry: retried?.has(table),
-      mayBundle: cacheFolder === undefined,
       notes,
       signal,
     };
@@ -232,11 +223,9 @@ export class FileSource implements Source {
           declared ? [] : cells.flatMap((cell) => (cell?.holds === 'json' ? cell.name : [])),
         );
         const partsOf = (some: FileSet): Promise<Part[]> =>
-          this.#partsOf(some, { ...this.#requestFor(table, some, options, []), isBatch: true, knownKeys }).catch(
-            (error) => {
-              throw translateFailure(error, some.files, this.#hidesValues);
-            },
-          );
+          this.#partsOf(some, { ...this.#requestFor(table, options, []), isBatch: true, knownKeys }).catch((error) => {
+            throw translateFailure(error, some.files, this.#hidesValues);
+          });
         const { batchedShortcut } = await import('../../scan/batched-shortcut.ts');
         return batchedShortcut({ first: scanned, later, partsOf, onProgress: this.#options.onProgress })(...given);
       }
@@ -251,7 +240,7 @@ export class FileSource implements Source {
   async #confine(): Promise<void> {
     const { database } = this.driver;
 
-    const paths = [...this.#files.keys()].map(({ path }) => path);
+    const paths = [...this.#files].map(({ path }) => path);
     // A name with a glob character is found by listing its folder.
     const listed = paths.filter((path) => /[*?[]/.test(path)).map((path) => dirname(path.replace(/([*?[]).*/s, '$1')));
     await database.confine({ files: paths, folders: [database.scratch.folder, ...listed] });

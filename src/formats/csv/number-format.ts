@@ -17,8 +17,10 @@ const groupedBy = (mark: string): string => `[+-]?[1-9]\\d{0,2}([${mark}]\\d{3})
 const spaces = ' \u00a0\u202f';
 const withSpaces = `${groupedBy(spaces)}([.,]\\d+)?`;
 const eitherWay = (mark: string): string => `[+-]?[1-9]\\d{0,2}[${mark}]\\d{3}`;
+const compiled = new Map<string, RegExp>();
 const is = (pattern: string) => {
-  const whole = new RegExp(`^(?:${pattern})$`);
+  const whole = compiled.get(pattern) ?? new RegExp(`^(?:${pattern})$`);
+  compiled.set(pattern, whole);
   return (value: string): boolean => whole.test(value);
 };
 

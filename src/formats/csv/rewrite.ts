@@ -1,75 +1,118 @@
-import { createWriteStream } from 'node:fs';
-import { pipeline } from 'node:stream/promises';
-import { CsvError, parse } from 'csv-parse';
+/** The lenient reader: copies a file with mixed line ends, lines of spaces or ragged rows into a form with none. */
+
+import { closeSync, openSync, statSync, writeFileSync } from 'node:fs';
 import type { DataFile } from '../../storage/data-file.ts';
-import { readTextPieces } from '../../storage/text-bytes.ts';
-import { TrothError } from '../../support/errors.ts';
-import { type CsvLayout, csvLimits, isBlank, lineEnds, withoutTrailingBlanks } from './layout.ts';
+import { asDiskFault } from '../../support/disk-fault.ts';
+import type { PartRequest } from '../table/part.ts';
+import type { CsvLayout } from './layout.ts';
+import { type RecordReader, visitRecords } from './records.ts';
 
-const quoted = (cell: string): string => (/[",\r\n]|^ /.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell);
-const lineBreaksIn = (text: string): number => text.match(/\r\n|\r|\n/g)?.length ?? 0;
+const [quote, comma, lineFeed] = [0x22, 0x2c, 0x0a];
 
-/**
- * The lenient, slower reader, for files with mixed line ends, lines of spaces or ragged rows. It writes a strict
- * comma-separated file with no header, in which each row is the line that it started on, its text if it is ragged,
- * and as many fields as the header has. Returns how many rows are ragged.
- */
+class RowWriter {
+  longestRow = 0;
+  readonly #descriptor: number;
+  #buffer = Buffer.allocUnsafe(2 ** 16);
+  #used = 0;
+  #rowStart = 0;
+
+  constructor(path: string) {
+    this.#descriptor = openSync(path, 'w');
+  }
+
+  /** `mostBytes` is what the row's cells may take. */
+  startRow(line: number, isRagged: boolean, mostBytes: number): void {
+    const room = mostBytes + 32;
+    if (this.#used + room > this.#buffer.length) this.flush();
+    if (room > this.#buffer.length) this.#buffer = Buffer.allocUnsafe(room);
+    this.#rowStart = this.#used;
+    this.#used += this.#buffer.write(`${line},${Number(isRagged)}`, this.#used, 'latin1');
+  }
+
+  /** `isEscaped` says that the quotes among these bytes are doubled already. */
+  cell(bytes: Buffer, start = 0, end = 0, isEscaped = false): void {
+    const buffer = this.#buffer;
+    let used = this.#used;
+    buffer[used++] = comma;
+    if (end > start) {
+      buffer[used++] = quote;
+      for (let at = start; at < end; at++) {
+        const byte = bytes[at] as number;
+        if (byte === quote && !isEscaped) buffer[used++] = quote;
+        buffer[used++] = byte;
+      }
+      buffer[used++] = quote;
+    }
+    this.#used = used;
+  }
+
+  endRow(): void {
+    this.#buffer[this.#used++] = lineFeed;
+    this.longestRow = Math.max(this.longestRow, this.#used - this.#rowStart);
+  }
+
+  flush(): void {
+    writeFileSync(this.#descriptor, this.#buffer.subarray(0, this.#used));
+    this.#used = 0;
+  }
+
+  close(): void {
+    closeSync(this.#descriptor);
+  }
+}
+
+export interface RewrittenCsv {
+  /** Comma-separated, with no header. A row is its first line, whether it is ragged, its text if so, and its cells. */
+  copy: DataFile;
+  hasRaggedRows: boolean;
+  longestRow: number;
+}
+
+/** `inspectCsv` must have accepted the file. With `hidesRagged`, a ragged row's cells are left empty. */
 export async function rewriteCsv(
   file: DataFile,
   layout: CsvLayout,
-  target: string,
-  signal?: AbortSignal,
-  rowEnds: string[] = lineEnds,
-): Promise<number> {
+  { database, signal }: Pick<PartRequest, 'database' | 'signal'>,
+  hidesRagged: boolean,
+): Promise<RewrittenCsv> {
   const width = layout.header.length;
-  let ragged = 0;
-  let nextLine = 1;
+  const path = database.scratch.newPath('.csv');
+  const writer = new RowWriter(path);
+  let [toSkip, hasRaggedRows] = [layout.recordsToSkip, false];
+  // With one column, an empty line between values is how a missing value is written.
+  let gapStart: number | undefined;
 
-  async function* strictRows(records: AsyncIterable<{ record: string[]; raw: string }>): AsyncGenerator<string> {
-    let toSkip = layout.recordsToSkip;
-    let batch = '';
-    // With one column, an empty line between values is how a missing value is written.
-    let gap = '';
-    for await (const { record, raw } of records) {
-      const line = nextLine;
-      nextLine += 1 + record.reduce((sum, cell) => sum + lineBreaksIn(cell), 0);
-      if (toSkip-- > 0) continue;
-      if (isBlank(record) && !(width === 1 && raw.includes('"'))) {
-        if (width === 1) gap += `${line},,\n`;
-        continue;
-      }
-      const isRagged = withoutTrailingBlanks(record, width).length !== width;
-      if (isRagged) ragged++;
-      const cells = Array.from({ length: width }, (_, index) => quoted(record[index] ?? ''));
-      batch += `${gap}${line},${isRagged ? quoted(raw.replace(/^[\r\n]+|[\r\n]+$/g, '')) : ''},${cells.join(',')}\n`;
-      gap = '';
-      if (batch.length < 65_536) continue;
-      yield batch;
-      batch = '';
+  const writeRow = (line: number, record: RecordReader, cellCount: number, isRagged: boolean): void => {
+    const { bytes, start, end, starts, ends, isQuoted } = record;
+    writer.startRow(line, isRagged, (isRagged ? 4 : 2) * (end - start) + 3 * width);
+    writer.cell(bytes, start, isRagged ? end : start);
+    for (let cell = 0; cell < width; cell++) {
+      if (cell < cellCount) writer.cell(bytes, starts[cell], ends[cell], isQuoted[cell]);
+      else writer.cell(bytes);
     }
-    yield batch;
-  }
-
-  const parser = parse({
-    delimiter: layout.isSpaced ? [`${layout.delimiter} `, layout.delimiter] : layout.delimiter,
-    record_delimiter: rowEnds,
-    relax_quotes: true,
-    relax_column_count: true,
-    max_record_size: csvLimits.rowBytes,
-    raw: true,
-  });
+    writer.endRow();
+  };
+  const visit = (record: RecordReader): boolean => {
+    if (toSkip-- > 0) return true;
+    if (record.isBlankFrom(0) && !(width === 1 && record.isQuoted[0])) {
+      if (width === 1) gapStart ??= record.line;
+      return true;
+    }
+    for (let line = gapStart ?? record.line; line < record.line; line++) writeRow(line, record, 0, false);
+    gapStart = undefined;
+    const isRagged = record.cellCount < width || !record.isBlankFrom(width);
+    hasRaggedRows ||= isRagged;
+    writeRow(record.line, record, isRagged && hidesRagged ? 0 : record.cellCount, isRagged);
+    return true;
+  };
   try {
-    await pipeline(readTextPieces(file), parser, strictRows, createWriteStream(target), { signal });
-    return ragged;
+    await visitRecords(file, layout, visit, signal);
+    writer.flush();
   } catch (error) {
-    if (!(error instanceof CsvError)) throw error;
-    const causes: Record<string, string> = {
-      CSV_QUOTE_NOT_CLOSED: 'A quote is never closed, so the file may be cut off',
-      CSV_MAX_RECORD_SIZE: 'A row is longer than the limit of 16 MB, or a quote is never closed',
-    };
-    const line = Number(error.lines) - lineBreaksIn(String(error.raw ?? '').trim());
-    throw new TrothError('data-unreadable', causes[error.code] ?? 'The text is not CSV', {
-      place: { file: file.name, line },
-    });
+    throw asDiskFault(error);
+  } finally {
+    writer.close();
   }
+  const { compression: _, ...plain } = file;
+  return { copy: { ...plain, path, size: statSync(path).size }, hasRaggedRows, longestRow: writer.longestRow };
 }

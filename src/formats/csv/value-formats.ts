@@ -1,19 +1,22 @@
+/** Works out how a CSV file writes its numbers, dates and booleans, from the first values that show it. */
+
 import type { Column } from '../../contract/model.ts';
 import { isNumeric, isTemporal } from '../../contract/physical-type.ts';
 import { readType, type ValueFormat } from '../../sql/duckdb/text-values.ts';
+import type { DataFile } from '../../storage/data-file.ts';
 import { TrothError } from '../../support/errors.ts';
 import type { PartRequest } from '../table/part.ts';
 import { type DateFormat, dateFormatOf, orderEvidence, patternsFor } from './date-format.ts';
 import type { CsvLayout } from './layout.ts';
 import { decimalHint, type NumberFormat, numberFormatOf, plainNumberSql } from './number-format.ts';
+import { type RecordReader, visitRecords } from './records.ts';
 
-/** CSV files with one header, and a way to look further into them than their first rows. */
-export interface CsvGroup {
-  name: string;
+export interface CsvFile {
+  /** In UTF-8. */
+  file: DataFile;
   layout: CsvLayout;
   /** For each column of the header. */
   columns: (Column | undefined)[];
-  scan: string;
 }
 
 /** As plain data, so that files that agree can be read together. */
@@ -32,31 +35,38 @@ const booleanPairs: [string, string][] = [
 const dateHint =
   'Set the column\'s "format", or the server\'s "dateFormat" or "timestampFormat" key, such as dd/MM/yyyy.';
 
-function headValues({ layout }: CsvGroup, index: number, { options }: PartRequest): string[] {
+function headValues({ layout }: CsvFile, index: number, { options }: PartRequest): string[] {
   return layout.sample
     .map((row) => row[index] ?? '')
     .filter((value) => value !== '' && !options.nullValues.includes(value));
 }
 
+/** The first values in these columns that match `pattern`, from the whole file. */
 async function laterValues(
-  group: CsvGroup,
+  { file, layout }: CsvFile,
   indexes: number[],
-  test: (cell: string) => string,
-  { database }: PartRequest,
+  pattern: RegExp,
+  { options, signal }: PartRequest,
 ): Promise<string[]> {
-  if (group.layout.isWholeSample || indexes.length === 0) return [];
-  const cells = indexes.map((index) => `c${index}`);
-  const rows = await database.rows<Record<string, string | null>>(
-    `SELECT ${cells} FROM ${group.scan} WHERE ${cells.map(test).join(' OR ')} LIMIT 100`,
-  );
-  return rows.flatMap((row) => Object.values(row).filter((value) => value !== null));
+  if (layout.isWholeSample || indexes.length === 0) return [];
+  const values: string[] = [];
+  const collect = (record: RecordReader): boolean => {
+    if (record.line <= layout.headerLine || record.cellCount < layout.header.length) return true;
+    for (const index of indexes) {
+      const value = record.starts[index] === record.ends[index] ? '' : record.text(index);
+      if (pattern.test(value) && !options.nullValues.includes(value)) values.push(value);
+    }
+    return values.length < 100;
+  };
+  await visitRecords(file, layout, collect, signal);
+  return values;
 }
 
-function indexesOf({ columns }: CsvGroup, test: (column: Column) => boolean): number[] {
+function indexesOf({ columns }: CsvFile, test: (column: Column) => boolean): number[] {
   return columns.flatMap((column, index) => (column && test(column) ? [index] : []));
 }
 
-async function findNumberFormat(group: CsvGroup, request: PartRequest): Promise<NumberFormat> {
+async function findNumberFormat(group: CsvFile, request: PartRequest): Promise<NumberFormat> {
   const indexes = indexesOf(group, (column) => isNumeric(readType(column)));
   const values = indexes.flatMap((index) => headValues(group, index, request));
   const declared = request.options.decimalSeparator;
@@ -65,8 +75,7 @@ async function findNumberFormat(group: CsvGroup, request: PartRequest): Promise<
   const hasShownNothing =
     group.layout.delimiter !== ',' && !values.some((value) => /[.,](\d{1,2}|\d{4,})$/.test(value));
   if (!declared && ('ambiguous' in found || hasShownNothing)) {
-    const tells = (cell: string): string =>
-      `regexp_matches(${cell}, '[.,](\\d\\d?|\\d{4,}|.*[.,].*)$|^-?0[.,]|\\d{4}[.,]')`;
+    const tells = /[.,](\d\d?|\d{4,}|.*[.,].*)$|^-?0[.,]|\d{4}[.,]/;
     found = numberFormatOf(
       [...values, ...(await laterValues(group, 'ambiguous' in found ? indexes : mayBeFractions, tells, request))],
       declared,
@@ -74,22 +83,22 @@ async function findNumberFormat(group: CsvGroup, request: PartRequest): Promise<
   }
   if (!('ambiguous' in found)) return found;
   const message = 'Numbers are written like 1,234, which is either just over one or more than a thousand';
-  throw new TrothError('data-ambiguous', message, { place: { file: group.name }, hint: decimalHint });
+  throw new TrothError('data-ambiguous', message, { place: { file: group.file.name }, hint: decimalHint });
 }
 
 /** A column that starts empty is taken to be written like the others of its kind. */
-async function evidenceFor(group: CsvGroup, index: number, kin: number[], request: PartRequest): Promise<string[]> {
+async function evidenceFor(group: CsvFile, index: number, kin: number[], request: PartRequest): Promise<string[]> {
   const own = headValues(group, index, request);
   if (own.length > 0) return own;
   const others = kin.flatMap((other) => headValues(group, other, request));
-  return others.length > 0 ? others : laterValues(group, kin, (cell) => `${cell} IS NOT NULL`, request);
+  return others.length > 0 ? others : laterValues(group, kin, /./, request);
 }
 
 function serverFormat(column: Column, { options }: PartRequest): PartRequest['options']['dateFormat'] {
   return readType(column).family === 'date' ? options.dateFormat : options.timestampFormat;
 }
 
-export async function findValueFormats(group: CsvGroup, request: PartRequest): Promise<FileValueFormats> {
+export async function findValueFormats(group: CsvFile, request: PartRequest): Promise<FileValueFormats> {
   const columns: FileValueFormats['columns'] = [];
   const dates = indexesOf(
     group,
@@ -113,7 +122,7 @@ const unorderedColumns = ({ columns }: FileValueFormats): number[] =>
 
 /** Whether the day or the month comes first, if the file's values show it. `same` when it makes no difference. */
 export async function findDateOrder(
-  group: CsvGroup,
+  group: CsvFile,
   formats: FileValueFormats,
   request: PartRequest,
 ): Promise<DateOrder | 'same' | undefined> {
@@ -125,16 +134,19 @@ export async function findDateOrder(
   const values = indexes.flatMap((index) => headValues(group, index, request));
   let [dayFirst, monthFirst] = orderEvidence(values);
   if (dayFirst === monthFirst) {
-    const tells = (cell: string): string => `regexp_matches(${cell}, '^(\\d\\d?\\D)?(1[3-9]|[23]\\d)\\D')`;
+    const tells = /^(\d\d?\D)?(1[3-9]|[23]\d)\D/;
     [dayFirst, monthFirst] = orderEvidence([...values, ...(await laterValues(group, indexes, tells, request))]);
   }
   if (dayFirst !== monthFirst) return dayFirst > monthFirst ? 'd?M?yyyy' : 'M?d?yyyy';
-  return group.layout.isWholeSample && values.every((value) => /^0?(\d\d?)\D0?\1\D/.test(value)) ? 'same' : undefined;
+  const differs = /^(?!0?(\d\d?)\D0?\1\D)\d/;
+  const matters =
+    values.some((value) => differs.test(value)) || (await laterValues(group, indexes, differs, request)).length > 0;
+  return matters ? undefined : 'same';
 }
 
 /** Each column's format for the value readers, and a note for each that is not the plain one. */
 export function resolveValueFormats(
-  group: CsvGroup,
+  group: Pick<CsvFile, 'columns'> & { name: string },
   found: FileValueFormats,
   order: DateOrder | undefined,
   request: PartRequest,

@@ -1,10 +1,11 @@
 import { storedName } from '../../contract/model.ts';
 import { pointerTo, withoutJsonNull } from '../../sql/duckdb/json-tree.ts';
+import { verifyPacked } from '../../storage/compression.ts';
 import type { DataFile } from '../../storage/data-file.ts';
-import { decodedCopy, readHead } from '../../storage/text-bytes.ts';
+import { decodedCopy, openText } from '../../storage/text-bytes.ts';
 import { TrothError } from '../../support/errors.ts';
 import { quoteText } from '../../support/sql-text.ts';
-import { groupBy, matchColumns, type Part, type PartRequest, pathList } from '../table/part.ts';
+import { type FormatOutline, groupBy, matchColumns, type Part, type PartRequest, pathList } from '../table/part.ts';
 
 const largestRecordBytes = 64 * 2 ** 20;
 const mostKeys = 10_000;
@@ -40,9 +41,11 @@ function firstRecord(text: string): object | undefined {
 }
 
 async function examine(stored: DataFile, { options, database }: PartRequest, allowsEmpty: boolean): Promise<JsonFile> {
-  let file = options.encoding ? await decodedCopy(stored, options.encoding, database.scratch) : stored;
-  const { text, isWhole, hadByteOrderMark } = await readHead(file, 32_768);
-  if (hadByteOrderMark) file = await decodedCopy(file, undefined, database.scratch);
+  const { file: opened, head } = await openText(stored, options.encoding, database.scratch);
+  const { isWhole } = head;
+  const text = head.bytes.toString();
+  // The engine's reader refuses a byte-order mark.
+  const file = text.startsWith('\ufeff') ? await decodedCopy(opened, undefined, database.scratch) : opened;
   const start = text.trimStart();
   if (start === '' && isWhole && !allowsEmpty)
     throw new TrothError('data-unreadable', 'The file is empty', { place: { file: file.name } });
@@ -83,7 +86,11 @@ async function keysByFile(group: JsonFile[], request: PartRequest): Promise<stri
   return early?.every(shows) ? early : scan('');
 }
 
-export async function jsonParts(files: DataFile[], request: PartRequest, allowsEmpty: boolean): Promise<Part[]> {
+export async function outlineJson(
+  files: DataFile[],
+  request: PartRequest,
+  allowsEmpty: boolean,
+): Promise<FormatOutline> {
   const examined: JsonFile[] = [];
   for (const file of files) examined.push(await examine(file, request, allowsEmpty));
   const parts: Part[] = [];
@@ -117,7 +124,12 @@ export async function jsonParts(files: DataFile[], request: PartRequest, allowsE
     );
     if (row?.rows === '0') only.cells = declared;
   }
-  return parts;
+  const verify: FormatOutline['verify'] = async (due) => {
+    const packed = examined.flatMap(({ file }) => (file.compression && (!due || due.has(file)) ? file : []));
+    await verifyPacked(packed, request.signal);
+    return parts;
+  };
+  return { parts, verify };
 }
 
 function partOf(files: DataFile[], keys: string[], layout: string): Part {

@@ -2,6 +2,7 @@ import { parsePhysicalType } from '../../contract/physical-type.ts';
 import { isNested, jsonInText } from '../../sql/duckdb/json-values.ts';
 import type { DataFile } from '../../storage/data-file.ts';
 import {
+  type FormatOutline,
   groupBy,
   matchColumns,
   nameFiles,
@@ -47,7 +48,7 @@ async function bySchema(files: DataFile[], { database }: PartRequest): Promise<D
   return groupBy(files, (file) => schemas.get(firstOf.get(file) ?? '') ?? file.path);
 }
 
-export async function parquetParts(files: DataFile[], request: PartRequest): Promise<Part[]> {
+export async function outlineParquet(files: DataFile[], request: PartRequest): Promise<FormatOutline> {
   const { database, notes } = request;
   const parts: Part[] = [];
   for (const group of await bySchema(files, request)) {
@@ -86,5 +87,5 @@ export async function parquetParts(files: DataFile[], request: PartRequest): Pro
         .map((part) => nameFiles(part.files))
         .join('; ')}`,
     );
-  return parts;
+  return { parts, verify: async () => parts };
 }

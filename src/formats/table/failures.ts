@@ -4,16 +4,6 @@ import { asDiskFault } from '../../support/disk-fault.ts';
 import { TrothError } from '../../support/errors.ts';
 import { ambiguityMark } from '../csv/number-format.ts';
 
-/** The strict CSV reader gave up on a file, which the lenient one may still read. */
-export class IrregularCsvError extends TrothError {
-  readonly path: string | undefined;
-
-  constructor(message: string, path: string | undefined) {
-    super('data-unreadable', message);
-    this.path = path;
-  }
-}
-
 /** A table cannot be measured in batches, so the run must start again with all its files at hand. */
 export class NeedsAllFilesError extends TrothError {
   constructor(reason: string) {
@@ -50,7 +40,9 @@ export function translateFailure(thrown: unknown, files: DataFile[], hidesValues
     return notInEncoding(file.name, 'UTF-8', Number(/Line: (\d+)/.exec(full)?.[1]));
   }
   if (/^CSV Error|CSV Parser state machine|Error when sniffing/.test(firstLine))
-    return new IrregularCsvError(message, file?.path);
+    return new TrothError('data-unreadable', `The file changed while it was read, or is not CSV: ${message}`, {
+      place,
+    });
   if (kind === 'Out of Memory') {
     return new TrothError('out-of-memory', `The engine ran out of room: ${message}`, {
       hint: 'Raise --memory-limit, or free some temporary disk space.',
@@ -69,7 +61,10 @@ export function translateFailure(thrown: unknown, files: DataFile[], hidesValues
     );
   const [, where, fault] = /^Malformed JSON in file .*, (at byte \d+ in [\w/]+ \d+): (.*)/.exec(message) ?? [];
   if (fault) {
-    const cause = fault.replace('input length is 0', 'a comma has no value after it').trim();
+    const isAtStart = where?.startsWith('at byte 1 ') && fault.startsWith('unexpected character');
+    const cause = (isAtStart ? 'no value starts there, as when a comma has no value after it' : fault)
+      .replace('input length is 0', 'a comma has no value after it')
+      .trim();
     return new TrothError('data-unreadable', `The data cannot be read: Malformed JSON ${where}: ${cause}`, { place });
   }
   if (

@@ -12,7 +12,7 @@ import type { ReadingOptions } from '../reading-options.ts';
 export interface Part {
   /** Empty for rows that came from memory. */
   files: DataFile[];
-  /** What follows FROM. With several files, `file_index` tells them apart. Without `mayBundle` it has their `pathList`. */
+  /** What follows FROM. With several files, `file_index` tells them apart. It has their `pathList`. */
   scan: string;
   /** Whatever was decided about how text is read, which may depend on the other files. */
   layoutKey?: unknown;
@@ -29,8 +29,13 @@ export interface Part {
   csv?: PlainCsv | undefined;
   /** How the files are laid out, for the prefilter. Without it, SQL reads every row. */
   bytes?: PartBytes | undefined;
-  /** Throws for damage that `scan` would miss. Due before SQL reads rows that the prefilter has not read. */
-  verify?: (() => Promise<void>) | undefined;
+}
+
+/** A format's reading of some files, from their starts. */
+export interface FormatOutline {
+  parts: Part[];
+  /** Gives the same parts, or others with the same cells and a copy of each file in its place. */
+  verify(only?: ReadonlySet<DataFile>): Promise<Part[]>;
 }
 
 export type PartBytes =
@@ -81,12 +86,6 @@ export interface PartRequest {
   options: ReadingOptions;
   /** Undeclared columns matter too, even those that only a late row has. */
   needsEveryColumn: boolean;
-  /** The strict reader has already failed on one of these files. */
-  lenient: boolean;
-  /** It has failed once, and may have one more try where the cause could be its own. */
-  isRetry?: boolean | undefined;
-  /** Many small files may be read from one joined copy. */
-  mayBundle?: boolean | undefined;
   /** The files are only some of the table's. */
   isBatch?: boolean | undefined;
   /** Undeclared columns that the first batch has, which JSON records may use without their first lines showing it. */

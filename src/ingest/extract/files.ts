@@ -23,7 +23,6 @@ export function openResourceFiles(
     baseFolders,
     options,
     expectedColumns: [],
-    oneAtATime: true,
     settings,
     trusted: true,
     scratch,

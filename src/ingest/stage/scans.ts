@@ -1,5 +1,4 @@
-import { csvParts } from '../../formats/csv/parts.ts';
-import { readingOptions } from '../../formats/reading-options.ts';
+import { readParts } from '../../formats/table/read-table.ts';
 import type { DataFile } from '../../storage/data-file.ts';
 import { TrothError } from '../../support/errors.ts';
 import { quoteLiteralPath, quoteName, quoteText } from '../../support/sql-text.ts';
@@ -37,17 +36,12 @@ export async function scanParquet(sql: SqlSession, file: DataFile): Promise<Scan
 }
 
 /** Every value is text, and an empty cell is empty text. A row of the wrong width is refused, not padded. */
-export async function scanCsv(
-  sql: SqlSession,
-  file: DataFile,
-  resource: FileResource,
-  lenient: boolean,
-): Promise<Scan> {
-  const options = readingOptions({
+export async function scanCsv(sql: SqlSession, file: DataFile, resource: FileResource): Promise<Scan> {
+  const keys = {
     delimiter: resource.delimiter,
     encoding: resource.encoding,
     skipRows: resource.skip_rows,
-  });
+  };
   const table = {
     name: resource.name,
     tags: [],
@@ -57,15 +51,11 @@ export async function scanCsv(
     forbidsExtraColumns: false,
     matching: 'standard' as const,
   };
-  const [part] = await csvParts([file], {
-    database: sql.database,
-    table,
-    options,
-    needsEveryColumn: true,
-    lenient,
-    notes: [],
-  });
-  const { scan, cells, keep = 'true', raggedText, headerLine = 1 } = part as NonNullable<typeof part>;
+  const [part] = await readParts(
+    { location: file.name, format: 'csv', files: [file], notes: [] },
+    { database: sql.database, table, keys, needsEveryColumn: true, notes: [], signal: sql.database.signal },
+  );
+  const { scan, cells, raggedText, headerLine = 1 } = part as NonNullable<typeof part>;
   if (raggedText) {
     const [first] = await sql.rows<{ line: string }>(
       `SELECT min(line) AS line FROM ${scan} WHERE ${raggedText} IS NOT NULL`,
@@ -84,7 +74,7 @@ export async function scanCsv(
   const note = isFound
     ? `${file.name}: the header is taken to be on line ${headerLine}; skip_rows says otherwise`
     : undefined;
-  return { from: `(FROM ${scan} WHERE ${keep})`, columns, note };
+  return { from: scan, columns, note };
 }
 
 export function withPartition(scan: Scan, file: DataFile, types: Record<string, string> = {}): Scan['columns'] {

@@ -1,4 +1,4 @@
-import { IrregularCsvError, translateFailure } from '../../formats/table/failures.ts';
+import { translateFailure } from '../../formats/table/failures.ts';
 import type { DataFile, FileSet } from '../../storage/data-file.ts';
 import { quoteText } from '../../support/sql-text.ts';
 import type { ExtractOptions } from '../extract/extraction.ts';
@@ -41,9 +41,9 @@ export async function stageTables(
     newColumns.push(`NULL::${type} AS ${column}`);
     return column;
   };
-  const add = async (file: DataFile, lenient: boolean): Promise<void> => {
+  const add = async (file: DataFile): Promise<void> => {
     try {
-      const scan = files.format === 'csv' ? await scanCsv(sql, file, written, lenient) : await scanParquet(sql, file);
+      const scan = files.format === 'csv' ? await scanCsv(sql, file, written) : await scanParquet(sql, file);
       const columns = withPartition(scan, file, files.partitionTypes);
       const selected = [
         `${rows} + row_number() OVER () AS _row`,
@@ -60,13 +60,11 @@ export async function stageTables(
       rows += await sql.run(`INSERT INTO ${relation} BY NAME SELECT ${selected.join(', ')} FROM ${scan.from}`);
       if (scan.note) notes.push(scan.note);
     } catch (cause) {
-      const error = translateFailure(cause, [file], true);
-      if (lenient || !(error instanceof IrregularCsvError)) throw error;
-      await add(file, true);
+      throw translateFailure(cause, [file], true);
     }
   };
   for (const file of files.files) {
-    await add(file, false);
+    await add(file);
     onProgress?.(rows);
   }
 

@@ -1,9 +1,6 @@
 import type { DuckDb } from '../../duckdb/duckdb.ts';
-import { csvParts } from '../../formats/csv/parts.ts';
-import { parquetParts } from '../../formats/parquet/parts.ts';
-import { readingOptions } from '../../formats/reading-options.ts';
-import { assemble } from '../../formats/table/assemble.ts';
 import { nameFiles } from '../../formats/table/part.ts';
+import { readTable } from '../../formats/table/read-table.ts';
 import type { FileSet } from '../../storage/data-file.ts';
 import { quoteName, quoteText } from '../../support/sql-text.ts';
 import { typeOf } from '../manifest/column-type.ts';
@@ -15,10 +12,9 @@ export interface FileReading {
   /** CSV text is read as these types. Any other CSV column stays text. */
   columns?: DeclaredColumn[] | undefined;
   delimiter?: string | undefined;
+  quote?: string | undefined;
   encoding?: string | undefined;
   skip_rows?: number | undefined;
-  /** Use the slower reader, which takes mixed line ends and stray quotes. */
-  lenient?: boolean | undefined;
   /** Whether a message may quote a value. */
   showsValues?: boolean | undefined;
 }
@@ -34,21 +30,14 @@ export function badRowIn(error: unknown): string | undefined {
 
 /** CSV or Parquet files as one table, read as the checker reads them. A value that is not its type stops the query. */
 export async function fileRelation(database: DuckDb, fileSet: FileSet, reading: FileReading = {}): Promise<Relation> {
-  const {
-    columns: declared = [],
-    delimiter,
-    encoding,
-    skip_rows: skipRows,
-    lenient = false,
-    showsValues = false,
-  } = reading;
+  const { columns: declared = [], delimiter, quote, encoding, skip_rows: skipRows, showsValues = false } = reading;
   const table = contractTable('input', {
     columns: declared.map((column) => contractColumn(column.name, typeOf(column))),
   });
-  const options = readingOptions(fileSet.converted ? { delimiter: ',' } : { delimiter, encoding, skipRows });
-  const request = { database, table, options, needsEveryColumn: true, lenient, notes: [] };
-  const parts = await (fileSet.format === 'csv' ? csvParts : parquetParts)(fileSet.files, request);
-  const { rows, columns } = await assemble(parts, table, database, fileSet.partitionTypes);
+  const keys = { delimiter, quote, encoding, skipRows };
+  const request = { database, table, keys, needsEveryColumn: true, notes: [], signal: database.signal };
+  const { parts, assembly } = await readTable(fileSet, request);
+  const { rows, columns } = assembly;
   const files = parts.flatMap((part) => part.files);
   const stop = (fault: string, text: string): string =>
     `error(${quoteText(`${badRowMark}${nameFiles(fileSet.files)} has ${fault}`)}${showsValues ? ` || ': ' || to_json(left(${text}, 60))` : ''})`;

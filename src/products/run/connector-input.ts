@@ -28,7 +28,6 @@ export interface ConnectorRequest {
   database: DuckDb;
   scratch: Scratch;
   signal: AbortSignal;
-  lenient: boolean;
 }
 
 export interface OpenConnector {
@@ -120,7 +119,7 @@ async function pullWithin(timeout: string, request: PullRequest): Promise<Pulled
 }
 
 async function arrivedTables(
-  { input, database, step, lenient }: ConnectorRequest,
+  { input, database, step }: ConnectorRequest,
   source: InputSource,
   pulled: Pulled,
 ): Promise<Map<string, Relation>> {
@@ -128,7 +127,7 @@ async function arrivedTables(
   if (!pulled.files) return tables;
   const root = tableName(input.id);
   const showsValues = !holdsSensitiveData(step.product);
-  const reading = { ...source.connection.config, ...source.config, columns: input.columns, lenient, showsValues };
+  const reading = { ...source.connection.config, ...source.config, columns: input.columns, showsValues };
   tables.set(root, await fileRelation(database, pulled.files, reading));
   for (const [path, files] of Object.entries(pulled.children))
     tables.set(`${root}__${path}`, await fileRelation(database, files));

@@ -2,7 +2,7 @@ import { newRun } from '../../checks/outcome.ts';
 import type { Check, Run } from '../../checks/run.ts';
 import { DuckDb } from '../../duckdb/duckdb.ts';
 import type { Snapshot } from '../../formats/delta/table-state.ts';
-import { IrregularCsvError, translateFailure } from '../../formats/table/failures.ts';
+import { translateFailure } from '../../formats/table/failures.ts';
 import { describeError, TrothError } from '../../support/errors.ts';
 import { Scratch } from '../../support/scratch.ts';
 import { runOnEngine } from '../cluster/run-on-engine.ts';
@@ -41,19 +41,15 @@ export interface Attempt {
 export type Verdict = { report: Run } & Pick<ProductRun, 'rowCount' | 'tableVersion' | 'partitions' | 'rejectedRows'>;
 
 /** Reads the inputs, runs the logic, checks the result and, only if it holds, publishes it. */
-export async function materialise(attempt: Attempt, lenient = false): Promise<Verdict> {
+export async function materialise(attempt: Attempt): Promise<Verdict> {
   const { product } = attempt.step;
   try {
-    return await stageAndPublish(attempt, lenient);
+    return await stageAndPublish(attempt);
   } catch (error) {
     const badRow = badRowIn(error);
     if (badRow)
       return { report: reportOn(product, [gateCheck(product, 'input_rows', "The inputs' rows can be read", badRow)]) };
-    // CSV is first read strictly, which is fast.
-    if (lenient || !(translateFailure(error, [], true) instanceof IrregularCsvError))
-      throw logicFailure(product, error);
-    attempt.reads.length = 0;
-    return materialise(attempt, true);
+    throw logicFailure(product, error);
   }
 }
 
@@ -61,7 +57,7 @@ function reportOn({ name, version }: Product, checks: Check[]): Run {
   return newRun(checks, { dataContractId: name, dataContractVersion: version, dataProductId: name });
 }
 
-async function stageAndPublish(attempt: Attempt, lenient: boolean): Promise<Verdict> {
+async function stageAndPublish(attempt: Attempt): Promise<Verdict> {
   const { context, step, runId, signal, reads } = attempt;
   const { product, period, upstreams } = step;
   const host: CodeHost = { ...context, runsCode: context.policy.runsCode, signal };
@@ -72,7 +68,7 @@ async function stageAndPublish(attempt: Attempt, lenient: boolean): Promise<Verd
   const scratch = new Scratch();
   const database = await DuckDb.open({ memoryLimit: bytesOf(product.manifests.compute.resources.memory), signal });
   try {
-    const { inputs, connectors } = await openInputs({ ...attempt, lenient }, database, scratch);
+    const { inputs, connectors } = await openInputs(attempt, database, scratch);
     const fitness = connectors.flatMap((connector) => connector.checks);
     const reportOf = (checks: Check[]): Run => reportOn(product, [...fitness, ...checks]);
     if (fitness.length > 0 && !holds(reportOf([]))) return { report: reportOf([]) };
@@ -128,7 +124,7 @@ async function ownPartition(database: DuckDb, step: Step, staged: StagedResult):
 }
 
 async function openInputs(
-  attempt: Attempt & { lenient: boolean },
+  attempt: Attempt,
   database: DuckDb,
   scratch: Scratch,
 ): Promise<{ inputs: Map<string, Relation>; connectors: OpenConnector[] }> {

@@ -25,8 +25,16 @@ export interface ValueFormat {
 const fullMatch = (text: string, pattern: string): string => `regexp_full_match(${text}, ${quoteText(pattern)})`;
 const numberSyntax = '[+-]?(\\d+\\.?\\d*|\\.\\d+)([eE][+-]?\\d+)?';
 
+const readTypes = new WeakMap<Column, DataType>();
+
 /** The DuckDB type that a declared column's text is read into. */
 export function readType(column: Column | undefined): DataType {
+  const type = (column && readTypes.get(column)) ?? chooseReadType(column);
+  if (column) readTypes.set(column, type);
+  return type;
+}
+
+function chooseReadType(column: Column | undefined): DataType {
   const { logical, physical, range, precision, scale } = column
     ? declaredType(column)
     : ({} as ReturnType<typeof declaredType>);
