@@ -13,7 +13,10 @@ export { ExactNumber } from './ingest/extract/exact-json.ts';
 export type { PageRequest, ResourceLoadHints, RestResource, Source, SourceRecord } from './ingest/source-config.ts';
 export type { Alert, Notifier } from './notify/alert.ts';
 export { type EmailTarget, emailNotifier } from './notify/email.ts';
+export type { IncidentDetail, IncidentReport, IncidentSummary } from './notify/incident-view.ts';
+export { type PagerDutyTarget, pagerDutyNotifier } from './notify/pagerduty.ts';
 export { slackNotifier } from './notify/slack.ts';
+export { teamsNotifier } from './notify/teams.ts';
 export { type WebhookTarget, webhookNotifier } from './notify/webhook.ts';
 export {
   fileSource,
@@ -32,7 +35,14 @@ export {
   type ResourceReport,
 } from './pipelines/pipeline-report.ts';
 export type { PipelineRunOptions } from './pipelines/run-pipeline.ts';
-export type { ContractSummary, Registry, RunFilter, RunSummary } from './registry/registry.ts';
+export type {
+  ContractSummary,
+  IncidentAction,
+  IncidentFilter,
+  Registry,
+  RunFilter,
+  RunSummary,
+} from './registry/registry.ts';
 export { RegistryClient } from './registry/remote/client.ts';
 export { type AkadResult, toAkadResult } from './report/akad.ts';
 export { type ReportFormat, renderReport } from './report/report-file.ts';

@@ -29,6 +29,17 @@ export interface Run {
   unselectedChecks: number;
   /** No rows were read, so a pass says nothing about them. */
   metadataOnly?: boolean | undefined;
+
+  /** What was tested in place of the server's data. A failure to read it is cleared only by reading the same. */
+  givenData?: string | undefined;
+  /** By these a registry tells the published content from a draft. */
+  contractDigests?: { document: string; rules: string } | undefined;
+  /** Set when warnings are to alert. */
+  warningsOpenIncidents?: boolean | undefined;
+  /** Set on the report of a product's gate. `upstream` has every product above it, when the run did not hold. */
+  product?:
+    | { major: number; partition: string | null; upstream?: { product: string; major: number }[] | undefined }
+    | undefined;
 }
 
 export interface DatasetSummary {

@@ -16,6 +16,7 @@ export const commandGroups: Record<string, Record<string, string>> = {
     publish: 'Store contracts in the registry',
     list: 'List the contracts in the registry',
     history: "Show a contract's runs",
+    incidents: 'List, acknowledge, assign, mute and resolve incidents',
     tenant: 'Manage tenants',
     token: 'Create and revoke access tokens',
   },

@@ -9,7 +9,7 @@ const connectionSections = ['servers', 'dataset', 'notifications', 'consumers', 
 
 /** By its last word, so that `passwordEnv`, `tokenized` and `businessKey` are not taken for secrets. */
 const secretName =
-  /(PASSWORD|PASSWD|(^|_)(PWD|PASSCODE|PASSPHRASE|SECRET|TOKEN|AUTHORIZATION)|(API|ACCESS|ACCOUNT|PRIVATE|SECRET|SUBSCRIPTION)_?KEY)$/;
+  /(PASSWORD|PASSWD|(^|_)(PWD|PASSCODE|PASSPHRASE|SECRET|TOKEN|AUTHORIZATION)|(API|ACCESS|ACCOUNT|PRIVATE|ROUTING|SECRET|SUBSCRIPTION)_?KEY)$/;
 /** These services put the secret in the path. */
 const secretUrl =
   /^https:\/\/(hooks\.slack\.com\/\w+\/|(\w+\.)?discord(app)?\.com\/api\/webhooks\/|[\w-]+\.webhook\.office\.com\/)\S/i;

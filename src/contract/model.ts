@@ -54,7 +54,18 @@ export interface Consumer extends Party {
 export interface Notifications {
   webhook?: { url: string; headers: Record<string, string>; secret?: string };
   slack?: { webhookUrl: string };
+  teams?: { webhookUrl: string };
+  pagerduty?: { routingKey: string; url?: string };
+  policy?: AlertPolicy;
   email?: { smtpHost: string; smtpPort: number; smtpUser?: string; smtpPasswordEnv?: string; recipients: string[] };
+}
+
+export interface AlertPolicy {
+  /** A check alerts once it has failed in this many runs. */
+  afterFailures?: number;
+  onWarnings?: boolean;
+  /** Every failing run alerts, and not only the first. */
+  everyRun?: boolean;
 }
 
 export interface Server {

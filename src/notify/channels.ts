@@ -4,7 +4,9 @@ import { TrothError } from '../support/errors.ts';
 import { rememberSecret } from '../support/secrets.ts';
 import type { Notifier } from './alert.ts';
 import { emailNotifier, type MailServer, parseSmtpUrl } from './email.ts';
+import { pagerDutyNotifier } from './pagerduty.ts';
 import { slackNotifier } from './slack.ts';
+import { teamsNotifier } from './teams.ts';
 import { webhookNotifier } from './webhook.ts';
 
 /** Settings are read when the alert is sent, so that an unset variable fails only its own channel. */
@@ -23,7 +25,7 @@ function refuseVariable(name: string, instead: string): never {
  * could have any secret sent to them; where it would need one, the settings' channel of that kind stands in.
  */
 export function notifiersFor(contract: Contract, settings: Settings): Notifier[] {
-  const { webhook, slack, email } = contract.notifications;
+  const { webhook, slack, teams, pagerduty, email } = contract.notifications;
   const { fetched } = contract.origin;
   const variableIn = (value: unknown): string | undefined => /\$\{(\w+)/.exec(JSON.stringify(value))?.[1];
   const expand = (text: string): string => {
@@ -57,17 +59,37 @@ export function notifiersFor(contract: Contract, settings: Settings): Notifier[]
   }
 
   // Two consumers may share a channel, and it gets one message.
-  const posted = new Set<string>();
-  const slackOnce = (url: string): Notifier => {
-    if (posted.has(url)) return { notify: () => {} };
-    posted.add(url);
-    return slackNotifier(url);
+  const posted = new Map<string, void | Promise<void>>();
+  const once = (address: string, make: (address: string) => Notifier): Notifier => ({
+    notify(alert) {
+      if (!posted.has(address)) posted.set(address, make(address).notify(alert));
+      return posted.get(address);
+    },
+  });
+  const addChats = (
+    channel: string,
+    setting: string,
+    own: (string | undefined)[],
+    make: (url: string) => Notifier,
+  ): void => {
+    for (const url of new Set(own)) {
+      if (url) notifiers.push(...ownChannel(channel, url, setting, () => once(expand(url), make)));
+    }
+    const shared = settings.get(setting);
+    if (shared) notifiers.push(deferred(channel, () => once(shared, make)));
   };
-  for (const url of new Set([slack?.webhookUrl, ...contract.consumers.map((consumer) => consumer.slackWebhook)])) {
-    if (url) notifiers.push(...ownChannel('Slack', url, 'TROTH_SLACK_WEBHOOK_URL', () => slackOnce(expand(url))));
+  const slackUrls = [slack?.webhookUrl, ...contract.consumers.map((consumer) => consumer.slackWebhook)];
+  addChats('Slack', 'TROTH_SLACK_WEBHOOK_URL', slackUrls, slackNotifier);
+  addChats('Teams', 'TROTH_TEAMS_WEBHOOK_URL', [teams?.webhookUrl], teamsNotifier);
+
+  const pager = (key: string, url = settings.get('TROTH_PAGERDUTY_URL')): Notifier =>
+    once(key, (routingKey) => pagerDutyNotifier({ routingKey, url }));
+  if (pagerduty) {
+    const make = (): Notifier => pager(expand(pagerduty.routingKey), pagerduty.url && expand(pagerduty.url));
+    notifiers.push(...ownChannel('PagerDuty', pagerduty, 'TROTH_PAGERDUTY_ROUTING_KEY', make));
   }
-  const slackUrl = settings.get('TROTH_SLACK_WEBHOOK_URL');
-  if (slackUrl) notifiers.push(deferred('Slack', () => slackOnce(slackUrl)));
+  const routingKey = settings.get('TROTH_PAGERDUTY_ROUTING_KEY');
+  if (routingKey) notifiers.push(deferred('PagerDuty', () => pager(routingKey)));
 
   const smtpUrl = settings.get('TROTH_SMTP_URL');
   const ownServer = (own: NonNullable<Notifications['email']>): MailServer => {

@@ -19,7 +19,10 @@ function messageOf(alert: Alert): Record<string, unknown> {
     emoji: false,
   });
   const sections = [facts, problems].filter((lines) => lines.length > 0);
-  const link = alert.url && { type: 'mrkdwn', text: `<${escapeText(alert.url)}|Open the results>` };
+  const link = alert.url && {
+    type: 'mrkdwn',
+    text: `<${escapeText(alert.url)}|${alert.incident ? `Open ${alert.incident.key}` : 'Open the results'}>`,
+  };
   return {
     text: escapeText(subject),
     blocks: [

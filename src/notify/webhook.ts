@@ -1,6 +1,6 @@
 import { createHmac, randomUUID } from 'node:crypto';
 import { toAkadResult, toAkadSummary } from '../report/akad.ts';
-import type { Alert, Notifier } from './alert.ts';
+import { type Alert, ageOf, type Notifier } from './alert.ts';
 import { postJson } from './post-json.ts';
 
 /** Where `webhookNotifier` posts, and how it signs. */
@@ -14,12 +14,21 @@ export interface WebhookTarget {
 const events = {
   breach: 'DATA_CONTRACT_BREACH',
   error: 'DATA_CONTRACT_ERROR',
+  warning: 'DATA_CONTRACT_WARNING',
   recovery: 'DATA_CONTRACT_RECOVERED',
   missed: 'DATA_CONTRACT_MISSED_RUN',
 };
 
-/** Akad's payload, with the run's id, server and page added. */
-function payloadOf({ kind, contract, run, message, url }: Alert): Record<string, unknown> {
+/** Akad's payload, with the incident and the run's id, server and page added. */
+function payloadOf({
+  kind,
+  isReminder = false,
+  contract,
+  incident,
+  run,
+  message,
+  url,
+}: Alert): Record<string, unknown> {
   const summary = run && toAkadSummary(run);
   return {
     event: events[kind],
@@ -35,7 +44,9 @@ function payloadOf({ kind, contract, run, message, url }: Alert): Record<string,
     message: message ?? null,
     on_breach: contract.onBreach ?? 'fail',
     run_id: run?.runId ?? null,
-    server: run?.server ?? null,
+    server: run?.server ?? incident?.server ?? null,
+    reminder: isReminder,
+    incident: incident ? { ...incident, age_seconds: Math.floor(ageOf(incident) / 1000) } : null,
     url: url ?? null,
   };
 }

@@ -71,8 +71,7 @@ export async function stalenessChanges(
           .deleteFrom('stale_products')
           .where((where) => where.and(key))
           .returning('product');
-    // A promise that was withdrawn is no recovery.
-    if ((await change.executeTakeFirst()) && cadence) changes.push({ product, isStale, publishedAt });
+    if (await change.executeTakeFirst()) changes.push({ product, isStale, publishedAt });
   }
   return changes;
 }

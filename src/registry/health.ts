@@ -1,8 +1,13 @@
+// Each contract's state, from its open incidents and from when its last run came.
+
+import type { IncidentSummary } from '../notify/incident-view.ts';
+import { incidentStates } from '../store/incident-tables.ts';
 import type { Db } from '../store/open-store.ts';
 import { TrothError } from '../support/errors.ts';
 import { longestWaiting } from './expected-runs.ts';
+import { openIncidents } from './incidents/queries.ts';
 import type { Measures } from './measures.ts';
-import { decidingRun, newestRunsByContract } from './newest-runs.ts';
+import { newestRunsByContract } from './newest-runs.ts';
 import { pageOf, readCursor } from './paging.ts';
 import type { PageRequest, RunSummary } from './registry.ts';
 import { pageRuns, summaryColumns, summaryOf } from './runs.ts';
@@ -18,6 +23,12 @@ export interface ContractStanding {
   /** Null when runs have arrived for a contract that was never published. */
   version: string | null;
   state: ContractState;
+  /** The worst of its open incidents, and how many there are. */
+  incident_id: number | null;
+  open_incidents: number;
+  failing_since: string | null;
+  /** The newest run on that incident's server had no failure, and earlier ones still stand. */
+  newest_run_holds: boolean;
   /** The run on which the state rests, and its server. */
   run_id: number | null;
   server: string | null;
@@ -29,8 +40,6 @@ export interface ContractStanding {
 }
 
 export interface ContractHealth extends ContractStanding {
-  /** The first run of the present streak of breaches and errors on that server. */
-  failing_since: string | null;
   /** Newest first. */
   recent: Pick<RunSummary, 'id' | 'overall_status' | 'validated_at'>[];
 }
@@ -46,11 +55,20 @@ export interface SeriesPoint extends RunSummary {
 }
 
 const recentRuns = 20;
-const stateOfStatus = { COMPLIANT: 'compliant', BREACH: 'breach', ERROR: 'error' } as const;
 const isoOf = (time: number | null | undefined): string | null =>
   typeof time === 'number' ? new Date(time).toISOString() : null;
 
-/** A contract is as well as its worst server, so that a pass on staging does not hide a breach in production. */
+/** Worst first, and then oldest first. */
+async function incidentsByContract(db: Db, contract: string | undefined): Promise<Map<string, IncidentSummary[]>> {
+  const rank = ({ state }: IncidentSummary): number => incidentStates.indexOf(state);
+  const open = await openIncidents(db, { contract });
+  open.sort((a, b) => rank(a) - rank(b) || Date.parse(a.failing_since) - Date.parse(b.failing_since));
+  const found = new Map<string, IncidentSummary[]>();
+  for (const incident of open) found.set(incident.contract, [...(found.get(incident.contract) ?? []), incident]);
+  return found;
+}
+
+/** A contract is as well as its worst incident, so that a pass on staging does not hide a breach in production. */
 export async function standings(
   db: Db,
   only: { name?: string; expectingRuns?: boolean } = {},
@@ -63,22 +81,29 @@ export async function standings(
   if (only.name !== undefined) query = query.where('c.name', '=', only.name);
   if (only.expectingRuns) query = query.where('c.expected_run_ms', 'is not', null);
   const newestRuns = await newestRunsByContract(db, only.name);
+  const incidents = await incidentsByContract(db, only.name);
   return (await query.execute()).map(
     ({ name, title, owner, version, expected_run_ms, watched_servers, published_at }) => {
       const runs = newestRuns.get(name) ?? [];
       const waiting = expected_run_ms === null ? undefined : longestWaiting(runs, JSON.parse(watched_servers));
-      const deciding = decidingRun(runs);
+      const open = incidents.get(name) ?? [];
+      const [worst] = open;
+      const failing = worst?.state === 'breach' || worst?.state === 'error' ? worst : undefined;
       const dueAt = expected_run_ms === null ? null : (waiting?.validated_at ?? published_at ?? 0) + expected_run_ms;
-      const tested = deciding ? stateOfStatus[deciding.status] : 'untested';
-      const isOverdue = dueAt !== null && dueAt < now && (tested === 'compliant' || tested === 'untested');
+      const isOverdue = worst?.state === 'overdue' || (dueAt !== null && dueAt < now);
+      const unbroken = isOverdue ? 'overdue' : runs.length > 0 ? 'compliant' : 'untested';
       return {
         name,
         title,
         owner,
         version,
-        state: isOverdue ? 'overdue' : tested,
-        run_id: deciding?.run_id ?? null,
-        server: deciding?.server || null,
+        state: failing ? (failing.state as ContractState) : unbroken,
+        incident_id: worst?.id ?? null,
+        open_incidents: open.length,
+        failing_since: failing?.failing_since ?? null,
+        newest_run_holds: failing?.newest_run_holds ?? false,
+        run_id: failing ? failing.run_id : (runs[0]?.run_id ?? null),
+        server: failing ? failing.server : runs[0]?.server || null,
         last_run_at: isoOf(runs[0]?.validated_at),
         due_at: isoOf(dueAt),
         due_on: waiting?.server || null,
@@ -93,26 +118,13 @@ export async function standingOf(db: Db, name: string): Promise<ContractStanding
   return standing;
 }
 
-async function failingSince(db: Db, { name, server, run_id }: ContractStanding): Promise<string | null> {
-  let runs = db
-    .selectFrom('runs')
-    .select(['validated_at', 'id'])
-    .where('contract_name', '=', name)
-    .where('validated_at', '<=', db.selectFrom('runs as r').select('r.validated_at').where('r.id', '=', run_id))
-    .limit(1);
-  if (server !== null) runs = runs.where('server', '=', server);
-  const good = await runs.where('status', '=', 'COMPLIANT').orderBy('validated_at', 'desc').executeTakeFirst();
-  const since = good ? runs.where('validated_at', '>=', good.validated_at).where('status', '!=', 'COMPLIANT') : runs;
-  return isoOf((await since.orderBy('validated_at').executeTakeFirst())?.validated_at);
-}
-
 export async function withHealth(db: Db, standing: ContractStanding): Promise<ContractHealth> {
   const { items } = await pageRuns(db, { contract: standing.name, limit: recentRuns });
-  const isFailing = standing.state === 'breach' || standing.state === 'error';
   return {
     ...standing,
-    failing_since: isFailing ? await failingSince(db, standing) : null,
-    recent: items.map(({ id, overall_status, validated_at }) => ({ id, overall_status, validated_at })),
+    recent: items
+      .filter(({ draft }) => !draft)
+      .map(({ id, overall_status, validated_at }) => ({ id, overall_status, validated_at })),
   };
 }
 
@@ -136,7 +148,12 @@ export async function overview(db: Db, { limit, cursor }: PageRequest, state?: C
 
 /** The latest runs with their measures, oldest first. */
 export async function runSeries(db: Db, name: string, limit: number, server?: string): Promise<SeriesPoint[]> {
-  let query = db.selectFrom('runs').select(summaryColumns).select('measures').where('contract_name', '=', name);
+  let query = db
+    .selectFrom('runs')
+    .select(summaryColumns)
+    .select('measures')
+    .where('contract_name', '=', name)
+    .where('is_draft', '=', 0);
   if (server !== undefined) query = query.where('server', '=', server);
   const rows = await query.orderBy('validated_at', 'desc').orderBy('id', 'desc').limit(limit).execute();
   return rows.reverse().map(({ measures, ...row }) => ({ ...summaryOf(row), measures: JSON.parse(measures) }));

@@ -2,16 +2,28 @@ import type { History } from '../checks/history.ts';
 import type { Run } from '../checks/run.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Contract } from '../contract/model.ts';
+import type { IncidentDetail, IncidentSummary } from '../notify/incident-view.ts';
 import { storeExists } from '../store/locate-store.ts';
 import { type Db, defaultTenant, openStore, type Store } from '../store/open-store.ts';
 import { TrothError } from '../support/errors.ts';
+import { actOnIncident } from './incidents/actions.ts';
+import { incidentPath } from './incidents/incident.ts';
+import { incidentNotFound } from './incidents/incident-store.ts';
+import { storeLedger } from './incidents/ledger.ts';
+import { getIncident, pageIncidents } from './incidents/queries.ts';
+import { trackRun } from './incidents/track-incidents.ts';
 import { checkHistory } from './measures.ts';
 import { collectPages, largestPage } from './paging.ts';
 import { checkPublishable, publishContract } from './publish.ts';
 import { recordRun } from './record-runs.ts';
 import type {
+  ClaimReply,
+  ClaimRequest,
   ContractSummary,
+  DeliveryReport,
   HistoryScope,
+  IncidentAction,
+  IncidentFilter,
   Publication,
   PublishOptions,
   RecordedRun,
@@ -70,7 +82,38 @@ export class LocalRegistry implements Registry {
   }
 
   async recordRun(run: Run): Promise<RecordedRun> {
-    return { id: await recordRun(await this.#open(), run) };
+    return recordRun(await this.#open(), run);
+  }
+
+  /** Takes a run's failures and passes into the incidents, without storing it. Tells whether it was of a draft. */
+  async trackRun(run: Run): Promise<boolean> {
+    return trackRun(await this.#open(), run);
+  }
+
+  async listIncidents(filter: IncidentFilter = {}): Promise<IncidentSummary[]> {
+    return (await this.#read((db) => pageIncidents(db, { ...filter, limit: filter.limit ?? 50 })))?.items ?? [];
+  }
+
+  async getIncident(id: number): Promise<IncidentDetail> {
+    const incident = await this.#read((db) => getIncident(db, id));
+    if (!incident) throw incidentNotFound(id);
+    return incident;
+  }
+
+  async actOnIncident(id: number, action: IncidentAction): Promise<IncidentDetail> {
+    const incident = await this.#read((db) => actOnIncident(db, id, action, { actor: localPublisher }));
+    if (!incident) throw incidentNotFound(id);
+    return incident;
+  }
+
+  async claimAlert(request: ClaimRequest): Promise<ClaimReply> {
+    const dashboard = this.#settings.get('TROTH_DASHBOARD_URL')?.replace(/\/+$/, '');
+    const pageOf = (id: number): string | undefined => dashboard && dashboard + incidentPath(id);
+    return storeLedger(await this.#open(), { pageOf }).claimAlert(request);
+  }
+
+  async reportDeliveries(incidentId: number, report: DeliveryReport): Promise<void> {
+    return storeLedger(await this.#open()).reportDeliveries(incidentId, report);
   }
 
   async listRuns(filter: RunFilter = {}): Promise<RunSummary[]> {

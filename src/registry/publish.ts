@@ -7,6 +7,7 @@ import type { Db } from '../store/open-store.ts';
 import { TrothError } from '../support/errors.ts';
 import { BreakingChangeError } from './breaking-change-error.ts';
 import { watchedServers } from './expected-runs.ts';
+import { clearDroppedChecks } from './incidents/dropped-checks.ts';
 import { refuseLiteralSecrets } from './literal-secrets.ts';
 import type { ContractSummary, Publication, PublishOptions } from './registry.ts';
 import { searchTextOf } from './search.ts';
@@ -113,7 +114,10 @@ async function publishIn(
     .returning('id')
     .executeTakeFirstOrThrow();
   // A fix to an older line does not displace the newest version.
-  if (earlier.length === rows.length) await makeCurrent(db, contract, id);
+  if (earlier.length === rows.length) {
+    await makeCurrent(db, contract, id);
+    await clearDroppedChecks(db, contract, request.publishedBy);
+  }
   const { content: _, ...summary } = await getVersion(db, name, version);
   return { ...summary, outcome: 'published' };
 }

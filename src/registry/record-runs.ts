@@ -1,13 +1,34 @@
+// Stores runs, and with them what they do to incidents.
+
+import type { Selectable } from 'kysely';
 import { countResults } from '../checks/outcome.ts';
 import type { Run } from '../checks/run.ts';
 import type { Db } from '../store/open-store.ts';
+import type { Tables } from '../store/tables.ts';
 import { TrothError } from '../support/errors.ts';
 import { redact } from '../support/secrets.ts';
+import { type BeforeReading, findDrafts } from './drafts.ts';
+import { lockContracts } from './incidents/incident-store.ts';
+import { observe } from './incidents/observation.ts';
+import { trackObservations } from './incidents/track-incidents.ts';
 import { measuresOf } from './measures.ts';
-import { noteNewestRuns, type RunRow } from './newest-runs.ts';
-import { searchLine } from './search.ts';
+import { noteNewestRuns } from './newest-runs.ts';
+import type { RecordedRun } from './registry.ts';
 
 const longestHeadline = 300;
+
+/** A run, with the row that it is stored as. */
+export type RunRow = Omit<Selectable<Tables['runs']>, 'id' | 'tenant_id' | 'is_draft'> & { run: Run };
+
+function scopeOf({ product, filters, givenData }: Run): string | null {
+  const conditions = Object.values(filters ?? {}).join(' and ');
+  const parts = [
+    product?.partition && `partition ${product.partition}`,
+    givenData,
+    conditions && `where ${conditions}`,
+  ];
+  return redact(parts.filter(Boolean).join(' ')).slice(0, longestHeadline) || null;
+}
 
 /** `stated` replaces what would be worked out from the run, for a poster who has said it. */
 export function runRow(run: Run, stated: Partial<RunRow> = {}): RunRow {
@@ -37,7 +58,8 @@ export function runRow(run: Run, stated: Partial<RunRow> = {}): RunRow {
     error_message: errorMessage === undefined ? null : redact(errorMessage),
     measures: JSON.stringify(measuresOf(run)),
     report: JSON.stringify(run),
-    partialChecks: run.metadataOnly ? 0 : run.unselectedChecks > 0 ? run.checks.length : undefined,
+    scope: scopeOf(run),
+    run,
     ...stated,
   };
 }
@@ -57,33 +79,66 @@ function rowCountOf(run: Run): number | null {
   return tables.size === 0 ? null : [...tables.values()].reduce((sum, count) => sum + count);
 }
 
-/** Stores runs in one transaction and returns their ids in order. A run that is already stored keeps its id. */
-export function recordRuns(db: Db, rows: RunRow[]): Promise<number[]> {
-  return db.transaction().execute(async (transaction) => {
-    const names = [...new Set(rows.map((row) => row.contract_name))].sort();
-    await transaction
-      .insertInto('contracts')
-      .values(names.map((name) => ({ name, search_text: searchLine('NAME', name) })))
-      .onConflict((conflict) => conflict.doNothing())
-      .execute();
-    const stored = await transaction
+/** Stores runs in one transaction, and answers for each in order. A run that is already stored keeps its id. */
+export async function recordRuns(
+  db: Db,
+  rows: RunRow[],
+  { now = Date.now(), beforeReading }: { now?: number; beforeReading?: BeforeReading | undefined } = {},
+): Promise<RecordedRun[]> {
+  const drafts = await findDrafts(
+    db,
+    rows.map(({ run }) => run),
+    beforeReading,
+  );
+  return db.transaction().execute(async (locked) => {
+    await lockContracts(
+      locked,
+      rows.map((row) => row.contract_name),
+    );
+    const stored = await locked
       .insertInto('runs')
-      .values(rows.map(({ partialChecks: _, ...row }) => row))
+      .values(rows.map(({ run, ...row }) => ({ ...row, is_draft: Number(drafts.has(run)) })))
       .onConflict((conflict) => conflict.doNothing())
       .returning(['id', 'run_key'])
       .execute();
-    const ids = new Map(stored.map(({ run_key, id }) => [run_key, id]));
-    await noteNewestRuns(transaction, rows, ids);
-    const idOf = async ({ run_key }: RunRow): Promise<number> =>
-      ids.get(run_key) ??
-      (await transaction.selectFrom('runs').select('id').where('run_key', '=', run_key).executeTakeFirstOrThrow()).id;
-    const ordered: number[] = [];
-    for (const row of rows) ordered.push(await idOf(row));
-    return ordered;
+    const newIds = new Map(stored.map(({ run_key, id }) => [run_key, id]));
+    const recorded: RecordedRun[] = [];
+    const counting: (RunRow & { id: number })[] = [];
+    for (const row of rows) {
+      const id = newIds.get(row.run_key);
+      newIds.delete(row.run_key);
+      const draft = drafts.has(row.run);
+      recorded.push(id === undefined ? await storedEarlier(locked, row.run_key) : { id, draft });
+      if (id !== undefined && !draft) counting.push({ ...row, id });
+    }
+    await noteNewestRuns(
+      locked,
+      counting.map(({ contract_name, server, validated_at, id }) => ({
+        contract_name,
+        server: server ?? '',
+        validated_at,
+        run_id: id,
+      })),
+    );
+    await trackObservations(
+      locked,
+      counting.map(({ run, id }) => observe(run, id, now)),
+      now,
+    );
+    return recorded;
   });
 }
 
-export async function recordRun(db: Db, run: Run): Promise<number> {
-  const [id] = await recordRuns(db, [runRow(run)]);
-  return id as number;
+async function storedEarlier(db: Db, key: string): Promise<RecordedRun> {
+  const { id, is_draft } = await db
+    .selectFrom('runs')
+    .select(['id', 'is_draft'])
+    .where('run_key', '=', key)
+    .executeTakeFirstOrThrow();
+  return { id, draft: is_draft === 1 };
+}
+
+export async function recordRun(db: Db, run: Run, now = Date.now()): Promise<RecordedRun> {
+  const [recorded] = await recordRuns(db, [runRow(run)], { now });
+  return recorded as RecordedRun;
 }

@@ -1,12 +1,16 @@
 import type { History } from '../checks/history.ts';
 import type { Run } from '../checks/run.ts';
 import type { Contract } from '../contract/model.ts';
+import type { Alert } from '../notify/alert.ts';
+import type { IncidentDetail, IncidentReport, IncidentSummary } from '../notify/incident-view.ts';
 import type { RunStatus } from '../store/registry-tables.ts';
+import type { DueRules } from './incidents/alert-rules.ts';
+import type { Subject } from './incidents/incident.ts';
 
 export type { RunStatus };
 
 /** The registry, whether behind a URL or in the local store. Every method throws a `TrothError` when it fails. */
-export interface Registry {
+export interface Registry extends AlertLedger {
   /** A URL or a path, for messages. */
   readonly location: string;
   /** The current version unless one is named. Throws `contract-not-found`. */
@@ -23,8 +27,52 @@ export interface Registry {
   listRuns(filter?: RunFilter): Promise<RunSummary[]>;
   /** For `RunOptions.history`. */
   history(name: string, scope?: HistoryScope): History;
+  /** Newest first. */
+  listIncidents(filter?: IncidentFilter): Promise<IncidentSummary[]>;
+  /** Throws `incident-not-found`. */
+  getIncident(id: number): Promise<IncidentDetail>;
+  /** Acknowledges, assigns, mutes or resolves an open incident. */
+  actOnIncident(id: number, action: IncidentAction): Promise<IncidentDetail>;
   close(): Promise<void>;
 }
+
+/** Which alerts have been sent. Of all the runs and servers that ask for a due alert, one gets it. */
+export interface AlertLedger {
+  claimAlert(request: ClaimRequest): Promise<ClaimReply>;
+  reportDeliveries(incidentId: number, report: DeliveryReport): Promise<void>;
+}
+
+export interface ClaimRequest extends Subject, DueRules {
+  /** Made up by the sender, so that a request which is repeated gets the same alert. */
+  claimId: string;
+}
+
+export type ClaimReply =
+  | { alert: Pick<Alert, 'kind' | 'isReminder'>; incident: IncidentReport; url?: string | undefined }
+  /** `reason` is null when there is no incident to speak of. */
+  | { alert: null; reason: string | null };
+
+export interface DeliveryReport {
+  claimId: string;
+  /** Empty when the sender has no channel. */
+  deliveries: { channel: string; error?: string | undefined }[];
+}
+
+export interface IncidentFilter {
+  /** `open` unless set, which includes those that are acknowledged. */
+  status?: 'open' | 'resolved' | 'all' | undefined;
+  contract?: string | undefined;
+  assignee?: string | undefined;
+  /** 50 unless set. */
+  limit?: number | undefined;
+}
+
+/** A null assignee unassigns, and a null `until` ends a mute. */
+export type IncidentAction =
+  | { action: 'acknowledge'; note?: string | undefined }
+  | { action: 'assign'; assignee: string | null; note?: string | undefined }
+  | { action: 'mute'; until: string | null; note?: string | undefined }
+  | { action: 'resolve'; note: string };
 
 /** Which earlier runs a run may be compared with. */
 export interface HistoryScope {
@@ -49,6 +97,8 @@ export interface Publication {
 
 export interface RecordedRun {
   id: number;
+  /** Its content differs from the published version's, so it changed no health. */
+  draft: boolean;
   /** The run's page, when there is a server. */
   url?: string | undefined;
 }
@@ -96,6 +146,10 @@ export interface RunSummary {
   warnings: number;
   /** Why the first check that did not hold did not. */
   headline: string | null;
+  /** Its partition, its filters or the data that it was given, in words. */
+  scope: string | null;
+  /** Its content differed from the published version's, so it changed no health. */
+  draft: boolean;
 }
 
 export interface Page<Item> {

@@ -1,11 +1,12 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Db } from '../store/open-store.ts';
-import type { RunRow } from './newest-runs.ts';
-import { recordRuns } from './record-runs.ts';
+import type { BeforeReading } from './drafts.ts';
+import { type RunRow, recordRuns } from './record-runs.ts';
+import type { RecordedRun } from './registry.ts';
 
 interface Waiting {
   row: RunRow;
-  resolve(id: number): void;
+  resolve(recorded: RecordedRun): void;
   reject(error: unknown): void;
 }
 
@@ -15,7 +16,13 @@ const largestBatch = 32;
 export class RunWriter {
   readonly #queues = new Map<Db, Waiting[]>();
 
-  write(db: Db, row: RunRow): Promise<number> {
+  readonly #beforeReading: BeforeReading;
+
+  constructor(beforeReading: BeforeReading) {
+    this.#beforeReading = beforeReading;
+  }
+
+  write(db: Db, row: RunRow): Promise<RecordedRun> {
     return new Promise((resolve, reject) => {
       const queue = this.#queues.get(db);
       if (queue) queue.push({ row, resolve, reject });
@@ -27,22 +34,23 @@ export class RunWriter {
     this.#queues.set(db, queue);
     while (queue.length > 0) {
       await setImmediate();
-      await commit(db, queue.splice(0, largestBatch));
+      await commit(db, queue.splice(0, largestBatch), this.#beforeReading);
     }
     this.#queues.delete(db);
   }
 }
 
-async function commit(db: Db, batch: Waiting[]): Promise<void> {
+async function commit(db: Db, batch: Waiting[], beforeReading: BeforeReading): Promise<void> {
   try {
-    const ids = await recordRuns(
+    const stored = await recordRuns(
       db,
       batch.map(({ row }) => row),
+      { beforeReading },
     );
-    for (const [index, id] of ids.entries()) batch[index]?.resolve(id);
+    for (const [index, recorded] of stored.entries()) batch[index]?.resolve(recorded);
   } catch (error) {
     // One run that cannot be stored must not take the others with it.
-    if (batch.length > 1) for (const one of batch) await commit(db, [one]);
+    if (batch.length > 1) for (const one of batch) await commit(db, [one], beforeReading);
     else batch[0]?.reject(error);
   }
 }

@@ -22,12 +22,14 @@ export const summaryColumns = [
   'failed_checks',
   'warnings',
   'headline',
+  'scope',
+  'is_draft',
 ] as const;
 
 type SummaryRow = Pick<Selectable<Tables['runs']>, (typeof summaryColumns)[number]>;
 
-export function summaryOf({ status, validated_at, ...rest }: SummaryRow): RunSummary {
-  return { ...rest, validated_at: new Date(validated_at).toISOString(), overall_status: status };
+export function summaryOf({ status, validated_at, is_draft, ...rest }: SummaryRow): RunSummary {
+  return { ...rest, validated_at: new Date(validated_at).toISOString(), overall_status: status, draft: is_draft === 1 };
 }
 
 export interface RunQuery extends Omit<RunFilter, 'limit'>, PageRequest {

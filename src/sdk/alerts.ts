@@ -1,83 +1,115 @@
-import { createHash } from 'node:crypto';
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import type { Run } from '../checks/run.ts';
+// Alerts on a run from where it ran, and says in its log who was told, or why nobody was.
+
 import type { Settings } from '../config/settings.ts';
-import type { Contract } from '../contract/model.ts';
-import { type Alert, sendAlert } from '../notify/notify.ts';
+import type { AlertPolicy, Contract } from '../contract/model.ts';
+import { notifiersFor } from '../notify/channels.ts';
+import { type Alert, type Delivery, type Notifier, sendAlert } from '../notify/notify.ts';
+import { alertPolicy, defaultPolicy } from '../notify/policy.ts';
+import type { AlertLedger } from '../registry/registry.ts';
 import { akadStatus } from '../report/akad.ts';
 import { withoutSamples } from '../report/samples.ts';
+import { storeExists } from '../store/locate-store.ts';
 import { describeError } from '../support/errors.ts';
-import type { RegistryLink } from './registry-link.ts';
-import { addLog, type ReportedRun, type ReportingOptions } from './reported-run.ts';
+import { sendDueAlerts } from './due-alerts.ts';
+import { addLog, type ReportedRun } from './reported-run.ts';
 
-/** The run before this one did not hold. */
-export interface PreviousProblem {
-  at: string;
-  checks: number;
+export interface RunAlertOptions {
+  settings: Settings;
+  /** In place of the channels that the contract and the settings name. */
+  notifiers?: readonly Notifier[] | undefined;
 }
 
-/** With no registry to remember a breach, this file does, until the recovery is sent. */
-function markerPath(contract: Contract, run: Run, settings: Settings): string {
-  const name = createHash('sha256')
-    .update(JSON.stringify([contract.id, run.server]))
-    .digest('hex');
-  return join(settings.home, 'alerts', `${name.slice(0, 24)}.json`);
-}
+/** Nothing here throws: a fault becomes an entry in the run's log. */
+export class RunAlerts {
+  readonly policy: Required<AlertPolicy> = defaultPolicy;
+  readonly #contract: Contract;
+  readonly #run: ReportedRun;
+  readonly #options: RunAlertOptions;
+  readonly #isFailing: boolean;
+  #hasSent = false;
 
-export async function previousProblem(
-  contract: Contract,
-  run: Run,
-  registry: RegistryLink | undefined,
-  settings: Settings,
-): Promise<PreviousProblem | undefined> {
-  if (akadStatus(run) !== 'COMPLIANT') return undefined;
-  try {
-    if (!registry?.records) return JSON.parse(readFileSync(markerPath(contract, run, settings), 'utf8'));
-    const filter = { contract: contract.id, server: run.server ?? undefined, limit: 1 };
-    const [last] = await (await registry.open()).listRuns(filter);
-    return last && last.overall_status !== 'COMPLIANT' ? { at: last.validated_at, checks: last.checks } : undefined;
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== 'ENOENT') {
-      addLog(run, 'WARN', `Could not tell whether this run is a recovery: ${describeError(error)}`);
+  constructor(contract: Contract, run: ReportedRun, options: RunAlertOptions) {
+    this.#contract = contract;
+    this.#run = run;
+    this.#options = options;
+    this.#isFailing = akadStatus(run) !== 'COMPLIANT';
+    try {
+      this.policy = alertPolicy(contract, options.settings);
+    } catch (error) {
+      addLog(run, 'ERROR', `Alerts follow their defaults: ${describeError(error)}`);
     }
-    return undefined;
   }
-}
 
-function kindOf(run: Run, previous: PreviousProblem | undefined): Alert['kind'] | undefined {
-  const status = akadStatus(run);
-  if (status !== 'COMPLIANT') return status === 'BREACH' ? 'breach' : 'error';
-  if (!previous || run.metadataOnly) return undefined;
-  // A run of fewer checks may have left out the one that failed.
-  return run.unselectedChecks === 0 || run.checks.length >= previous.checks ? 'recovery' : undefined;
-}
-
-/** Alerts on every run that does not hold, and once on the first that holds again. */
-export async function alertOn(
-  contract: Contract,
-  run: ReportedRun,
-  previous: PreviousProblem | undefined,
-  { settings, notify, registry }: ReportingOptions & { settings: Settings },
-): Promise<void> {
-  const kind = kindOf(run, previous);
-  if (kind === undefined) return;
-  const message = previous && `The contract holds again. It did not at ${previous.at}.`;
-  const deliveries = await sendAlert(
-    { kind, contract, run: withoutSamples(run), message, url: run.resultsUrl },
-    { settings, notifiers: typeof notify === 'object' ? notify : undefined },
-  );
-  for (const { channel, error } of deliveries) {
-    if (error) addLog(run, 'ERROR', `The ${kind} alert was not sent by ${channel}: ${error}`);
-    else addLog(run, 'INFO', `The ${kind} alert was sent by ${channel}`);
+  /** For a run whose failures `ledger` has taken in. */
+  async sendDue(ledger: AlertLedger): Promise<void> {
+    const run = this.#run;
+    if (run.draft) return this.#sendForDraft();
+    if (!this.#hasChannels()) return;
+    const subject = { contract: this.#contract.id, server: run.server ?? '', major: run.product?.major ?? null };
+    const send = (alert: Alert): Promise<Delivery[]> => this.#send(alert);
+    try {
+      const reason = await sendDueAlerts(ledger, { subject, contract: this.#contract, policy: this.policy, run, send });
+      if (reason && this.#isFailing) addLog(run, 'INFO', `No alert was sent: ${reason}`);
+    } catch (error) {
+      await this.#sendWithoutIncident(error);
+    }
   }
-  if (registry?.records || deliveries.every((delivery) => delivery.error)) return;
-  const marker = markerPath(contract, run, settings);
-  try {
-    if (kind === 'recovery') return rmSync(marker, { force: true });
-    mkdirSync(dirname(marker), { recursive: true });
-    writeFileSync(marker, JSON.stringify({ formatVersion: 1, at: run.timestampStart, checks: run.checks.length }));
-  } catch (error) {
-    addLog(run, 'WARN', `Could not keep the state that recovery alerts need: ${describeError(error)}`);
+
+  /** For a run that no registry records. The store in `TROTH_HOME` keeps its incident, and not the run. */
+  async sendUnrecorded(): Promise<void> {
+    if (!this.#hasChannels()) return;
+    const { settings } = this.#options;
+    const run = this.#run;
+    try {
+      const opensIncident = this.#isFailing || (this.policy.onWarnings && run.result === 'warning');
+      if (!opensIncident && !storeExists(settings)) return;
+      const local = new (await import('../registry/local-registry.ts')).LocalRegistry(settings);
+      try {
+        if (await local.trackRun(run)) run.draft = true;
+        await this.sendDue(local);
+      } finally {
+        await local.close();
+      }
+    } catch (error) {
+      await this.#sendWithoutIncident(error);
+    }
+  }
+
+  /** For a run that could not be recorded. An alert too many is better than none. */
+  async sendRegardless(): Promise<void> {
+    if (!this.#isFailing || this.#hasSent || !this.#hasChannels()) return;
+    const run = this.#run;
+    const kind = akadStatus(run) === 'BREACH' ? 'breach' : 'error';
+    await this.#send({ kind, contract: this.#contract, run: withoutSamples(run), url: run.resultsUrl });
+  }
+
+  async #sendForDraft(): Promise<void> {
+    if (this.policy.everyRun) return this.sendRegardless();
+    if (this.#isFailing) addLog(this.#run, 'ERROR', 'No alert was sent, since the contract is a draft');
+  }
+
+  async #sendWithoutIncident(error: unknown): Promise<void> {
+    addLog(this.#run, 'WARN', `Could not tell which alerts have been sent: ${describeError(error)}`);
+    await this.sendRegardless();
+  }
+
+  #hasChannels(): boolean {
+    const { notifiers, settings } = this.#options;
+    if ((notifiers ?? notifiersFor(this.#contract, settings)).length > 0) return true;
+    if (this.#isFailing)
+      addLog(this.#run, 'WARN', 'No alert was sent: neither the contract nor the settings name a channel');
+    return false;
+  }
+
+  async #send(alert: Alert): Promise<Delivery[]> {
+    const deliveries = await sendAlert(alert, this.#options);
+    const what = alert.isReminder ? 'reminder' : `${alert.kind} alert`;
+    const about = alert.incident ? ` (${alert.incident.key})` : '';
+    for (const { channel, error } of deliveries) {
+      if (error) addLog(this.#run, 'ERROR', `The ${what} was not sent by ${channel}: ${error}`);
+      else addLog(this.#run, 'INFO', `The ${what} was sent by ${channel}${about}`);
+    }
+    this.#hasSent ||= alert.kind !== 'recovery';
+    return deliveries;
   }
 }

@@ -7,7 +7,7 @@ import type { RegistryLink } from './registry-link.ts';
 
 /** What happens to a run once it has its verdict. None of it can change that verdict. */
 export interface ReportingOptions {
-  /** Records the run, and supplies the history for anomaly checks and recovery alerts. */
+  /** Records the run, and supplies the history for anomaly checks and the incidents that alerts come from. */
   registry?: RegistryLink | undefined;
   /** Posts the run here as the Data Contract CLI's `--publish` does. */
   publishUrl?: string | undefined;
@@ -15,6 +15,11 @@ export interface ReportingOptions {
   notify?: boolean | readonly Notifier[] | undefined;
   /** Lets offending rows go with a recorded or published run. */
   shareSamples?: boolean | undefined;
+  /**
+   * A lasting name for the data, in place of a path that changes from run to run or of rows that have none. A failure
+   * is cleared only by a pass under the same name.
+   */
+  location?: string | undefined;
 
   settings?: Settings | undefined;
 }
@@ -24,6 +29,8 @@ export interface ReportedRun extends Run {
   onBreach?: 'warn' | 'fail';
   /** The run's page, from the registry or the publish URL. */
   resultsUrl?: string;
+  /** Set when the contract differs from its published version. Such a run changes no health. */
+  draft?: boolean;
 }
 
 export function addLog(run: Run, level: LogEntry['level'], message: string): void {

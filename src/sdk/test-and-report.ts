@@ -1,3 +1,6 @@
+// Tests a contract, and then records, publishes and alerts on the run.
+
+import { resolve } from 'node:path';
 import type { History } from '../checks/history.ts';
 import type { Run } from '../checks/run.ts';
 import { Settings } from '../config/settings.ts';
@@ -6,9 +9,16 @@ import { withoutSamples } from '../report/samples.ts';
 import type { RunOptions } from '../run/options.ts';
 import { runContract } from '../run/run-contract.ts';
 import { describeError } from '../support/errors.ts';
+import { redact } from '../support/secrets.ts';
 import { addLog, type ReportedRun, type ReportingOptions } from './reported-run.ts';
 
 export interface TestOptions extends RunOptions, ReportingOptions {}
+
+/** What stands in for the server's data, in words that are the same when it is tested again. */
+function givenDataOf({ data, reader, source }: RunOptions): string | undefined {
+  if (typeof data === 'string') return /^[a-z][a-z0-9+.-]+:\/\//i.test(data) ? redact(data) : resolve(data);
+  return data !== undefined || reader || source ? 'rows in memory' : undefined;
+}
 
 /** Tests a contract, then records, publishes and alerts as asked. Only an abort is thrown. */
 export async function testAndReport(contract: Contract, options: TestOptions = {}): Promise<ReportedRun> {
@@ -16,36 +26,64 @@ export async function testAndReport(contract: Contract, options: TestOptions = {
   const filtered = options.filter !== undefined || Object.keys(options.filters ?? {}).length > 0;
   const history: History | undefined =
     options.history ?? options.registry?.history(contract.id, { server: server?.name, filtered });
-  return reportRun(contract, await runContract(contract, { ...options, history }), options);
+  const run = await runContract(contract, { ...options, history });
+  const givenData = givenDataOf(options);
+  // A run that ended before it chose a server still belongs to the one that it would have chosen.
+  return reportRun(
+    contract,
+    { ...run, server: run.server ?? server?.name ?? null, ...(givenData && { givenData }) },
+    options,
+  );
 }
 
 /** The second half of `testAndReport`, for a run made some other way. What fails here becomes an entry in the run's log. */
 export async function reportRun(contract: Contract, tested: Run, options: ReportingOptions): Promise<ReportedRun> {
-  const { registry, publishUrl, notify, settings = Settings.fromEnvironment() } = options;
+  const { registry, publishUrl, notify, location, settings = Settings.fromEnvironment() } = options;
   const run: ReportedRun = {
     ...tested,
     logs: [...tested.logs],
-    ...(contract.onBreach && { onBreach: contract.onBreach }),
+    ...(location && { givenData: location, datasets: tested.datasets.map((dataset) => ({ ...dataset, location })) }),
   };
-  const shared = options.shareSamples ? tested : withoutSamples(tested);
-  const attempt = async (what: string, step: () => Promise<string | undefined>): Promise<void> => {
+  const notifiers = typeof notify === 'object' ? notify : undefined;
+  const alerts =
+    notify === true || notifiers?.length
+      ? new (await import('./alerts.ts')).RunAlerts(contract, run, { settings, notifiers })
+      : undefined;
+  if (alerts?.policy.onWarnings) run.warningsOpenIncidents = true;
+  if (alerts || registry?.records || publishUrl) {
+    const { documentDigest, rulesDigest } = await import('../contract/digests.ts');
+    run.contractDigests = { document: documentDigest(contract.origin.document), rules: rulesDigest(contract) };
+  }
+  const shared = { ...(options.shareSamples ? run : withoutSamples(run)), logs: tested.logs };
+  if (contract.onBreach) run.onBreach = contract.onBreach;
+
+  const attempt = async (what: string, step: () => Promise<string | undefined>): Promise<boolean> => {
     try {
       const url = await step();
       if (url) run.resultsUrl ??= url;
       addLog(run, 'INFO', `The run was ${what}${url ? `: ${url}` : ''}`);
+      return true;
     } catch (error) {
       addLog(run, 'ERROR', `The run was not ${what}: ${describeError(error)}`);
+      return false;
     }
   };
-
-  const alerts = notify === true || (notify && notify.length > 0) ? await import('./alerts.ts') : undefined;
-  // Asked before this run is recorded, or it would find this run.
-  const previous = await alerts?.previousProblem(contract, run, registry, settings);
-  if (registry?.records) await attempt('recorded', async () => (await (await registry.open()).recordRun(shared)).url);
+  const isRecorded =
+    registry?.records &&
+    (await attempt('recorded', async () => {
+      const { url, draft } = await (await registry.open()).recordRun(shared);
+      if (draft) run.draft = true;
+      return url;
+    }));
   if (publishUrl) {
     const { publishRun } = await import('./publish-run.ts');
     await attempt('published', () => publishRun(shared, publishUrl, settings, registry?.url));
   }
-  await alerts?.alertOn(contract, run, previous, { ...options, settings });
+  if (isRecorded) await alerts?.sendDue(await registry.open());
+  else await (registry?.records ? alerts?.sendRegardless() : alerts?.sendUnrecorded());
+  if (run.draft) {
+    const what = `${contract.id} v${contract.version} is not published with this content`;
+    addLog(run, 'WARN', `This run is a draft, and changes no health: ${what}`);
+  }
   return run;
 }

@@ -20,6 +20,8 @@ export interface ValidateOptions extends CheckOptions {
   /** Stores the run in `TROTH_HOME` when there is no registry URL. `false` stores it nowhere. */
   record?: boolean | undefined;
   publishUrl?: string | undefined;
+  /** A lasting name for the data, such as its day. A failure is cleared only by a pass under the same name. */
+  location?: string | undefined;
   /** Told of each record, publish or alert that failed. The default is `console.warn`. */
   onWarning?: ((message: string) => void) | undefined;
 }

@@ -1,15 +1,28 @@
+// How a server alerts for a tenant: from its incidents, to the hosts that the operator allows.
+
+import type { Run } from '../checks/run.ts';
 import { Settings } from '../config/settings.ts';
-import type { Contract } from '../contract/model.ts';
+import type { AlertPolicy, Contract } from '../contract/model.ts';
+import { contractFromDocument } from '../contract/read-contract.ts';
 import { type Alert, type Delivery, sendAlert } from '../notify/notify.ts';
-import { defaultTenant } from '../store/open-store.ts';
+import { alertPolicy, defaultPolicy } from '../notify/policy.ts';
+import type { Subject } from '../registry/incidents/incident.ts';
+import { storeLedger } from '../registry/incidents/ledger.ts';
+import { findVersion, readStored } from '../registry/versions.ts';
+import { sendDueAlerts } from '../sdk/due-alerts.ts';
+import { type Db, defaultTenant } from '../store/open-store.ts';
 import { describeError, TrothError } from '../support/errors.ts';
 import type { Services } from './context.ts';
+import { incidentPage } from './dashboard/links.ts';
 import { TenantVariables } from './isolation/tenant-variables.ts';
+
+const usualHosts =
+  'hooks.slack.com,events.pagerduty.com,events.eu.pagerduty.com,*.api.powerplatform.com,*.logic.azure.com';
 
 /** Adds the operator's channels, which a contract may use but not read: mail for all, the rest for `default`. */
 function alertSettings(server: Settings, tenant: string): Settings {
   const own = new TenantVariables(server, tenant);
-  const shared = tenant === defaultTenant ? /^TROTH_(SMTP|WEBHOOK|SLACK)_/ : /^TROTH_SMTP_/;
+  const shared = tenant === defaultTenant ? /^TROTH_(SMTP|WEBHOOK|SLACK|TEAMS|PAGERDUTY|ALERT)_/ : /^TROTH_SMTP_/;
   return Object.assign(new Settings(), {
     get: (name: string) => own.get(name) ?? (shared.test(name) ? server.get(name) : undefined),
     require: (name: string) => own.require(name),
@@ -26,19 +39,22 @@ function withAllowedHosts(contract: Contract, variables: Settings, allowed: stri
   ): boolean => {
     try {
       const host = hostOf(variables.expand(written)).toLowerCase();
-      if (allowed.includes(host)) return true;
+      if (allowed.some((entry) => (entry.startsWith('*.') ? host.endsWith(entry.slice(1)) : entry === host)))
+        return true;
       throw new TrothError('alert-host-refused', `${host} is not in TROTH_ALERT_HOSTS`);
     } catch (error) {
       refused.push({ channel, error: describeError(error) });
       return false;
     }
   };
-  const { webhook, slack, email } = contract.notifications;
+  const { webhook, slack, teams, pagerduty, email } = contract.notifications;
   return {
     ...contract,
     notifications: {
       ...(webhook && allows('webhook', webhook.url) && { webhook }),
       ...(slack && allows('Slack', slack.webhookUrl) && { slack }),
+      ...(teams && allows('Teams', teams.webhookUrl) && { teams }),
+      ...(pagerduty && (pagerduty.url === undefined || allows('PagerDuty', pagerduty.url)) && { pagerduty }),
       ...(email && allows('email', email.smtpHost, String) && { email }),
     },
     consumers: contract.consumers.map(({ slackWebhook, ...consumer }) =>
@@ -47,14 +63,14 @@ function withAllowedHosts(contract: Contract, variables: Settings, allowed: stri
   };
 }
 
-/** How the server sends any alert about a tenant's contract. It logs each delivery and never throws. */
-export async function sendTenantAlert(
+/** It logs each delivery and never throws. */
+async function sendTenantAlert(
   services: Pick<Services, 'settings' | 'log'>,
   tenant: string,
   alert: Alert,
 ): Promise<Delivery[]> {
   const settings = alertSettings(services.settings, tenant);
-  const hosts = (services.settings.get('TROTH_ALERT_HOSTS') ?? 'hooks.slack.com').toLowerCase().split(/[\s,]+/);
+  const hosts = (services.settings.get('TROTH_ALERT_HOSTS') ?? usualHosts).toLowerCase().split(/[\s,]+/);
   const deliveries: Delivery[] = [];
   const contract =
     tenant === defaultTenant ? alert.contract : withAllowedHosts(alert.contract, settings, hosts, deliveries);
@@ -68,4 +84,64 @@ export async function sendTenantAlert(
     });
   }
   return deliveries;
+}
+
+/** A product's newest version of that major, or a contract's current one. One that was never published has only its name. */
+async function contractFor(db: Db, { contract: name, major }: Subject): Promise<Contract> {
+  const ofMajor = db
+    .selectFrom('contract_versions')
+    .select('version')
+    .where('name', '=', name)
+    .where('version', 'like', `${major}.%`);
+  const version = major === null ? undefined : await ofMajor.orderBy('id', 'desc').limit(1).executeTakeFirst();
+  const stored = await findVersion(db, name, version?.version);
+  if (stored) return readStored(stored);
+  const blank = { apiVersion: 'v3.1.0', kind: 'DataContract', id: name, version: '0', status: 'active' };
+  return { ...contractFromDocument(blank, { location: `<${name}>` }), version: '' };
+}
+
+/** A mistake in a setting is logged, and holds back no alert. */
+export function tenantAlertPolicy(
+  { settings, log }: Pick<Services, 'settings' | 'log'>,
+  tenant: string,
+  contract: Contract,
+): Required<AlertPolicy> {
+  try {
+    return alertPolicy(contract, alertSettings(settings, tenant));
+  } catch (error) {
+    log('error', 'alerts follow their defaults', { tenant, error: describeError(error) });
+    return defaultPolicy;
+  }
+}
+
+export interface TenantAlertRequest {
+  subject: Subject;
+  /** The published one unless it is given. */
+  contract?: Contract | undefined;
+  run?: Run | undefined;
+  message?: string | undefined;
+  now?: (() => number) | undefined;
+}
+
+/** Sends what is due for a subject. It logs what goes wrong and never throws. */
+export async function sendTenantAlerts(services: Services, tenant: string, request: TenantAlertRequest): Promise<void> {
+  const db = services.store.tenant(tenant);
+  const dashboard = services.dashboardUrl();
+  const ledger = storeLedger(db, { now: request.now, pageOf: (id) => dashboard && dashboard + incidentPage(id) });
+  try {
+    const contract = request.contract ?? (await contractFor(db, request.subject));
+    const policy = tenantAlertPolicy(services, tenant, contract);
+    await sendDueAlerts(ledger, {
+      ...request,
+      contract,
+      policy,
+      send: (alert) => sendTenantAlert(services, tenant, alert),
+    });
+  } catch (error) {
+    services.log('error', 'an alert failed', {
+      tenant,
+      contract: request.subject.contract,
+      error: describeError(error),
+    });
+  }
 }

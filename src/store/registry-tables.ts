@@ -16,8 +16,6 @@ export interface RegistryTables {
     expected_run_ms: number | null;
     /** The servers on each of which that run is expected, as JSON. Empty when any run will do. */
     watched_servers: Generated<string>;
-    /** Set while a missed run has been announced and no run has followed. */
-    missed_alert_at: number | null;
   };
   contract_versions: TenantRow & {
     id: Generated<number>;
@@ -57,5 +55,9 @@ export interface RegistryTables {
     /** What charts and baselines need, so that they never read whole reports. */
     measures: string;
     report: string;
+    /** Its content differed from the published version's, so it changed no health. */
+    is_draft: Generated<number>;
+    /** Its partition, its filters or the data that it was given, for people. */
+    scope: string | null;
   };
 }

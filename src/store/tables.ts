@@ -1,3 +1,4 @@
+import type { IncidentTables } from './incident-tables.ts';
 import type { ProductTables } from './product-tables.ts';
 import type { ProductionTables } from './production-tables.ts';
 import type { RegistryTables } from './registry-tables.ts';
@@ -5,7 +6,7 @@ import type { ServingTables } from './serving-tables.ts';
 import type { TenantRow } from './tenant-row.ts';
 
 /** Times are milliseconds since 1970, flags are 0 or 1, and JSON is text, so both databases read alike. */
-export interface Tables extends RegistryTables, ProductTables, ProductionTables, ServingTables {
+export interface Tables extends RegistryTables, IncidentTables, ProductTables, ProductionTables, ServingTables {
   schema_migrations: { version: number; applied_at: number };
   server_keys: { name: string; value: string };
   tenants: { id: string; created_at: number };

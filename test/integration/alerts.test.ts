@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { pythonEnv } from '../../scripts/python-env.ts';
@@ -21,11 +22,15 @@ notifications:
     {smtp_host: ${host}, smtp_port: ${smtpPort}, smtp_user: troth@example.org, smtp_password_env: SMTP_PASSWORD,
      recipients: [oncall@example.org, ${consumer}]}`);
   const cwd = folderWith({ ...data, 'trips.yaml': contract });
-  for (const file of ['bad.csv', 'good.csv', 'good.csv']) {
-    expect((await notify(cwd, file, { SMTP_PASSWORD: 'test-password' })).stdout).not.toContain('not sent');
+  for (const rows of [data['bad.csv'], data['bad.csv'], data['good.csv'], data['good.csv']]) {
+    writeFileSync(join(cwd, 'trips.csv'), rows);
+    expect((await notify(cwd, 'trips.csv', { SMTP_PASSWORD: 'test-password' })).stdout).not.toContain('not sent');
   }
   const mail = await mailTo(consumer);
-  expect(mail.map(({ Subject }) => Subject)).toEqual(['[Troth BREACH] trips v2.1.0', '[Troth RECOVERED] trips v2.1.0']);
+  expect(mail.map(({ Subject }) => Subject)).toEqual([
+    '[Troth BREACH] trips v2.1.0 (INC-1)',
+    '[Troth RECOVERED] trips v2.1.0 (INC-1)',
+  ]);
   expect(mail[0].To.map(({ Address }) => Address)).toEqual(['mobility@example.org', consumer, 'oncall@example.org']);
   expect((await read(`message/${mail[0].ID}`)).Text).toContain('• [failed] trips.state');
 });
@@ -39,7 +44,7 @@ test('TROTH_SMTP_URL serves a contract that names no mail server', async () => {
     TROTH_SMTP_FROM: 'gate@example.org',
   });
   expect(await mailTo(consumer)).toMatchObject([
-    { Subject: '[Troth ERROR] trips v2.1.0', From: { Address: 'gate@example.org' } },
+    { Subject: '[Troth ERROR] trips v2.1.0 (INC-1)', From: { Address: 'gate@example.org' } },
   ]);
 });
 

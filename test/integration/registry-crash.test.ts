@@ -65,7 +65,7 @@ test("the server mails a missed run to the contract's owner and consumers", asyn
     const mails = async () => (await (await fetch(`${api}/search?query=${name}`)).json()).messages;
     await expect.poll(mails, { timeout: 20_000, interval: 300 }).toMatchObject([
       {
-        Subject: `[Troth MISSED RUN] ${name} v1.0.0`,
+        Subject: `[Troth MISSED RUN] ${name} v1.0.0 (INC-1)`,
         To: [{ Address: 'shop@example.org' }, { Address: 'finance@example.org' }],
       },
     ]);

@@ -1,6 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { migrate } from '../../src/store/migrate.ts';
+import { openStore } from '../../src/store/open-store.ts';
 import { openPostgres } from '../../src/store/postgres.ts';
+import { expectIncidentsToMatchModel } from '../registry/incident-model.ts';
 import { apiSuite } from '../server/api-suite.ts';
 import { caller, odcs, runAt, testServer } from '../support/registry.ts';
 import { createPostgresDatabase, queryPostgres, startServers } from '../support/servers.ts';
@@ -26,13 +28,23 @@ describe.each(['a superuser', 'an ordinary owner'])('on PostgreSQL as %s', (user
 
   const server = apiSuite(() => ({ DATABASE_URL: url }));
 
+  test('incidents and alerts follow their model while two servers record and alert at once', async () => {
+    const { slug } = await server().newTenant();
+    const second = await openStore({ settings: server().settings, administering: true });
+    try {
+      await expectIncidentsToMatchModel([server().store.tenant(slug), second.tenant(slug)], 30);
+    } finally {
+      await second.close();
+    }
+  });
+
   test('row-level security holds when a query is not scoped', async () => {
     const [a, b] = [await server().newTenant(), await server().newTenant()];
-    for (const tenant of [a, b]) await tenant.record(runAt('shared', 0));
+    for (const tenant of [a, b]) await tenant.record(runAt('shared', 0, 'failed'));
     const backend = openPostgres(url);
     await migrate(backend);
     const unscoped = backend.guarded(a.slug);
-    for (const table of ['runs', 'contracts', 'tokens']) {
+    for (const table of ['runs', 'contracts', 'tokens', 'incidents', 'incident_events']) {
       expect(await unscoped.selectFrom(table).select('tenant_id').execute()).toEqual([{ tenant_id: a.slug }]);
     }
     const foreignRow = unscoped.insertInto('contracts').values({ tenant_id: b.slug, name: 'x', search_text: '' });

@@ -76,3 +76,29 @@ test('a fetched contract reads no variable; the settings stand in for its channe
     ['/ours', 'DATA_CONTRACT_MISSED_RUN'],
   ]);
 });
+
+test('Teams gets an Adaptive Card of plain text, within its size limit', async () => {
+  const { url, requests, bodies } = await receiver([202]);
+  const checks = Array.from({ length: 50 }, (_, index) => ({
+    ...failed(index),
+    reason: `[a](http://b) ${'漢'.repeat(500)}`,
+  }));
+  expect(await send(`notifications: {teams: {webhook_url: "${url}"}}`, { checks })).toEqual([{ channel: 'Teams' }]);
+  const [{ type, attachments }] = bodies();
+  expect([type, attachments[0].contentType]).toEqual(['message', 'application/vnd.microsoft.card.adaptive']);
+  const runs = attachments[0].content.body.flatMap(({ inlines }) => inlines);
+  expect(new Set(runs.map((run) => run.type))).toEqual(new Set(['TextRun']));
+  expect([runs[0].text, runs.at(-1).text]).toEqual(['[Troth BREACH] trips v2.1.0', 'and more']);
+  expect(Buffer.byteLength(requests[0].body)).toBeLessThan(28_000);
+});
+
+test('PagerDuty is triggered and resolved under one key', async () => {
+  const { url, bodies } = await receiver([429, 202, 202]);
+  const values = { TROTH_PAGERDUTY_ROUTING_KEY: 'k'.repeat(32), TROTH_PAGERDUTY_URL: url };
+  await send('', { values });
+  await send('', { values, kind: 'recovery' });
+  const [, trigger, resolve] = bodies();
+  expect(trigger).toMatchObject({ event_action: 'trigger', payload: { source: 'trips', severity: 'critical' } });
+  expect(trigger.payload.summary.length).toBeLessThanOrEqual(1024);
+  expect(resolve).toEqual({ routing_key: 'k'.repeat(32), dedup_key: trigger.dedup_key, event_action: 'resolve' });
+});

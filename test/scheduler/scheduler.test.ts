@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
+import { openIncidents } from '../../src/registry/incidents/queries.ts';
 import { getRun } from '../../src/scheduler/requests.ts';
 import { connector, id, Site, upstream } from '../products/kit.ts';
 import { cron, daily, eventually, manual, mock, production } from './kit.ts';
@@ -123,15 +124,15 @@ test('a failed gate is retried with backoff, alerts as a dead letter, goes stale
   server.clock.set('2026-05-03T06:00:00Z');
   await eventually(async () => expect((await acme.runs('ids')).at(-1)).toMatchObject({ state: 'queued', attempts: 1 }));
   server.clock.set('2026-05-03T06:01:30Z');
-  await alerted('ids is stale');
+  const failingChecks = async () => (await openIncidents(server.services.store.tenant('acme')))[0]?.failing_checks;
+  await eventually(async () => expect(await failingChecks()).toBe(2));
 
   acme.write('ids.csv', 'id\n1\n2\n');
   await acme.remote.replay(letter.id);
   await acme.expectRuns('ids', ['- cron failed', '- cron queued', '- replay published']);
   await alerted('has now been published');
   await expect(acme.remote.replay(letter.id)).rejects.toThrow('no dead letter');
-  server.clock.set('2026-05-03T06:10:00Z');
-  await alerted('fresh again');
+  expect([await failingChecks(), hook.requests.length]).toEqual([undefined, 2]);
 });
 
 test('a product with no schedule is stale once it has not published for as long as it promises', async () => {
@@ -153,7 +154,7 @@ test('a product with no schedule is stale once it has not published for as long 
   expect((await operator.get('/api/v1/products/promising')).body.health).toBe('stale');
   await operator.run('promising');
   server.clock.set('2026-05-01T23:59:00Z');
-  await told(/stale/, /^promising is fresh again/);
+  await told(/stale/, /^promising has now been published/);
 });
 
 test('a product does not run on an input that has retired', async () => {

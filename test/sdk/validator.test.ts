@@ -58,13 +58,13 @@ test('a custom reader feeds custom validators, and one that throws spares the re
   expect(result.erroredChecks).toMatchObject([{ reason: expect.stringContaining('no luck') }]);
 });
 
-test.each([false, true])('alerts on each breach and once on recovery (recorded: %s)', async (record) => {
+test.each([false, true])('alerts once on a breach and once on its recovery (recorded: %s)', async (record) => {
   const kinds = [];
   const gate = validator('', { record, notifiers: [{ notify: (alert) => void kinds.push(alert.kind) }] });
   for (const data of [cleanTrips, brokenTrips, brokenTrips, cleanTrips, cleanTrips, 'absent.csv', cleanTrips]) {
     await gate.validate({ data });
   }
-  expect(kinds).toEqual(['breach', 'breach', 'recovery', 'error', 'recovery']);
+  expect(kinds).toEqual(['breach', 'recovery', 'error']);
 });
 
 test('a run that leaves out the broken check is no recovery', async () => {

@@ -76,7 +76,11 @@ export function apiSuite(environment: () => Record<string, string>) {
     test("on every documented route, another tenant's token sees nothing", async () => {
       const [owner, other] = [await server.newTenant(), await server.newTenant()];
       await owner.publish(odcs('hidden', '7.7.7'));
-      const id = (await owner.record(runAt('hidden', day(1), 'failed', { diagnostics: { value: 424242 } }))).body.id;
+      const id = (
+        await owner.record(
+          runAt('hidden', day(1), 'failed', { diagnostics: { value: 424242 } }, { dataContractVersion: '7.7.7' }),
+        )
+      ).body.id;
       const token = (await owner.send('POST', '/api/tokens', { role: 'viewer', name: 'hidden' })).body.id;
       const ownData = new RegExp(`7\\.7\\.7|424242|"hidden"|>breach<|"${owner.slug}"`);
       const seenByOwner = [];
@@ -305,18 +309,18 @@ export function apiSuite(environment: () => Record<string, string>) {
       }
       await api.record(runAt('a', day(0), 'passed', { diagnostics: { value: 9 } }, { filters: { rows: 'id < 9' } }));
       expect((await api.get('/api/contracts/a/health')).body).toMatchObject({
-        state: 'error',
+        state: 'breach',
         failing_since: '2026-01-03T00:00:00.000Z',
       });
       const client = new RegistryClient(server.url, { token: api.token });
       expect((await client.history('a')('rows')).map((point) => point.value)).toEqual([1, 2, 3, 4]);
       expect((await client.history('a', { server: 'live' })('rows')).map((point) => point.value)).toEqual([2, 3, 4]);
       expect((await client.history('a', { filtered: true })('rows')).map((point) => point.value)).toEqual([9]);
-      await api.record(runAt('a', '2999-01-01'));
-      expect((await api.get('/api/contracts/a/health')).body.state).toBe('error');
+      await api.record(runAt('a', '2999-01-01', 'passed', {}, { server: 'live' }));
+      expect((await api.get('/api/contracts/a/health')).body.state).toBe('breach');
     });
 
-    test('a pass on one server does not hide a breach on another, until that one is retired', async () => {
+    test('a pass on one server does not hide a breach on another, however long ago it was', async () => {
       const api = await server.newTenant();
       const record = (at, result, name) => api.record(runAt('a', at, result, {}, { server: name }));
       const health = async () => (await api.get('/api/contracts/a/health')).body;
@@ -330,21 +334,18 @@ export function apiSuite(environment: () => Record<string, string>) {
       expect(failing.run_id).toBe(failing.recent[1].id);
       expect(await deleteOldRuns(server.store.tenant(api.slug), day(9))).toBe(3);
       expect((await api.get('/api/overview')).body.counts).toMatchObject({ breach: 1, compliant: 0 });
-      await record('2026-03-01', 'failed', null);
       await record('2026-03-02', 'passed', 'staging');
+      expect((await health()).state).toBe('breach');
+      await record('2026-03-02', 'passed', 'live');
       expect(await health()).toMatchObject({ state: 'compliant', failing_since: null });
     });
 
     test('a pass that left checks out does not end a breach', async () => {
       const api = await server.newTenant();
       const failed = runAt('a', day(1), 'failed');
-      await api.record({ ...failed, checks: [...failed.checks, ...runAt('a', day(1)).checks] });
-      await api.record({ ...runAt('a', day(2)), unselectedChecks: 1 });
-      await api.record({
-        ...runAt('a', day(2)),
-        checks: [...failed.checks, ...failed.checks].map((check) => ({ ...check, result: 'passed' })),
-        metadataOnly: true,
-      });
+      await api.record(failed);
+      await api.record(runAt('a', day(2), 'passed', { key: 'other' }, { unselectedChecks: 1 }));
+      await api.record(runAt('a', day(2), 'passed', {}, { metadataOnly: true }));
       const health = async () => (await api.get('/api/contracts/a/health')).body;
       expect(await health()).toMatchObject({ state: 'breach', failing_since: '2026-01-01T00:00:00.000Z' });
       await api.record(runAt('a', day(3)));

@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { dueAlertJob } from '../../src/server/jobs/due-alerts.ts';
 import { missedRunJob } from '../../src/server/jobs/missed-runs.ts';
 import { listen } from '../../src/server/listen.ts';
 import { odcs, runAt, testServer } from '../support/registry.ts';
@@ -40,7 +41,9 @@ async function check(at: number, settings = server.settings) {
     settings,
     log: (_level, _message, fields) => logged.push(JSON.stringify(fields)),
   };
-  await Promise.all([1, 2].map(() => missedRunJob(services, () => at).run(new AbortController().signal)));
+  for (const job of [missedRunJob, dueAlertJob]) {
+    await Promise.all([1, 2].map(() => job(services, () => at).run(new AbortController().signal)));
+  }
 }
 
 test('one alert when a run is late, and one when a good run has come', async () => {
@@ -52,11 +55,15 @@ test('one alert when a run is late, and one when a good run has come', async () 
   await check(start + 1.1 * hour);
   await api.record(runAt('orders', start + 1.2 * hour, 'failed'));
   await check(start + 1.3 * hour);
-  expect(eventsAt('/variable')).toEqual(['DATA_CONTRACT_MISSED_RUN']);
+  expect(eventsAt('/variable')).toEqual(['DATA_CONTRACT_MISSED_RUN', 'DATA_CONTRACT_BREACH']);
   await api.record(runAt('orders', start + 1.4 * hour));
   await check(start + 1.5 * hour);
   await check(start + 1.6 * hour);
-  expect(eventsAt('/variable')).toEqual(['DATA_CONTRACT_MISSED_RUN', 'DATA_CONTRACT_RECOVERED']);
+  expect(eventsAt('/variable')).toEqual([
+    'DATA_CONTRACT_MISSED_RUN',
+    'DATA_CONTRACT_BREACH',
+    'DATA_CONTRACT_RECOVERED',
+  ]);
 });
 
 test('an alert that reached nobody is sent again', async () => {
@@ -78,7 +85,7 @@ test("other tenants' alerts go only to hosts that the operator lists", async () 
   await (await server.newTenant()).publish(hourly('orders', `${hook.url}/tenant`));
   await check(Date.now() + 2 * hour);
   expect(eventsAt('/tenant')).toEqual([]);
-  await check(Date.now() + 2 * hour, server.settings.with({ TROTH_ALERT_HOSTS: '127.0.0.1' }));
+  await check(Date.now() + 3 * hour, server.settings.with({ TROTH_ALERT_HOSTS: '127.0.0.1' }));
   expect(eventsAt('/tenant')).toEqual(['DATA_CONTRACT_MISSED_RUN']);
 });
 

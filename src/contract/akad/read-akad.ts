@@ -29,7 +29,7 @@ export function readAkad(root: Root, findings: Findings): ContractBody {
     rules: readRules(root, findings),
     place: schema.place,
   };
-  const { webhook, slack, email } = notifications ?? {};
+  const { webhook, slack, teams, pagerduty, policy, email } = notifications ?? {};
   return {
     id: metadata.name,
     version: metadata.version,
@@ -44,6 +44,13 @@ export function readAkad(root: Root, findings: Findings): ContractBody {
     notifications: toNotifications({
       webhook,
       slack: slack && { webhookUrl: slack.webhook_url },
+      teams: teams && { webhookUrl: teams.webhook_url },
+      pagerduty: pagerduty && { routingKey: pagerduty.routing_key, url: pagerduty.url },
+      policy: policy && {
+        afterFailures: policy.after_failures,
+        onWarnings: policy.on_warnings,
+        everyRun: policy.every_run,
+      },
       email: email && {
         smtpHost: email.smtp_host,
         smtpPort: email.smtp_port,

@@ -65,6 +65,9 @@ export const akadSchema = z.strictObject({
   notifications: section({
     webhook: section({ url: name, headers: mappingOf(z.string()), secret: text }),
     slack: section({ webhook_url: name }),
+    teams: section({ webhook_url: name }),
+    pagerduty: section({ routing_key: name, url: text }),
+    policy: section({ after_failures: z.nullish(z.int().check(z.gte(1))), on_warnings: flag, every_run: flag }),
     email: section({
       smtp_host: name,
       smtp_port: integer,

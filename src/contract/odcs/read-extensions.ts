@@ -3,7 +3,7 @@ import { closest } from '../../support/suggest.ts';
 import type { YamlNode } from '../../support/yaml/node.ts';
 import { findProblems } from '../../support/yaml/problems.ts';
 import { durationHint, parseDuration } from '../duration.ts';
-import { integer, mappingOf, name, section, stated, text, texts } from '../fields.ts';
+import { flag, integer, mappingOf, name, section, stated, text, texts } from '../fields.ts';
 import type { ContractBody, Findings } from '../findings.ts';
 import type { Notifications } from '../model.ts';
 import type { CustomProperty } from './common-schema.ts';
@@ -44,13 +44,22 @@ const consumersSchema = z.array(z.strictObject({ team: text, email: text, slackW
 const notificationsSchema = z.strictObject({
   webhook: section({ url: name, headers: mappingOf(z.string()), secret: text }),
   slack: section({ webhookUrl: name }),
+  teams: section({ webhookUrl: name }),
+  pagerduty: section({ routingKey: name, url: text }),
+  policy: section({ afterFailures: z.nullish(z.int().check(z.gte(1))), onWarnings: flag, everyRun: flag }),
   email: section({ smtpHost: name, smtpPort: integer, smtpUser: text, smtpPasswordEnv: text, recipients: texts }),
 });
 
-export function toNotifications({ webhook, slack, email }: z.output<typeof notificationsSchema>): Notifications {
+export function toNotifications(written: z.output<typeof notificationsSchema>): Notifications {
+  const { webhook, slack, teams, pagerduty, policy, email } = written;
   return stated({
     webhook: webhook && { url: webhook.url, headers: webhook.headers ?? {}, ...stated({ secret: webhook.secret }) },
     slack: slack && { webhookUrl: slack.webhookUrl },
+    teams: teams && { webhookUrl: teams.webhookUrl },
+    pagerduty: pagerduty && { routingKey: pagerduty.routingKey, ...stated({ url: pagerduty.url }) },
+    policy:
+      policy &&
+      stated({ afterFailures: policy.afterFailures, onWarnings: policy.onWarnings, everyRun: policy.everyRun }),
     email: email && {
       smtpHost: email.smtpHost,
       smtpPort: email.smtpPort ?? 587,

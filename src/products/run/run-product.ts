@@ -5,9 +5,10 @@ import { Deployments } from '../deployments.ts';
 import { stalePeriods } from '../freshness/stale-periods.ts';
 import { stateAt, sunsetOf } from '../lifecycle.ts';
 import { type Product, productInputs, waitingOf } from '../manifest/product.ts';
+import { alertOnRun } from './incidents.ts';
 import { type PlanRequest, planRun } from './plan-run.ts';
 import { retryDelayMs } from './retry.ts';
-import { alertOnRun, runStep, type StepOptions } from './run-step.ts';
+import { runStep, type StepOptions } from './run-step.ts';
 import type { ProductRun, Step } from './step.ts';
 
 type StepRunner = (context: ProductContext, entryId?: number) => Promise<ProductRun>;
@@ -82,12 +83,11 @@ export async function runWithRetries(
   options: StepOptions = {},
   retriesGate = false,
 ): Promise<ProductRun> {
-  const startedAt = context.now();
   for (let attempt = 1; ; attempt++) {
     const run = await runStep(context, step, { ...options, attempt });
     const delay = retryDelayMs(step.product, run, retriesGate);
     if (delay === undefined) {
-      await alertOnRun(context, step, run, startedAt);
+      await alertOnRun(context, step.product, run);
       return run;
     }
     context.log(

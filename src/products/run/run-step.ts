@@ -1,20 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { errorCheck, newRun } from '../../checks/outcome.ts';
-import { recordRun } from '../../registry/record-runs.ts';
-import { withoutSamples } from '../../report/samples.ts';
-import { alertOn } from '../../sdk/alerts.ts';
-import { RegistryLink } from '../../sdk/registry-link.ts';
 import { isStoreUnavailable } from '../../store/unavailable.ts';
 import { asDiskFault } from '../../support/disk-fault.ts';
 import { describeError, TrothError } from '../../support/errors.ts';
 import { requiredCluster } from '../cluster/cluster.ts';
 import type { ProductContext } from '../context.ts';
 import { secondsOf } from '../manifest/quantities.ts';
-import { contractOf } from '../manifest/to-contract.ts';
 import type { InputRead } from '../product-table.ts';
 import { runWithoutServerPaths } from '../server-paths.ts';
 import { closeAttempt } from './attempts.ts';
-import { holds } from './check-output.ts';
+import { recordProductRun } from './incidents.ts';
 import { materialise } from './materialise.ts';
 import { SkippedRun } from './product-input.ts';
 import { isTransient } from './retry.ts';
@@ -74,7 +69,7 @@ export async function runStep(context: ProductContext, step: Step, options: Step
     reason: stored.reason ?? null,
   });
   if (outcome.status !== 'published') context.signal?.throwIfAborted();
-  if (stored.report) await recordRun(context.db, withoutSamples(stored.report));
+  await recordProductRun(context, product, { partition, code: outcome.code, report: stored.report });
   const seconds = Math.round(performance.now() - clock) / 1000;
   return { runId, ...identity, partition, inputs, seconds, ...outcome, ...(report && { report }) };
 }
@@ -133,36 +128,4 @@ async function attemptStep(
       report,
     };
   }
-}
-
-/** Alerts the channels in the settings to a run that did not hold, and to the first that holds again. `startedAt` is its first attempt's. */
-export async function alertOnRun(
-  context: ProductContext,
-  step: Step,
-  { report }: ProductRun,
-  startedAt: Date,
-): Promise<void> {
-  if (!report) return;
-  const { settings } = context;
-  const previous = holds(report) ? await previousProblem(context, step, startedAt) : undefined;
-  if (holds(report) && !previous) return;
-  const registry = new RegistryLink({ settings, record: true });
-  await alertOn(contractOf(step.product), report, previous, { settings, notify: true, registry });
-}
-
-async function previousProblem(
-  { db }: ProductContext,
-  { product }: Step,
-  before: Date,
-): Promise<{ at: string; checks: number } | undefined> {
-  const last = await db
-    .selectFrom('product_runs')
-    .select(['status', 'started_at'])
-    .where('product', '=', product.name)
-    .where('started_at', '<', before.getTime())
-    .where('status', 'in', ['published', 'failed', 'error'])
-    .orderBy('started_at', 'desc')
-    .limit(1)
-    .executeTakeFirst();
-  return last && last.status !== 'published' ? { at: new Date(last.started_at).toISOString(), checks: 0 } : undefined;
 }

@@ -2,12 +2,18 @@ import type { History } from '../../checks/history.ts';
 import type { Run } from '../../checks/run.ts';
 import { Settings } from '../../config/settings.ts';
 import type { Contract } from '../../contract/model.ts';
+import type { IncidentDetail, IncidentSummary } from '../../notify/incident-view.ts';
 import { refuseLiteralSecrets } from '../literal-secrets.ts';
 import { collectPages, largestPage } from '../paging.ts';
 import type {
+  ClaimReply,
+  ClaimRequest,
   ContractDetail,
   ContractSummary,
+  DeliveryReport,
   HistoryScope,
+  IncidentAction,
+  IncidentFilter,
   Publication,
   PublishOptions,
   RecordedRun,
@@ -64,7 +70,7 @@ export class RegistryClient implements Registry {
 
   async recordRun(run: Run): Promise<RecordedRun> {
     const { body, headers } = await this.#api.send<RunSummary>('POST', '/api/test-results', run);
-    return { id: body.id, url: headers.get('location-html') ?? undefined };
+    return { id: body.id, draft: body.draft === true, url: headers.get('location-html') ?? undefined };
   }
 
   listRuns({ contract, statuses, server, limit = 50 }: RunFilter = {}): Promise<RunSummary[]> {
@@ -81,6 +87,27 @@ export class RegistryClient implements Registry {
       });
       return points.map(({ at, value }) => ({ at: new Date(at), value }));
     };
+  }
+
+  listIncidents({ limit = 50, ...filter }: IncidentFilter = {}): Promise<IncidentSummary[]> {
+    const query = { ...filter, limit: Math.min(limit, largestPage) };
+    return collectPages((cursor) => this.#api.getPage('/api/incidents', { ...query, cursor }), limit);
+  }
+
+  getIncident(id: number): Promise<IncidentDetail> {
+    return this.#api.get(`/api/incidents/${id}`);
+  }
+
+  async actOnIncident(id: number, { action, ...request }: IncidentAction): Promise<IncidentDetail> {
+    return (await this.#api.send<IncidentDetail>('POST', `/api/incidents/${id}/${action}`, request)).body;
+  }
+
+  async claimAlert(request: ClaimRequest): Promise<ClaimReply> {
+    return (await this.#api.send<ClaimReply>('POST', '/api/alert-claims', request)).body;
+  }
+
+  async reportDeliveries(incidentId: number, report: DeliveryReport): Promise<void> {
+    await this.#api.send('POST', `/api/incidents/${incidentId}/deliveries`, report);
   }
 
   async close(): Promise<void> {}

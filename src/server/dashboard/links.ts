@@ -1,3 +1,4 @@
+import { incidentPath } from '../../registry/incidents/incident.ts';
 import { type Query, queryString } from '../../registry/remote/api-connection.ts';
 
 // Pages live under /ui, since the API already has /contracts.
@@ -5,6 +6,8 @@ import { type Query, queryString } from '../../registry/remote/api-connection.ts
 export const contractPage = (name: string, tab = '', query: Query = {}): string =>
   `/ui/contracts/${encodeURIComponent(name)}${tab && `/${tab}`}${queryString(query)}`;
 export const runPage = (id: number): string => `/ui/runs/${id}`;
+export const incidentsPage = (query: Query = {}): string => `/ui/incidents${queryString(query)}`;
+export const incidentPage = incidentPath;
 export const breachesPage = (query: Query = {}): string => `/ui/breaches${queryString(query)}`;
 export const searchPage = (query: Query = {}): string => `/ui/search${queryString(query)}`;
 export const productsPage = (query: Query = {}): string => `/ui/products${queryString(query)}`;

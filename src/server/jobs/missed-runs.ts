@@ -1,69 +1,56 @@
-import type { Alert } from '../../notify/notify.ts';
+// Opens an incident when a contract's expected run is late, and clears it when a run has arrived again.
+
 import { listTenants } from '../../registry/access/tenants.ts';
 import { type ContractStanding, standings } from '../../registry/health.ts';
+import type { Subject } from '../../registry/incidents/incident.ts';
+import { overdueSubjects } from '../../registry/incidents/queries.ts';
+import { trackLateness } from '../../registry/incidents/track-incidents.ts';
 import { getVersion, readStored } from '../../registry/versions.ts';
 import { describeError } from '../../support/errors.ts';
 import type { Services } from '../context.ts';
-import { contractPage } from '../dashboard/links.ts';
 import { timerSetting } from '../number-setting.ts';
-import { sendTenantAlert } from '../tenant-alerts.ts';
+import { sendTenantAlerts } from '../tenant-alerts.ts';
 import type { Job } from './job.ts';
 
-const retryAfterMs = 600_000;
+function describeLateness({ last_run_at, due_at, due_on }: ContractStanding): string {
+  const last = last_run_at ? `The last run was at ${last_run_at}.` : 'No run has ever arrived.';
+  return `A run was due by ${due_at}${due_on ? ` on ${due_on}` : ''}. ${last}`;
+}
 
-/** One alert when a contract's expected run is late, and one when a run has arrived again. */
 export function missedRunJob(services: Services, now: () => number = Date.now): Job {
-  const { store, log, settings, dashboardUrl } = services;
-  const retryAt = new Map<string, number>();
-
-  async function announce(
-    tenant: string,
-    { name, last_run_at, due_at, due_on }: ContractStanding,
-    isLate: boolean,
-  ): Promise<void> {
-    const db = store.tenant(tenant);
-    const key = `${tenant} ${name}`;
-    const mark = async (announced: boolean): Promise<boolean> => {
-      const { numUpdatedRows } = await db
-        .updateTable('contracts')
-        .set({ missed_alert_at: announced ? now() : null })
-        .where('name', '=', name)
-        .where('missed_alert_at', announced ? 'is' : 'is not', null)
-        .executeTakeFirst();
-      return numUpdatedRows > 0;
-    };
-    if ((retryAt.get(key) ?? 0) > now()) return;
-    const dashboard = dashboardUrl();
-    const last = last_run_at ? `The last run was at ${last_run_at}.` : 'No run has ever arrived.';
-    const alert: Alert = {
-      kind: isLate ? 'missed' : 'recovery',
-      contract: readStored(await getVersion(db, name)),
-      message: isLate
-        ? `A run was due by ${due_at}${due_on ? ` on ${due_on}` : ''}. ${last}`
-        : `A run is no longer overdue. ${last}`,
-      url: dashboard && dashboard + contractPage(name),
-    };
-    // Of several servers, the one that changes the mark sends the alert.
-    if (!(await mark(isLate))) return;
-    const deliveries = await sendTenantAlert(services, tenant, alert);
-    if (deliveries.length === 0 || deliveries.some((delivery) => delivery.error === undefined)) return;
-    retryAt.set(key, now() + retryAfterMs);
-    await mark(!isLate);
-  }
+  const { store, log, settings } = services;
 
   async function checkTenant(tenant: string): Promise<void> {
     const db = store.tenant(tenant);
-    const marked = await db.selectFrom('contracts').select('name').where('missed_alert_at', 'is not', null).execute();
-    const announced = new Set(marked.map((row) => row.name));
-    for (const standing of await standings(db, { expectingRuns: true })) {
-      const isLate = Date.parse(standing.due_at ?? '') < now();
-      // A run that arrives broken is no recovery.
-      const isDue = announced.has(standing.name) ? !isLate && standing.state === 'compliant' : isLate;
-      if (!isDue) continue;
-      await announce(tenant, standing, isLate).catch((error) =>
-        log('error', 'an alert failed', { tenant, contract: standing.name, error: describeError(error) }),
-      );
+    const expected = await standings(db, { expectingRuns: true }, now());
+    const late = new Map(
+      expected.filter(({ due_at }) => Date.parse(due_at ?? '') < now()).map((each) => [each.name, each]),
+    );
+    const track = async (subject: Subject, reason: string | undefined): Promise<void> => {
+      await trackLateness(db, { subject, check: 'missed_run', reason }, now());
+      await sendTenantAlerts(services, tenant, { subject, now });
+    };
+    const known = await overdueSubjects(db, 'missed_run');
+    for (const subject of known) if (!late.has(subject.contract)) await track(subject, undefined);
+    for (const [contract, standing] of late) {
+      if (known.some((subject) => subject.contract === contract)) continue;
+      // Whoever resolved it knew that this run was late. If none has come one interval later, that is news again.
+      if (await wasResolvedLately(tenant, contract)) continue;
+      const server = standing.due_on ?? readStored(await getVersion(db, contract)).servers[0]?.name ?? '';
+      await track({ contract, server, major: null }, describeLateness(standing));
     }
+  }
+
+  async function wasResolvedLately(tenant: string, contract: string): Promise<boolean> {
+    const resolved = store
+      .tenant(tenant)
+      .selectFrom('incidents as i')
+      .innerJoin('contracts as c', 'c.name', 'i.contract_name')
+      .select('i.id')
+      .where('i.contract_name', '=', contract)
+      .where('i.resolution', '=', 'manual')
+      .where((where) => where(where('i.resolved_at', '+', where.ref('c.expected_run_ms')), '>', now()));
+    return (await resolved.limit(1).executeTakeFirst()) !== undefined;
   }
 
   return {

@@ -4,6 +4,7 @@ import { auditRoutes } from './audit.ts';
 import { connectionRoutes } from './connections.ts';
 import { contractRoutes } from './contracts.ts';
 import { deploymentRoutes } from './deployments.ts';
+import { incidentRoutes } from './incidents.ts';
 import { insightRoutes } from './insights.ts';
 import { metricRoutes } from './metrics.ts';
 import { queueRoutes } from './queue.ts';
@@ -15,6 +16,7 @@ export const routeGroups: RouteGroup[] = [
   contractRoutes,
   resultRoutes,
   insightRoutes,
+  incidentRoutes,
   tokenRoutes,
   servingRoutes,
   auditRoutes,

@@ -104,6 +104,9 @@ export const postedRun = z.object({
     .default([]),
   unselectedChecks: z.number().default(0),
   metadataOnly: z.boolean().optional(),
+  givenData: z.string().optional(),
+  contractDigests: z.object({ document: z.string(), rules: z.string() }).optional(),
+  warningsOpenIncidents: z.boolean().optional(),
 });
 
 /** A check with no verdict was not shown to hold. */
@@ -124,12 +127,20 @@ function sampleOf(sample: Record<string, unknown> | string): Record<string, unkn
 }
 
 export function runOf(posted: z.infer<typeof postedRun>): Run {
-  const checks = (posted.checks ?? []).map(({ quality_id, failed_samples, id, ...check }, index) =>
+  const uses = new Map<string, number>();
+  /** From what it checks rather than from its place in the list, so that an incident can follow it from run to run. */
+  const keyOf = ({ model, field, type }: z.infer<typeof postedCheck>): string => {
+    const key = [model, field, type].filter(Boolean).join('__');
+    const use = (uses.get(key) ?? 0) + 1;
+    uses.set(key, use);
+    return use === 1 ? key : `${key}_${use}`;
+  };
+  const checks = (posted.checks ?? []).map(({ quality_id, failed_samples, id, ...check }) =>
     newCheck({
       ...check,
       ...(id && { id }),
       reason: check.reason && redact(check.reason),
-      key: check.key ?? `${check.type}_${index + 1}`,
+      key: check.key ?? keyOf(check),
       name: check.name ?? check.type,
       engine: check.engine ?? 'unknown',
       result: verdictOf(check.result),

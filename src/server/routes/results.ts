@@ -1,8 +1,7 @@
 import { hash } from 'node:crypto';
 import { z } from '@hono/zod-openapi';
 import type { Context } from 'hono';
-import type { RunRow } from '../../registry/newest-runs.ts';
-import { runRow } from '../../registry/record-runs.ts';
+import { type RunRow, runRow } from '../../registry/record-runs.ts';
 import type { RunSummary } from '../../registry/registry.ts';
 import { RunWriter } from '../../registry/run-writer.ts';
 import { getRun, pageRuns, summaryOf } from '../../registry/runs.ts';
@@ -11,7 +10,7 @@ import { runStatuses } from '../../store/registry-tables.ts';
 import { redact } from '../../support/secrets.ts';
 import { type ApiEnv, jsonBody, jsonReply, type RouteGroup, route } from '../context.ts';
 import { runPage } from '../dashboard/links.ts';
-import { leaveIfLargeJson } from '../large-requests.ts';
+import { leaveIfLargeContract, leaveIfLargeJson } from '../large-requests.ts';
 import { akadResult, clause, postedRun, runOf } from './posted-runs.ts';
 import { instant, itemsOf, name, paging, resultSummary } from './shapes.ts';
 
@@ -67,12 +66,12 @@ const detail = route('viewer', {
 });
 
 export const resultRoutes: RouteGroup = (api, { dashboardUrl }) => {
-  const writer = new RunWriter();
+  const writer = new RunWriter(leaveIfLargeContract);
 
   async function store(c: Context<ApiEnv>, row: RunRow): Promise<RunSummary> {
-    const id = await writer.write(c.get('db'), row);
-    const { run_key: _key, report: _report, measures: _measures, partialChecks: _partial, ...summary } = row;
-    return summaryOf({ ...summary, id });
+    const { id, draft } = await writer.write(c.get('db'), row);
+    const { run_key: _key, report: _report, measures: _measures, run: _run, ...summary } = row;
+    return summaryOf({ ...summary, id, is_draft: Number(draft) });
   }
   const retryKey = async (c: Context): Promise<string> =>
     hash('sha256', c.req.header('idempotency-key') ?? (await c.req.text()), 'base64url');
@@ -80,7 +79,8 @@ export const resultRoutes: RouteGroup = (api, { dashboardUrl }) => {
   api.openapi(postAkad, async (c) => {
     const posted = c.req.valid('json');
     const error_message = posted.error_message && redact(posted.error_message);
-    const run = fromAkadResult({ ...posted, error_message, dataset_location: redact(posted.dataset_location) });
+    const dataset_location = redact(posted.dataset_location);
+    const run = { ...fromAkadResult({ ...posted, error_message, dataset_location }), givenData: dataset_location };
     return c.json(await store(c, runRow(run, { run_key: await retryKey(c), error_message })), 201);
   });
 

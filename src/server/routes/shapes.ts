@@ -68,6 +68,8 @@ export const resultSummary = z
     failed_checks: z.number(),
     warnings: z.number(),
     headline: z.string().nullable(),
+    scope: z.string().nullable().describe('Its partition, its filters or the data that it was given'),
+    draft: z.boolean().describe("Its content differed from the published version's, so it changed no health"),
   })
   .meta({ id: 'ResultSummary' });
 
@@ -84,6 +86,9 @@ export const contractHealth = z
     due_at: z.string().nullable(),
     due_on: z.string().nullable(),
     failing_since: z.string().nullable(),
+    incident_id: z.number().nullable().describe('The worst of its open incidents'),
+    open_incidents: z.number(),
+    newest_run_holds: z.boolean().describe('The newest run had no failure, and earlier ones still stand'),
     recent: z.array(resultSummary.pick({ id: true, overall_status: true, validated_at: true })),
   })
   .meta({ id: 'ContractHealth' });

@@ -5,7 +5,17 @@ import { serving } from './004-serving.ts';
 import { newestRuns } from './005-newest-runs.ts';
 import { lateness } from './006-lateness.ts';
 import { oneQueue } from './007-one-queue.ts';
+import { incidents } from './008-incidents.ts';
 import type { Migration } from './migration.ts';
 
 /** A migration's number is its place here, from 1. Add to the end; never change one that was released. */
-export const migrations: Migration[] = [registry, products, production, serving, newestRuns, lateness, oneQueue];
+export const migrations: Migration[] = [
+  registry,
+  products,
+  production,
+  serving,
+  newestRuns,
+  lateness,
+  oneQueue,
+  incidents,
+];

@@ -18,7 +18,7 @@ export function writeAkad(contract: Contract, coverage: Coverage, server: Server
     table.columns.flatMap((column) => columnEntry(column, coverage).map((entry) => [column, entry] as const)),
   );
   const rules = new AkadRules(table, coverage);
-  const { webhook, slack, email } = contract.notifications;
+  const { webhook, slack, teams, pagerduty, policy, email } = contract.notifications;
   const party = (who: Contract['owner']): Mapping => ({
     team: who?.team ?? 'TODO',
     email: who?.email ?? 'TODO@example.com',
@@ -48,6 +48,11 @@ export function writeAkad(contract: Contract, coverage: Coverage, server: Server
     notifications: compact({
       webhook: webhook && compact({ ...webhook }),
       slack: slack && { webhook_url: slack.webhookUrl },
+      teams: teams && { webhook_url: teams.webhookUrl },
+      pagerduty: pagerduty && compact({ routing_key: pagerduty.routingKey, url: pagerduty.url }),
+      policy:
+        policy &&
+        compact({ after_failures: policy.afterFailures, on_warnings: policy.onWarnings, every_run: policy.everyRun }),
       email:
         email &&
         compact({

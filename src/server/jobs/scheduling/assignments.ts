@@ -62,8 +62,7 @@ function productAssignment(services: Services, product: Product, entry: Claimed)
     recover: () => recoverPublish(tenantContext(services, entry.tenant_id), product, entry),
     retryDelayMs: (run) => retryDelayMs(product, run, entry.trigger !== 'manual'),
     async announce(run, ending) {
-      const isReplayed = ending === 'done' && run.status === 'published' && entry.trigger === 'replay';
-      if (ending === 'dead-letter' || ending === 'recovered' || isReplayed) {
+      if (ending === 'dead-letter' || (ending !== 'lost' && run.status === 'published')) {
         await alertOnEntry(services, product, entry, run);
       }
     },

@@ -151,9 +151,8 @@ export class Scheduler {
     if (Math.abs(now - state.stalenessCheckedAt) < stalenessEveryMs) return;
     state.stalenessCheckedAt = now;
     await closeOrphanedAttempts(context, catalog);
-    for (const change of await stalenessChanges(new LakeView(context), catalog, products)) {
-      this.#send(alertOnStaleness(this.#services, tenant, change));
-    }
+    const changes = await stalenessChanges(new LakeView(context), catalog, products);
+    this.#send(alertOnStaleness(this.#services, tenant, changes));
   }
 
   /** Rows also change without a publish: by a rollback, an erasure or a repair, which are audited, or by another writer. */
