@@ -1,3 +1,5 @@
+import { columnPath } from '../contract/columns.ts';
+import type { Table } from '../contract/model.ts';
 import type { Counted, RuleOf } from '../contract/rules.ts';
 import type { Condition } from './measure.ts';
 import { listOf } from './planned-check.ts';
@@ -17,6 +19,7 @@ function violations(rule: Counted, condition: Condition, offence: string): Outli
 export function countOutline(
   rule: RuleOf<'nullValues' | 'missingValues' | 'invalidValues' | 'duplicateValues'>,
   label: string,
+  table: Table,
 ): Outline {
   switch (rule.kind) {
     case 'nullValues':
@@ -59,7 +62,7 @@ export function countOutline(
       return {
         type: `${rule.column ? 'field' : 'model'}_duplicate_values`,
         name: `${subject} ${having(rule, 'duplicates')}`,
-        ...(columns && { paths: columns.map((column) => [column]), constraint: { columns } }),
+        ...(columns && { paths: columns.map((column) => columnPath(table, column)), constraint: { columns } }),
         plan: (_, fields) => ({
           measure: { kind: 'duplicates', fields, counting },
           expectation: counted(rule, offence),

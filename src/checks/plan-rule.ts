@@ -28,7 +28,7 @@ function outline(rule: Rule, label: string, context: RuleContext): Outline {
     case 'missingValues':
     case 'invalidValues':
     case 'duplicateValues':
-      return countOutline(rule, label);
+      return countOutline(rule, label, context.table);
     case 'statistic': {
       const { statistic, threshold } = rule;
       const subject = `The ${{ min: 'smallest', max: 'largest', mean: 'mean' }[statistic]} value of ${label}`;
@@ -90,7 +90,8 @@ function outline(rule: Rule, label: string, context: RuleContext): Outline {
       return anomalyOutline(rule, label, context);
     case 'unchecked':
     case 'broken': {
-      const verdict: Verdict = { result: rule.kind === 'broken' ? 'error' : 'skipped', reason: rule.reason };
+      const result = rule.kind === 'broken' ? 'error' : rule.warns ? 'warning' : 'skipped';
+      const verdict: Verdict = { result, reason: rule.reason };
       return {
         type: rule.type,
         name: rule.description ?? rule.name ?? rule.id ?? rule.type,

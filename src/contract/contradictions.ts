@@ -81,7 +81,11 @@ function checkColumn(column: Column, label: string, findings: Findings): void {
   const isTemporal = type === 'date' || type === 'timestamp' || type === 'time';
   for (const key of boundNames) {
     const bound = column[key];
-    if (bound === undefined || (isNumeric ? numeral.test(bound) : !isTemporal || column.format || isTime(bound)))
+    if (
+      bound === undefined ||
+      bound.includes('${') ||
+      (isNumeric ? numeral.test(bound) : !isTemporal || column.format || isTime(bound))
+    )
       continue;
     const kind = isNumeric ? 'a number' : `an ISO 8601 ${type}`;
     findings.flaw('invalid-value', `The ${key} of ${label} must be ${kind}, not "${bound}"`, places[key]);

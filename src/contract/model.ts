@@ -20,6 +20,8 @@ export interface Contract {
   notifications: Notifications;
   /** The server alerts when no run has arrived for this long. */
   expectedRunSeconds?: number;
+  /** Whether `${VARIABLES}` also stand in rules and stored names, as from ODCS 3.2 on. */
+  hasVariables?: boolean;
   servers: Server[];
   tables: Table[];
   /** Promises that belong to no table, such as availability. */

@@ -21,9 +21,10 @@ import type { ReadLinkedFile } from './dcs/references.ts';
 import { dcsSchema } from './dcs/schema.ts';
 import { type ContractBody, Findings } from './findings.ts';
 import type { Contract } from './model.ts';
+import { odcsLegacyKeys } from './odcs/legacy-keys.ts';
 import { readOdcs } from './odcs/read-odcs.ts';
 import { optionNames } from './odcs/read-property.ts';
-import { odcsLegacyKeys, odcsSchema } from './odcs/schema.ts';
+import { odcsSchema } from './odcs/schema.ts';
 
 export interface ReadOptions {
   /** A path, a URL or a label, for messages. */
@@ -103,12 +104,11 @@ function judgeUnknownKey(format: Format, { key, path, problem }: UnknownKey): Pr
   if (format === 'odcs' && path.length > 0) {
     const warning = { ...problem, severity: 'warning' } as const;
     if (Object.hasOwn(odcsLegacyKeys, key)) {
-      const message = `"${key}" is not an ODCS 3 key and has no effect`;
+      const message = `"${key}" is not an ODCS 3 key`;
       return { ...warning, code: 'legacy-key', message, hint: `Use "${odcsLegacyKeys[key]}".` };
     }
     const isOption = path.at(-2) === 'properties' && optionNames.some((name) => name === key);
-    if (isOption)
-      return { ...warning, code: 'unknown-key', hint: 'It has no effect here; move it under logicalTypeOptions.' };
+    if (isOption) return { ...warning, code: 'unknown-key', hint: 'Move it under logicalTypeOptions.' };
   }
   // DCS allows extensions at every level.
   const isTolerated = problem.code === 'unknown-key' && (path.length > 0 || format === 'dcs');

@@ -54,8 +54,11 @@ export type RuleBody =
   | { kind: 'foreignKey'; columns: ColumnPath[]; target: ForeignKeyTarget }
   /** The measure stays within `sensitivity` robust deviations of its own history. */
   | { kind: 'anomaly'; measure: 'rowCount' | 'nullRate' | 'mean'; sensitivity?: number }
-  /** Reported as skipped: prose, another tool's rule, a promise that data cannot show. `terms` is what it states. */
-  | { kind: 'unchecked'; type: string; reason: string; terms?: Record<string, unknown> }
+  /**
+   * Reported as skipped: prose, or a promise that data cannot show. One that data could show, such as another tool's
+   * rule, `warns`. `terms` is what it states.
+   */
+  | { kind: 'unchecked'; type: string; reason: string; warns?: boolean; terms?: Record<string, unknown> }
   /** Reported as an error: it should run and cannot. */
   | { kind: 'broken'; type: string; reason: string };
 

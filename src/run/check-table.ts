@@ -8,6 +8,7 @@ import { isSelected } from '../checks/selection.ts';
 import { type Contract, storedName, type Table } from '../contract/model.ts';
 import type { Dataset, MeasureOptions } from '../sql/source.ts';
 import type { RunOptions } from './options.ts';
+import { ContractVariables } from './variables.ts';
 
 export interface TableRun {
   contract: Contract;
@@ -67,9 +68,10 @@ async function customChecks({ contract, table, dataset, onError }: TableRun, opt
 export async function checkTable(run: TableRun, options: RunOptions): Promise<TableResult> {
   const { table, dataset, now } = run;
   const everything = planTable(table, dataset.shape, now, [table, ...run.contract.tables]);
-  const planned = everything.filter(
-    ({ head }) => head.type === rowShapeCheckType || isSelected(head, options.selection),
-  );
+  const variables = run.contract.hasVariables ? new ContractVariables(run.contract, options.settings) : undefined;
+  const planned = everything
+    .filter(({ head }) => head.type === rowShapeCheckType || isSelected(head, options.selection))
+    .map((check) => (variables && isMeasured(check) ? variables.inMeasure(check) : check));
   const measured = planned.filter(isMeasured);
   const readsRows = !options.metadataOnly && !options.explain;
   if (options.explain && !options.metadataOnly) {
@@ -97,7 +99,12 @@ export async function checkTable(run: TableRun, options: RunOptions): Promise<Ta
       return checkWithVerdict(check.head, check.withoutRows ?? { result: 'skipped', reason: 'No rows were read' });
     const history = check.expectation.kind === 'usual' ? options.history?.(check.head.key ?? '') : undefined;
     return Promise.resolve(history).then(
-      (points) => judge(check, reading, { rowCount: rowCount ?? 0, now, history: points }),
+      (points) =>
+        judge(check, variables?.concealed(check, reading) ?? reading, {
+          rowCount: rowCount ?? 0,
+          now,
+          history: points,
+        }),
       (error) => judge(check, { error }, { rowCount: rowCount ?? 0, now }),
     );
   };

@@ -15,6 +15,8 @@ const synonyms: Record<string, keyof Placeholders> = {
 const placeholder =
   /(["'`]?)\$?\{(model|table|object|field|column|property|schema|dataset|project|catalog|database)\}\1/g;
 
+export const isPlaceholder = (text: string): boolean => text.replace(placeholder, '') === '';
+
 export function fillPlaceholders(query: string, names: Placeholders): string {
   return query
     .replace(/`((?:\$?\{\w+\}\.)+\$?\{\w+\})`/g, '$1')

@@ -37,7 +37,8 @@ export function readDcs(root: Root, findings: Findings, readLinkedFile?: ReadLin
     rules.push({
       kind: 'unchecked',
       type: 'quality_custom',
-      reason: `The rules are for ${engine}`,
+      warns: true,
+      reason: `The rules are for ${engine}, and were not run`,
       terms: { engine, implementation: quality.specification ?? null },
       category: 'quality',
       severity: 'error',
@@ -101,12 +102,19 @@ function readModel(name: string, root: Root, shared: Omit<ModelScope, 'table' | 
 function readServiceLevels(root: Root, tables: Table[], findings: Findings): Rule[] {
   return Object.entries(root.value.servicelevels ?? {}).flatMap(([property, entry]) => {
     if (typeof entry !== 'object' || entry === null) return [];
-    const { description, threshold, period, timestampField, ...rest } = entry as Record<string, unknown>;
+    const { description, threshold, period, percentage, timestampField, ...rest } = entry as Record<string, unknown>;
+    const amount = rest.unlimited ? undefined : (threshold ?? period ?? percentage);
+    // In ODCS's terms, so that an export promises the same.
+    const others = Object.keys(rest).length > 0 ? JSON.stringify(rest, Object.keys(rest).sort()) : undefined;
+    const terms =
+      amount === undefined
+        ? { value: others ?? 'unspecified' }
+        : { value: amount, valueExt: others, element: timestampField };
     const level = {
       ...(typeof description === 'string' && { description }),
       // DCS latency is the time from source to destination, not the age of the newest row.
       property: property === 'latency' ? 'processingLatency' : property,
-      terms: stated({ ...rest, value: rest.unlimited ? undefined : (threshold ?? period), element: timestampField }),
+      terms: stated(terms),
       place: root.at(['servicelevels', property]).place,
     };
     return placeServiceLevel(level, tables, findings);

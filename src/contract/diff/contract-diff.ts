@@ -1,6 +1,7 @@
 import type { Contract } from '../model.ts';
 import { type Change, change } from './change.ts';
 import { diffContracts } from './diff-contracts.ts';
+import { handlingChanges } from './diff-handling.ts';
 import { adviseVersion, type VersionAdvice } from './versions.ts';
 
 /** What became of one contract. */
@@ -16,7 +17,8 @@ export interface ContractDiff {
 }
 
 export function compareContracts(old: Contract, next: Contract): ContractDiff {
-  const changes = diffContracts(old, next);
+  const promised = diffContracts(old, next);
+  const changes = [...promised, ...handlingChanges(old, next)];
   return {
     contract: next.id,
     location: next.origin.location,
@@ -24,7 +26,7 @@ export function compareContracts(old: Contract, next: Contract): ContractDiff {
     oldVersion: old.version,
     newVersion: next.version,
     changes,
-    version: adviseVersion(old.version, next.version, changes),
+    version: adviseVersion(old.version, next.version, promised),
   };
 }
 

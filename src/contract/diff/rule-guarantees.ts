@@ -114,9 +114,9 @@ function uncheckedGuarantee(rule: RuleOf<'unchecked'>, column: string): Guarante
     const path = `business_rules.${rule.name ?? rule.id ?? [column, rule.type].filter(Boolean).join('.')}`;
     return { path, measure: `${rule.type} ${column}`, terms: whole, says: businessRule };
   }
-  const { value, percentage, ...rest } = rule.terms ?? {};
+  const { value, ...rest } = rule.terms ?? {};
   const side = serviceLevelSides.find(([pattern]) => pattern.test(rule.type))?.[1];
-  const [, amount, unit = ''] = /^(\d+(?:\.\d+)?)(\s*[%a-z]*)$/i.exec(String(value ?? percentage)) ?? [];
+  const [, amount, unit = ''] = /^(\d+(?:\.\d+)?)(\s*[%a-z]*)$/i.exec(String(value)) ?? [];
   const path = `service_levels.${rule.type.replace('servicelevel_', '')}`;
   if (!side || !amount) return { path, measure: rule.type, terms: whole };
   return {

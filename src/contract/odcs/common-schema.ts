@@ -7,6 +7,7 @@ const customProperty = z.strictObject({
   id: stableId,
   property: z.string(),
   value: z.unknown(),
+  vendor: text,
   description: text,
 });
 export const customProperties = listOf(customProperty);

@@ -41,7 +41,7 @@ export function perThreshold(
   if (thresholds.length === 0) {
     return fallback ? [make(fallback)] : broken(type, 'The rule has no operator', node, findings, operatorHint);
   }
-  const odd = isQuery ? undefined : thresholds.find(({ value }) => !numeral.test(String(value)));
+  const odd = thresholds.find(({ value }) => (isQuery ? String(value).includes('${') : !numeral.test(String(value))));
   if (odd) return broken(type, `The rule compares a number with ${JSON.stringify(odd.value)}`, node, findings);
   return thresholds.map(make);
 }
@@ -56,8 +56,21 @@ export function readUnit(node: Measuring, findings: Findings): Counted['unit'] {
   return 'rows';
 }
 
+const argumentsByMetric = new Map([
+  ['missingValues', ['missingValues']],
+  ['invalidValues', ['validValues', 'pattern']],
+  ['duplicateValues', ['properties']],
+  ['surplusRows', ['properties']],
+]);
+
 export function readMetric(metric: string, node: Measuring, scope: RuleScope, fallback?: Threshold): RuleBody[] {
   const { table, column, findings } = scope;
+  const understood = argumentsByMetric.get(metric) ?? [];
+  const unknown = Object.keys(node.value.arguments ?? {}).find((name) => !understood.includes(name));
+  if (unknown !== undefined) {
+    const hint = understood.length > 0 ? `It takes ${understood.join(' and ')}.` : 'It takes none.';
+    return broken('quality_library', `${metric} has no argument "${unknown}"`, node, findings, hint);
+  }
   if (metric === 'rowCount') {
     return perThreshold('row_count', node, findings, (threshold) => ({ kind: 'rowCount', threshold }));
   }

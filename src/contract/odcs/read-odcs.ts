@@ -1,11 +1,14 @@
 import * as z from 'zod/mini';
+import type { Place } from '../../support/errors.ts';
 import type { YamlNode } from '../../support/yaml/node.ts';
 import { stated } from '../fields.ts';
 import type { ContractBody, Findings } from '../findings.ts';
 import { mapEntryRule } from '../map-entries.ts';
-import { formatPath, type Party, type Table } from '../model.ts';
+import { formatPath, itemsStep, type Party, type Table } from '../model.ts';
 import type { Rule } from '../rules.ts';
+import type { ColumnPath } from '../scalars.ts';
 import { readContractExtensions, readExtension } from './read-extensions.ts';
+import { noRows } from './read-metric.ts';
 import { type ReadProperty, readProperty } from './read-property.ts';
 import { readQuality } from './read-quality.ts';
 import { type Relationship, readRelationship } from './read-relationships.ts';
@@ -47,6 +50,7 @@ export function readOdcs(root: YamlNode<OdcsDocument>, findings: Findings): Cont
       dataProduct,
       owner: ownerOf(root.value),
     }),
+    ...(apiVersion >= 'v3.2' && { hasVariables: true }),
     tags: tags ?? [],
     ...readContractExtensions(root.get('customProperties'), findings),
     servers: root
@@ -90,12 +94,13 @@ function readObject(
       .get('properties')
       .items()
       .map((field) => readProperty(field, [field.value.name ?? ''], seen, findings)),
-    primaryKey: primaryKeyOf(seen, findings),
+    primaryKey: [],
     forbidsExtraColumns: readExtension(custom, 'noExtraColumns', z.boolean(), findings)?.value ?? false,
     matching: readExtension(custom, 'matching', matchings, findings, { shared: true })?.value ?? 'standard',
     rules: [],
     place: node.place,
   };
+  readPrimaryKey(table, seen);
   const links: Relationship[] = [];
   for (const { node: holder, column, path } of [...seen, { node, column: undefined, path: undefined }]) {
     const owner: YamlNode<Pick<ReadProperty['node']['value'], 'quality' | 'relationships'>> = holder;
@@ -113,7 +118,11 @@ function readObject(
     }
   }
   for (const { node: property, path: column } of seen) {
-    const { map } = property.value;
+    const { map, logicalTypeOptions: options } = property.value;
+    if (options?.normalized || options?.elementType === 'binary') {
+      const reason = `Troth does not check ${options.normalized ? 'that a vector is normalized' : 'a binary vector'}`;
+      table.rules.push(uncheckedRule('field_vector', reason, column, property.place));
+    }
     if (!map) continue;
     for (const side of ['key', 'value'] as const) {
       const { place } = property.at(['map', side]);
@@ -131,19 +140,52 @@ function readObject(
   return { table, links };
 }
 
-function primaryKeyOf(properties: ReadProperty[], findings: Findings): string[] {
+function uncheckedRule(type: string, reason: string, column: ColumnPath, place: Place): Rule {
+  return {
+    kind: 'unchecked',
+    warns: true,
+    type,
+    reason,
+    category: 'quality',
+    severity: 'error',
+    tags: [],
+    column,
+    place,
+  };
+}
+
+/** A key with a part inside an object is held as a rule, since `Table.primaryKey` names only columns. */
+function readPrimaryKey(table: Table, properties: ReadProperty[]): void {
   const position = ({ node }: ReadProperty): number => {
     const written = node.value.primaryKeyPosition ?? -1;
     return written < 0 ? Number.MAX_SAFE_INTEGER : written;
   };
-  const keys = properties.filter(({ node }) => node.value.primaryKey);
-  for (const { column, path, node } of keys.filter(({ path }) => path.length > 1)) {
-    column.required = true;
-    const message = `${formatPath(path)} is nested, so as a primary key it is only checked for nulls`;
-    findings.warn('nested-primary-key', message, node.get('primaryKey').place);
+  const marked = properties.filter(({ column }) => column.places?.primaryKey).sort((a, b) => position(a) - position(b));
+  const parts = marked.filter(({ path }) => !path.includes(itemsStep));
+  const isNested = parts.some(({ path }) => path.length > 1);
+  for (const { column, path, node } of marked) {
+    if (isNested || path.length > 1) column.required = true;
+    if (!path.includes(itemsStep)) continue;
+    const reason = 'A primary key inside an array is checked only for nulls';
+    table.rules.push(uncheckedRule('field_primary_key_unique', reason, path, node.place));
   }
-  return keys
-    .filter(({ path }) => path.length === 1)
-    .sort((a, b) => position(a) - position(b))
-    .map(({ column }) => column.name);
+  if (!isNested) {
+    table.primaryKey = parts.map(({ column }) => column.name);
+    return;
+  }
+  const columns = parts.map(({ path }) => formatPath(path));
+  const body = {
+    kind: 'duplicateValues',
+    columns,
+    counting: 'repeatedValues',
+    threshold: noRows,
+    unit: 'rows',
+  } as const;
+  table.rules.push({
+    ...body,
+    category: 'quality',
+    severity: 'error',
+    tags: [],
+    ...stated({ place: parts[0]?.node.place }),
+  });
 }

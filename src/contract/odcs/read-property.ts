@@ -6,6 +6,7 @@ import { stated } from '../fields.ts';
 import type { Findings } from '../findings.ts';
 import { type Column, formatPath, itemsStep, type LogicalType } from '../model.ts';
 import type { ColumnPath } from '../scalars.ts';
+import { hasLegacyRules, statedFlag } from './legacy-keys.ts';
 import { readExtension } from './read-extensions.ts';
 import { logicalTypes, type OdcsProperty } from './schema.ts';
 
@@ -50,9 +51,16 @@ export function readProperty(
     ...stated({ id, physicalName, description, classification }),
   };
   seen.push({ node, column, path });
-  if (logicalType && logicalTypes.includes(logicalType)) copyConstraints(column, node, ['logicalType']);
+  if (logicalTypes.some((known) => known === logicalType)) copyConstraints(column, node, ['logicalType']);
   copyConstraints(column, node, ['physicalType', 'required', 'unique']);
-  if (node.value.primaryKey) column.places = { ...column.places, primaryKey: node.get('primaryKey').place };
+  const isLegacy = hasLegacyRules(node, findings);
+  if (isLegacy) copyConstraints(column, node, optionNames);
+  for (const key of isLegacy ? (['required', 'unique'] as const) : []) {
+    const flag = statedFlag(node, key);
+    if (flag) constrain(column, key, true, flag);
+  }
+  const key = statedFlag(node, 'primaryKey');
+  if (key) column.places = { ...column.places, primaryKey: key.place };
   if (node.value.enum) {
     constrain(column, 'allowedValues', readValues(node.get('enum'), column.logicalType), node.get('enum'));
   }
@@ -64,6 +72,7 @@ export function readProperty(
   }
   if (items)
     column.items = readProperty(node.get('items') as YamlNode<OdcsProperty>, [...path, itemsStep], seen, findings);
+  if (logicalType === 'vector') readVector(column, node, findings);
   readDigits(column, node, findings);
   if (node.value.logicalTypeOptions) readOptions(column, node.get('logicalTypeOptions'), formatPath(path), findings);
   for (const { value, place } of node.value.authoritativeDefinitions
@@ -74,6 +83,19 @@ export function readProperty(
     findings.warn('definition-not-fetched', message, place);
   }
   return column;
+}
+
+/** A vector is an array of a fixed number of numbers. Bits are packed in many ways, so `binary` is left unchecked. */
+function readVector(column: Column, node: YamlNode<OdcsProperty>, findings: Findings): void {
+  const { dimensions, elementType } = node.value.logicalTypeOptions ?? {};
+  if (!dimensions) findings.flaw('missing-key', `The vector ${column.name} has no dimensions`, node.place);
+  if (elementType === 'binary') return;
+  const written = node.at(['logicalTypeOptions', 'dimensions']);
+  constrain(column, 'logicalType', 'array', node.get('logicalType'));
+  for (const key of ['minItems', 'maxItems'] as const) constrain(column, key, dimensions, written);
+  const format = elementType === 'int8' ? 'i8' : elementType === 'uint8' ? 'u8' : undefined;
+  const element = { logicalType: format ? 'integer' : 'number', required: true, ...stated({ format }) } as const;
+  column.items ??= { name: 'items', tags: [], place: node.place, ...element };
 }
 
 function readDigits(column: Column, node: YamlNode<OdcsProperty>, findings: Findings): void {

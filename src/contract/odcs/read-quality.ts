@@ -1,4 +1,4 @@
-import { didYouMean } from '../../support/suggest.ts';
+import { closest, didYouMean } from '../../support/suggest.ts';
 import type { YamlNode } from '../../support/yaml/node.ts';
 import { stated } from '../fields.ts';
 import type { Rule, RuleBody, RuleInfo } from '../rules.ts';
@@ -25,9 +25,18 @@ const mildSeverities = /^(info|warning|warn|low|minor|trivial)$/i;
 export function readQuality(list: YamlNode<QualityRule[] | null | undefined>, scope: RuleScope): Rule[] {
   return list.items().flatMap((node) => {
     const { id, name, description, dimension, severity, tags } = node.value;
+    const isMild = mildSeverities.test(severity?.trim() ?? '');
+    if (severity && !isMild && closest(severity, ['warning'])) {
+      scope.findings.error(
+        'unknown-value',
+        `severity cannot be "${severity}"`,
+        node.get('severity').place,
+        'Did you mean "warning"?',
+      );
+    }
     const info: RuleInfo = {
       category: 'quality',
-      severity: mildSeverities.test(severity?.trim() ?? '') ? 'warning' : 'error',
+      severity: isMild ? 'warning' : 'error',
       tags: tags ?? [],
       place: node.place,
       ...stated({ id, name, description, dimension, column: scope.column }),
@@ -67,7 +76,15 @@ function readCustom(node: YamlNode<QualityRule>, scope: RuleScope): RuleBody[] {
   const hint = didYouMean(engine, ['troth']);
   if (hint) scope.findings.error('unknown-value', `engine cannot be "${engine}"`, node.get('engine').place, hint);
   const type = `quality_custom_${engine.toLowerCase().replace(/\W+/g, '_')}`;
-  return [{ kind: 'unchecked', type, reason: `The rule is for ${engine}`, terms: { engine, implementation } }];
+  return [
+    {
+      kind: 'unchecked',
+      type,
+      warns: true,
+      reason: `The rule is for ${engine}, and was not run`,
+      terms: { engine, implementation },
+    },
+  ];
 }
 
 function readNamedRule(rule: string, node: YamlNode<QualityRule>, scope: RuleScope): RuleBody[] {

@@ -34,7 +34,7 @@ export const logicalTypes = [
 const annotations = { id: stableId, tags: texts, authoritativeDefinitions, customProperties };
 const context = z.nullish(z.union([z.string(), z.record(z.string(), z.unknown())]));
 const references = z.union([name, z.array(name).check(z.minLength(1))]);
-const relationship = { type: z.nullish(z.literal('foreignKey')), to: references, customProperties };
+const relationship = { id: stableId, type: z.nullish(z.literal('foreignKey')), to: references, customProperties };
 // ODCS 3.0 writes `true` here and the bound under `minimum` or `maximum`.
 const exclusiveBound = z.nullish(z.union([z.number(), z.string(), z.boolean()]));
 
@@ -43,35 +43,46 @@ const element = {
   physicalType: text,
   description: text,
   businessName: text,
+  deprecated: flag,
   synonyms: listOf(z.looseObject({ synonym: z.string() })),
   quality: listOf(qualityRule),
   ...annotations,
 };
 
+export const typeOptions = {
+  minLength: count,
+  maxLength: count,
+  pattern: text,
+  format: text,
+  minimum: numberOrText,
+  maximum: numberOrText,
+  exclusiveMinimum: exclusiveBound,
+  exclusiveMaximum: exclusiveBound,
+  multipleOf: z.nullish(exactNumber),
+  timezone: flag,
+  defaultTimezone: text,
+  minItems: count,
+  maxItems: count,
+  uniqueItems: flag,
+  minProperties: count,
+  maxProperties: count,
+  required: texts,
+  enum: scalars,
+  precision: count,
+  scale: count,
+};
+
 const value = {
   ...element,
-  logicalType: z.nullish(z.enum(logicalTypes)),
+  logicalType: z.nullish(z.enum([...logicalTypes, 'vector'])),
   logicalTypeOptions: section({
-    minLength: count,
-    maxLength: count,
-    pattern: text,
-    format: text,
-    minimum: numberOrText,
-    maximum: numberOrText,
-    exclusiveMinimum: exclusiveBound,
-    exclusiveMaximum: exclusiveBound,
-    multipleOf: z.nullish(exactNumber),
-    timezone: flag,
-    defaultTimezone: text,
-    minItems: count,
-    maxItems: count,
-    uniqueItems: flag,
-    minProperties: count,
-    maxProperties: count,
-    required: texts,
-    enum: scalars,
-    precision: count,
-    scale: count,
+    ...typeOptions,
+    dimensions: z.nullish(z.int().check(z.gte(1))),
+    elementType: z.nullish(z.enum(['bfloat16', 'binary', 'float16', 'float32', 'float64', 'int8', 'uint8'])),
+    distanceMetric: z.nullish(z.enum(['cosine', 'dotProduct', 'euclidean', 'hamming', 'manhattan'])),
+    embeddingModel: text,
+    embeddingModelVersion: text,
+    normalized: flag,
   }),
   required: flag,
   unique: flag,
@@ -164,6 +175,8 @@ export const odcsSchema = z.strictObject({
       description: text,
       scheduler: text,
       schedule: text,
+      authoritativeDefinitions,
+      customProperties,
     }),
   ),
   team: z.nullish(
@@ -188,19 +201,3 @@ export const odcsSchema = z.strictObject({
   contractCreatedTs: text,
 });
 export type OdcsDocument = z.output<typeof odcsSchema>;
-
-/** Keys from older versions and other formats that real contracts carry, with what ODCS 3 has instead. */
-export const odcsLegacyKeys: Record<string, string> = {
-  example: 'examples',
-  sampleValues: 'examples',
-  isUnique: 'unique',
-  isNullable: 'required',
-  nullable: 'required',
-  isPrimary: 'primaryKey',
-  isPrimaryKey: 'primaryKey',
-  partitionStatus: 'partitioned',
-  criticalDataElementStatus: 'criticalDataElement',
-  encryptedColumnName: 'encryptedName',
-  transformSourceTables: 'transformSourceObjects',
-  dataGranularity: 'dataGranularityDescription',
-};

@@ -125,12 +125,11 @@ export function serviceLevelEntry(rule: Rule, element: string | undefined): Mapp
 }
 
 function uncheckedLevel({ id, name, type, terms = {}, description }: RuleOf<'unchecked'>): Mapping {
-  const { value, valueExt, unit, element, ...others } = terms;
-  const stated = value ?? (Object.keys(others).length > 0 ? JSON.stringify(others) : (description ?? ''));
+  const { value, valueExt, unit, element } = terms;
   return compact({
     id,
     property: name ?? type.replace(/^servicelevel_/, ''),
-    value: stated,
+    value,
     valueExt,
     unit,
     element,

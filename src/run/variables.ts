@@ -1,0 +1,82 @@
+// Fills in a contract's `${VARIABLES}` where they are used. Checks are worded from the contract as written, so no
+// report shows a rule's values.
+
+import type { Reading } from '../checks/measure.ts';
+import type { MeasuredCheck, PlannedCheck } from '../checks/planned-check.ts';
+import { Settings } from '../config/settings.ts';
+import { replaceVariables } from '../config/variable-syntax.ts';
+import type { Column, Contract } from '../contract/model.ts';
+import { isPlaceholder } from '../sql/rule-sql.ts';
+import { describeError, TrothError } from '../support/errors.ts';
+import { isRecord } from '../support/records.ts';
+
+/** One contract's variables, in one run. */
+export class ContractVariables {
+  readonly #settings: Settings;
+  readonly #isFetched: boolean;
+  /** For each check that has variables, their names. */
+  readonly #used = new Map<PlannedCheck, Set<string>>();
+
+  constructor({ origin }: Contract, settings = Settings.fromEnvironment()) {
+    this.#isFetched = origin.fetched;
+    this.#settings = origin.fetched ? new Settings() : settings;
+  }
+
+  /** Stored names say where the data is, so reports show them, as they do a server's location. */
+  inNames(contract: Contract): Contract {
+    const named = <Named extends { physicalName?: string }>(each: Named): Named =>
+      each.physicalName === undefined ? each : { ...each, physicalName: this.#expand(each.physicalName, new Set()) };
+    const inColumn = ({ properties, items, ...column }: Column): Column => ({
+      ...named(column),
+      ...(properties && { properties: properties.map(inColumn) }),
+      ...(items && { items: inColumn(items) }),
+    });
+    const tables = contract.tables.map((table) => ({ ...named(table), columns: table.columns.map(inColumn) }));
+    return { ...contract, tables };
+  }
+
+  /** A variable that has no value makes an error of its own check alone. */
+  inMeasure(check: MeasuredCheck): PlannedCheck {
+    const used = new Set<string>();
+    const fill = (value: unknown, key?: string): unknown => {
+      if (typeof value === 'string') return this.#expand(value, used);
+      if (Array.isArray(value)) return value.map((item) => fill(item));
+      if (!isRecord(value) || key === 'field') return value;
+      const entries = Object.entries(value).map(([name, inner]) => [
+        name,
+        name === 'fields' ? inner : fill(inner, name),
+      ]);
+      return Object.fromEntries(entries);
+    };
+    try {
+      const filled = { ...check, measure: fill(check.measure) as MeasuredCheck['measure'] };
+      if (used.size === 0) return check;
+      this.#used.set(filled, used);
+      return filled;
+    } catch (error) {
+      return { head: check.head, verdict: { result: 'error', reason: describeError(error) } };
+    }
+  }
+
+  /** The reading without the statement that held the values, and without the engine's words about it. */
+  concealed(check: PlannedCheck, reading: Reading): Reading {
+    const used = this.#used.get(check);
+    if (!used) return reading;
+    if (!('error' in reading)) return { ...reading, sql: undefined };
+    const code = reading.error instanceof TrothError ? reading.error.code : 'rule-invalid';
+    const message = `The rule cannot run with the value of ${[...used].join(', ')}`;
+    return { error: new TrothError(code, message, { hint: 'Write the value into the rule to see why.' }) };
+  }
+
+  #expand(text: string, used: Set<string>): string {
+    return replaceVariables(text, ({ name, written }) => {
+      if (isPlaceholder(written)) return written;
+      const value = this.#settings.expand(written, () => {
+        const hint = this.#isFetched ? 'A contract from a URL or a registry gets only its defaults.' : undefined;
+        throw new TrothError('setting-missing', `${name} is not set`, { hint });
+      });
+      used.add(name);
+      return value;
+    });
+  }
+}
