@@ -14,6 +14,7 @@ import { evidenceFiles, setAside } from './evidence-files.ts';
 import { type Home, openSource } from './open-source.ts';
 import type { RunOptions } from './options.ts';
 import { type Attempt, attempt, findRelated, type Related, targetLookUp, unwrap } from './related-tables.ts';
+import { ContractVariables } from './variables.ts';
 
 interface Findings {
   checks: Check[];
@@ -157,7 +158,8 @@ async function checkTablesWithRetry(scope: Scope, options: RunOptions): Promise<
 }
 
 /** Tests a contract against its data. Whatever goes wrong is in the report; only an abort is thrown. */
-export async function runContract(contract: Contract, options: RunOptions = {}): Promise<Run> {
+export async function runContract(written: Contract, options: RunOptions = {}): Promise<Run> {
+  let contract = written;
   const timestampStart = new Date().toISOString();
   const log = (level: LogEntry['level'], message: string): LogEntry => ({ level, message, timestamp: timestampStart });
   const fields: Partial<Run> & Pick<Run, 'logs'> = {
@@ -173,6 +175,7 @@ export async function runContract(contract: Contract, options: RunOptions = {}):
   const current = new Set<string>();
   let tables = contract.tables;
   try {
+    if (written.hasVariables) contract = new ContractVariables(written, options.settings).inNames(written);
     tables = chooseTables(contract, options);
     const server = chooseServer(contract, options.server);
     const filters = chooseFilters(contract, tables, options);

@@ -41,6 +41,10 @@ describe('variables', () => {
     expect(JSON.stringify(run)).toContain('UNSET is not set');
   });
 
+  test('name the stored column', async () => {
+    expect(await check(data, [{ name: 'label', physicalName: '${UNSET:-code}', required: true }])).toEqual([]);
+  });
+
   test('give a fetched contract only its defaults', async () => {
     const document = documentOf([], { quality: [sql("code = '${BANNED:-a1}'"), sql("code = '${BANNED}'")] });
     const run = await runContract(read(document, true), { data, settings });
@@ -109,6 +113,12 @@ test('a primary key may have a part inside an object', async () => {
   const rows = (...ids) => ids.map((id) => ({ day: 1, shop: { id } }));
   expect(await check(rows(1, 2), properties)).toEqual([]);
   expect(await check(rows(1, 1), properties)).toEqual(['model_duplicate_values failed']);
+});
+
+test("a misspelt notifications property is caught, and another tool's is not", () => {
+  const withValue = (value) => documentOf([], {}, { customProperties: [{ property: 'notification', value }] });
+  expect(problemsOf(withValue({ slack: { webhookUrl: 'https://example.com' } }))).toEqual(['error misspelt-key']);
+  expect(problemsOf(withValue('by post'))).toEqual([]);
 });
 
 test('a misspelt severity is refused', () => {

@@ -25,10 +25,15 @@ export function readExtension<Value>(
 ): YamlNode<Value> | undefined {
   const entry = list.items().findLast(({ value }) => fold(value.property) === fold(property));
   if (!entry) {
-    const near = shared ? undefined : list.items().find(({ value }) => closest(value.property, [property]));
-    if (near) {
+    const near = list.items().find(({ value }) => closest(value.property, [property]));
+    if (near && (!shared || schema.safeParse(near.value.value).success)) {
       const message = `Unknown custom property "${near.value.property}"`;
-      findings.error('misspelt-key', message, near.get('property').place, `Did you mean "${property}"?`);
+      findings[shared ? 'flaw' : 'error'](
+        'misspelt-key',
+        message,
+        near.get('property').place,
+        `Did you mean "${property}"?`,
+      );
     }
     return undefined;
   }

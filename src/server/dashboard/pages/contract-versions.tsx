@@ -3,7 +3,7 @@
 import type { FC } from 'hono/jsx';
 import { dump } from 'js-yaml';
 import { isBreaking } from '../../../contract/diff/change.ts';
-import { diffContracts } from '../../../contract/diff/diff-contracts.ts';
+import { compareContracts } from '../../../contract/diff/contract-diff.ts';
 import type { Contract } from '../../../contract/model.ts';
 import type { ContractSummary } from '../../../registry/registry.ts';
 import { contractPath } from '../../../registry/remote/client.ts';
@@ -32,7 +32,7 @@ const Choice: FC<{ label: string; versions: ContractSummary[]; chosen: Contract 
 );
 
 const Comparison: FC<{ from: Contract; to: Contract; versions: ContractSummary[] }> = ({ from, to, versions }) => {
-  const changes = diffContracts(from, to).toSorted((a, b) => Number(isBreaking(b)) - Number(isBreaking(a)));
+  const changes = compareContracts(from, to).changes.toSorted((a, b) => Number(isBreaking(b)) - Number(isBreaking(a)));
   const breaking = changes.filter(isBreaking).length;
   return (
     <Card
