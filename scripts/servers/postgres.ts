@@ -26,6 +26,8 @@ export const server: TestServer = {
       'max_connections=300',
       'shared_buffers=512MB',
       'max_wal_size=4GB',
+      'wal_level=logical',
+      'max_replication_slots=40',
     ];
     return {
       command: join(bin, 'postgres'),

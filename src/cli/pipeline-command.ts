@@ -39,8 +39,9 @@ export function addPipelineOptions(command: Command): Command {
     .optionsGroup('Pipeline options:')
     .option('--config <file>', 'the pipeline', 'pipeline.yml')
     .option('--force-reload', 'ignore cursors, and load files that have not changed')
-    .addOption(
-      new Option('--replay <load>', 'load the kept payloads of a load id, or of "latest"').conflicts('forceReload'),
+    .option(
+      '--replay <load>',
+      'load the kept payloads of a load id, or of "latest"; with --force-reload, over newer rows',
     )
     .option('--skip-transforms', 'do not run dbt')
     .addOption(new Option('--run-transforms', 'run dbt').conflicts('skipTransforms'))
@@ -48,7 +49,7 @@ export function addPipelineOptions(command: Command): Command {
     .option('--base-url <url>', "in place of the source's base_url")
     .option('--warehouse-path <file>', 'the DuckDB file')
     .option('--warehouse-schema <name>', 'the bronze schema')
-    .option('--warehouse-kind <kind>', 'duckdb')
+    .option('--warehouse-kind <kind>', 'duckdb or postgres')
     .option('--storage-path <path>', 'a folder or s3:// prefix for raw payloads')
     .option('--storage-kind <kind>', 'local or s3')
     .option('--transform-backend <name>', 'dbt')

@@ -1,3 +1,5 @@
+// The sources and resources that a pipeline or a product describes, and what their keys mean.
+
 import * as z from 'zod';
 
 /** What hooks see of a request. `url` may already hold a query; `query_params` are added to it. */
@@ -68,7 +70,12 @@ function paginationSchema() {
       start: z.int().min(0).optional(),
       total_pages_path: text().optional(),
     }),
-    z.strictObject({ type: z.literal('offset'), ...sent, total_path: text().optional() }),
+    z.strictObject({
+      type: z.literal('offset'),
+      ...sent,
+      start: z.int().min(0).optional(),
+      total_path: text().optional(),
+    }),
     z.strictObject({ type: z.literal('cursor'), ...sent, cursor_path: text() }),
   ]);
 }
@@ -76,25 +83,40 @@ function paginationSchema() {
 export const lookBackPattern = /^(\d+(?:\.\d+)?) ?(s|m|h|d)$/;
 
 function incrementalSchema() {
-  return z.strictObject({
-    cursor_field: text(),
-    /** The query parameter that takes the cursor, for `rest_api`. */
-    param: text().optional(),
-    initial_value: z.union([z.string(), z.number()]).optional(),
-    look_back: z
-      .union([z.number().min(0), z.string().regex(lookBackPattern, 'write a number, or a time such as 15m, 2h or 3d')])
-      .optional(),
-  });
+  return z
+    .strictObject({
+      mode: z.enum(['cursor', 'cdc']).optional(),
+      cursor_field: text().optional(),
+      /** The query parameter that takes the cursor, for `rest_api`. */
+      param: text().optional(),
+      initial_value: z.union([z.string(), z.number()]).optional(),
+      look_back: z
+        .union([
+          z.number().min(0),
+          z.string().regex(lookBackPattern, 'write a number, or a time such as 15m, 2h or 3d'),
+        ])
+        .optional(),
+      /** For `cdc`: a publication that the table's owner has made. */
+      publication: text().optional(),
+    })
+    .refine(({ mode, cursor_field }) => mode === 'cdc' || cursor_field, 'name a cursor_field, or set mode to cdc')
+    .refine(
+      ({ mode, publication, ...cursor }) => (mode === 'cdc' ? Object.keys(cursor).length === 0 : !publication),
+      'mode cdc takes only a publication, and a cursor takes none',
+    );
 }
 
 function loadHintsSchema() {
-  return z
-    .strictObject({
-      write_disposition: z.enum(['append', 'replace', 'merge']).nullish(),
-      primary_key: z.union([text(), z.array(text()).min(1)]).nullish(),
-      schema_evolution_mode: z.enum(['auto', 'strict', 'discard']).nullish(),
-    })
-    .refine((hints) => hints.write_disposition !== 'merge' || hints.primary_key, 'merge needs a primary_key');
+  return z.strictObject({
+    write_disposition: z.enum(['append', 'replace', 'merge']).nullish(),
+    primary_key: z.union([text(), z.array(text()).min(1)]).nullish(),
+    merge_strategy: z.enum(['upsert', 'scd2']).nullish(),
+    /** The field that marks a record as deleted. */
+    hard_delete: text().nullish(),
+    /** Lets a file with no rows empty the table. */
+    allow_empty: z.boolean().nullish(),
+    schema_evolution_mode: z.enum(['auto', 'strict', 'discard']).nullish(),
+  });
 }
 
 /** The keys that every kind of resource takes. */
@@ -153,6 +175,7 @@ function fileShape() {
     ...resourceShape(),
     format: text().optional(),
     delimiter: text().nullish(),
+    quote: text().optional(),
     encoding: text().optional(),
     skip_rows: z.int().min(0).optional(),
     sheet: text().optional(),
@@ -224,6 +247,7 @@ type Shape<Build extends () => z.ZodType> = z.output<ReturnType<Build>>;
 export type Auth = Shape<typeof authSchema>;
 export type Pagination = Shape<typeof paginationSchema>;
 export type Incremental = Shape<typeof incrementalSchema>;
+export type CursorConfig = Incremental & { cursor_field: string };
 export type ResourceLoadHints = Shape<typeof loadHintsSchema>;
 
 export type RestResource = Shape<typeof restResourceSchema> & RestHooks;
@@ -241,13 +265,42 @@ export function sourceName(source: Source): string {
   return source.name ?? `${source.kind}_source`;
 }
 
-export function dispositionOf(resource: Resource): 'append' | 'replace' | 'merge' {
-  return resource.load_hints?.write_disposition ?? 'append';
+export const capturesChanges = (resource: Resource): boolean => resource.incremental?.mode === 'cdc';
+export const keepsHistory = (resource: Resource): boolean => resource.load_hints?.merge_strategy === 'scd2';
+
+export function cursorOf({ incremental }: Resource): CursorConfig | undefined {
+  const field = incremental?.cursor_field;
+  return field === undefined ? undefined : { ...incremental, cursor_field: field };
 }
 
-/** With no cursor, an append cannot tell by a row whether it has it already. */
-export function appendsAllThatComes(resource: Resource): boolean {
-  return dispositionOf(resource) === 'append' && resource.incremental === undefined;
+export function dispositionOf(resource: Resource): 'append' | 'replace' | 'merge' {
+  const isMerge = capturesChanges(resource) || resource.load_hints?.merge_strategy || resource.load_hints?.hard_delete;
+  return resource.load_hints?.write_disposition ?? (isMerge ? 'merge' : 'append');
+}
+
+/** Whether each extraction stands for the whole table, so that a row which it lacks is gone. */
+export function readsSnapshots(resource: Resource): boolean {
+  const learnsOfDeletes = resource.incremental !== undefined || Boolean(resource.load_hints?.hard_delete);
+  return dispositionOf(resource) === 'replace' || (keepsHistory(resource) && !learnsOfDeletes);
+}
+
+/** The keys of a resource that contradict each other or its kind of source, each with the reason. */
+export function resourceFaults(kind: string, resource: Resource): [key: string, message: string][] {
+  const { incremental, load_hints: hints } = resource;
+  const [disposition, isCdc] = [dispositionOf(resource), capturesChanges(resource)];
+  const faults: [key: string, isFault: unknown, message: string][] = [
+    ['load_hints', disposition === 'merge' && !hints?.primary_key && !isCdc, 'merge needs a primary_key'],
+    ['load_hints', disposition !== 'merge' && hints?.merge_strategy, 'merge_strategy needs write_disposition: merge'],
+    ['load_hints', disposition !== 'merge' && hints?.hard_delete, 'hard_delete needs write_disposition: merge'],
+    ['incremental', isCdc && kind !== 'postgres', 'Change data capture needs a postgres source'],
+    ['incremental', isCdc && disposition !== 'merge', 'Change data capture needs write_disposition: merge'],
+    [
+      'incremental',
+      !isCdc && incremental && disposition === 'replace',
+      'A cursor with replace would keep only the newest rows',
+    ],
+  ];
+  return faults.filter(([, isFault]) => isFault).map(([key, , message]) => [key, message]);
 }
 
 export function primaryKeyOf(resource: Resource): string[] {

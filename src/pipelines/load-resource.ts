@@ -1,127 +1,198 @@
+// Gives one resource of a pipeline to the loader, with the warehouse as its destination.
+
 import { changedFiles } from '../ingest/extract/changed-files.ts';
-import { extract } from '../ingest/extract/extract.ts';
-import type { Extraction, ExtractOptions } from '../ingest/extract/extraction.ts';
+import type { Extraction, ExtractOptions, ExtractRequest } from '../ingest/extract/extraction.ts';
+import type { Gate } from '../ingest/gate/check-load.ts';
+import type { Destination } from '../ingest/load/destination.ts';
+import { extractResource, type StagedResource } from '../ingest/load/extract-resource.ts';
+import type { LoadTarget } from '../ingest/load/load.ts';
+import { writeResource } from '../ingest/load/write-resource.ts';
+import { snakeCase } from '../ingest/naming.ts';
 import type { ResourceState } from '../ingest/resource-state.ts';
-import { appendsAllThatComes, dispositionOf, type Resource, type Source } from '../ingest/source-config.ts';
+import { capturesChanges, dispositionOf, type Resource, type Source, sourceName } from '../ingest/source-config.ts';
 import type { SqlSession } from '../ingest/sql-session.ts';
-import { advanceCursor, startOf } from '../ingest/stage/cursor.ts';
-import { stage, tracksRows } from '../ingest/stage/stage.ts';
-import type { Staged } from '../ingest/stage/staged.ts';
-import type { Gate } from './contract-check/check-load.ts';
+import { quoteText } from '../support/sql-text.ts';
 import type { ResourceReport } from './pipeline-report.ts';
 import type { RawVault } from './raw-vault.ts';
-import { planLoad } from './warehouse/plan-load.ts';
-import { forgetState, loadState, type StateKey, saveState } from './warehouse/state-tables.ts';
-import { readCatalog, tableName } from './warehouse/warehouse.ts';
-import { writeLoad } from './warehouse/write-load.ts';
+import { type LoadPlan, planLoad } from './warehouse/plan-load.ts';
+import {
+  forgetState,
+  ledgerOf,
+  loadState,
+  loadsOf,
+  type StateKey,
+  saveState,
+  statesIn,
+} from './warehouse/state-tables.ts';
 
-export interface Load {
+export interface PipelineLoad {
   sql: SqlSession;
+  destination: Destination;
   source: Source;
+  /** Where the destination is. */
+  warehouse: string;
   /** Seconds since 1970 at which it was extracted. */
   loadId: string;
   vault: RawVault;
-  mode: 'usual' | 'reload' | 'replay';
+  isReplay: boolean;
+  forceReload: boolean;
   keepsPayloads: boolean;
 }
 
-async function isAlreadyAppended({ sql, loadId }: Load, resource: Resource, key: StateKey): Promise<boolean> {
+export interface PreparedResource {
+  /** Checks and writes it, within the caller's transaction. */
+  write(): Promise<void>;
+  /** Tells the source that the transaction has committed. */
+  acknowledge(): Promise<void>;
+  /** Frees what the source holds for a load that will not commit. */
+  abandon(): Promise<void>;
+}
+
+const nothing = async (): Promise<void> => {};
+
+async function isAlreadyAppended(
+  { destination, loadId }: PipelineLoad,
+  resource: Resource,
+  key: StateKey,
+): Promise<boolean> {
   if (dispositionOf(resource) !== 'append') return false;
-  const rows = await sql.rows(`SELECT 1 FROM ${tableName(key.schema, key.table)} WHERE _dlt_load_id = $1 LIMIT 1`, [
+  const rows = await destination.rows(`SELECT 1 FROM ${destination.nameOf(key)} WHERE _dlt_load_id = $1 LIMIT 1`, [
     loadId,
   ]);
   return rows.length > 0;
 }
 
 /** The files of a load that failed may have been appended since, by a later run. */
-async function replay({ vault, loadId }: Load, resource: Resource, state: ResourceState): Promise<Extraction> {
-  const kept = await vault.replay(loadId, resource);
-  return kept.kind === 'files' && 'path' in resource && appendsAllThatComes(resource)
-    ? changedFiles(kept.files, resource, state.fingerprints ?? {})
-    : kept;
-}
-
-/** Whether this load adds the whole source to rows of it that are there already, without the user having said so. */
-function appendsAgainUnasked({ mode }: Load, resource: Resource): boolean {
-  const knowsItsFiles = 'path' in resource && mode !== 'reload';
-  return appendsAllThatComes(resource) && !resource.load_hints?.write_disposition && !knowsItsFiles;
-}
-
-async function extractAndStage(
-  load: Load,
+async function replay(
+  { vault, loadId }: PipelineLoad,
   resource: Resource,
-  state: ResourceState,
-  options: ExtractOptions,
-): Promise<{ extraction: Extraction; staged?: Staged }> {
-  const { sql, source, loadId, vault, mode } = load;
-  const keeps = load.keepsPayloads && mode !== 'replay';
-  const pages = keeps && source.kind === 'rest_api' ? vault.logPages(loadId, resource) : undefined;
-  try {
-    const extraction =
-      mode === 'replay'
-        ? await replay(load, resource, state)
-        : await extract(source, resource, {
-            ...options,
-            start: startOf(resource.incremental, state.cursor),
-            known: state.fingerprints ?? {},
-            keepPage: pages?.add,
-          });
-    if (extraction.kind === 'unchanged') return { extraction };
-    if (keeps && extraction.kind === 'files')
-      await vault.keepFiles(loadId, resource, extraction.files, extraction.fingerprints);
-    const staged = await stage(sql, extraction, resource, options);
-    await pages?.store();
-    return { extraction, staged };
-  } finally {
-    pages?.discard();
-  }
+  { known = {} }: ExtractRequest,
+): Promise<Extraction> {
+  const kept = await vault.replay(loadId, resource);
+  const isAppendedFile = kept.kind === 'files' && 'path' in resource && dispositionOf(resource) === 'append';
+  return isAppendedFile ? changedFiles(kept.files, resource, known) : kept;
 }
 
-/**
- * Extracts and stages one resource, changing nothing in the warehouse. Resolves to the step that checks and writes
- * it, for the caller's transaction. Both fill in `report`.
- */
+/** Version 0.1.0 did not note which columns it read from a database, but it named each. */
+function withColumnsRead({ source }: PipelineLoad, state: ResourceState, table: string): ResourceState {
+  const named = state.columns?.[table]?.map(([path]) => path.join());
+  const isLacking = 'host' in source && state.cursor && !state.fingerprints?.columns;
+  return isLacking ? { ...state, fingerprints: { ...state.fingerprints, columns: named } } : state;
+}
+
+async function write(
+  load: PipelineLoad,
+  extracted: StagedResource,
+  key: StateKey,
+  gate: Gate | undefined,
+  report: ResourceReport,
+): Promise<ResourceState> {
+  const { sql, destination, loadId } = load;
+  let plan: LoadPlan | undefined;
+  const loadColumns = ['load_id', 'schema_name'].map((name) => ({ name, type: 'VARCHAR' }));
+  const target: LoadTarget = {
+    ...key,
+    destination,
+    loadId,
+    ledger: ledgerOf(key),
+    layOut: async (...request) => (plan = await planLoad(...request)),
+    gate: gate && ((checked) => gate(checked, (run) => Object.assign(report, { gate: run }))),
+    ownLoads: async () =>
+      `(SELECT load_id FROM ${await destination.read(loadsOf(key.schema), loadColumns)} WHERE schema_name = ${quoteText(key.source)})`,
+  };
+  const { account, childRows, state } = await writeResource(sql, extracted, target, report.warnings);
+  Object.assign(report, {
+    account,
+    rows: account.loaded,
+    quarantined: account.quarantined,
+    childRows,
+    discarded: plan?.discarded,
+  });
+  return { ...state, ...plan?.names };
+}
+
+/** Extracts and stages one resource, changing nothing in the warehouse. It and the steps that it gives fill in `report`. */
 export async function prepareResource(
-  load: Load,
+  load: PipelineLoad,
   resource: Resource,
   key: StateKey,
   gate: Gate | undefined,
   report: ResourceReport,
   options: ExtractOptions,
-): Promise<() => Promise<void>> {
-  const { sql, loadId, mode } = load;
-  const exists = (await readCatalog(sql, key.schema)).has(key.table);
-  const stored = exists ? await loadState(sql, key) : {};
-  const state = mode === 'reload' ? { tables: stored.tables, columns: stored.columns } : stored;
-  if (mode === 'replay' && exists && (await isAlreadyAppended(load, resource, key))) return async () => {};
+): Promise<PreparedResource> {
+  const { sql, destination, source, loadId, vault, isReplay, keepsPayloads } = load;
+  const exists = (await destination.readCatalog(key.schema)).has(key.table);
+  const state = exists ? withColumnsRead(load, await loadState(destination, key), key.table) : {};
+  if (isReplay && exists && (await isAlreadyAppended(load, resource, key)))
+    return { write: nothing, acknowledge: nothing, abandon: nothing };
 
-  const { extraction, staged } = await extractAndStage(load, resource, state, options);
-  const fingerprints = extraction.fingerprints ?? state.fingerprints;
-  if (!staged) return async () => extraction.fingerprints && saveState(sql, key, { ...state, fingerprints });
-  report.status = 'loaded';
-  report.received = staged.received;
-  report.warnings.push(...staged.notes);
-  if (exists && staged.rows > 0 && appendsAgainUnasked(load, resource)) {
-    const choices = 'Set load_hints.write_disposition to merge or replace, or to append to keep every arrival.';
-    report.warnings.push(
-      `${resource.name} is appended whole, which repeats any row that is already in ${report.table}. ${choices}`,
-    );
-  }
-  const { incremental } = resource;
-  const cursor = incremental && (await advanceCursor(sql, staged, incremental, state.cursor, tracksRows(resource)));
-  const isReload =
-    mode === 'reload' || (state.cursor !== undefined && state.cursor.field !== incremental?.cursor_field);
+  const pages = keepsPayloads && source.kind === 'rest_api' ? vault.logPages(loadId, resource) : undefined;
+  const extracted = await extractResource(sql, source, resource, {
+    ...options,
+    state,
+    isReplay,
+    forceReload: load.forceReload,
+    owner: JSON.stringify([load.warehouse, key.schema, key.table, key.source]),
+    movedHint: `To keep the rows and read the new source from its start, run troth run --force-reload. To start afresh, drop ${report.table}.`,
+    keepPage: pages?.add,
+    read: isReplay ? (request) => replay(load, resource, request) : undefined,
+    onExtracted: async (found) =>
+      keepsPayloads && found.kind === 'files' ? vault.keepFiles(loadId, resource, found) : undefined,
+  })
+    .then(async (result) => {
+      await pages?.store();
+      return result;
+    })
+    .finally(() => pages?.discard());
 
-  return async () => {
-    const catalog = await readCatalog(sql, key.schema);
-    const target = { ...key, catalog, loadId, extractedAt: new Date(Number(loadId) * 1000), isReload };
-    if (staged.rows > 0 || dispositionOf(resource) === 'replace') await gate?.(sql, staged, target, report);
-    const plan = await planLoad(sql, staged, resource, key.table, catalog, state);
-    const { [key.table]: rows = 0, ...childRows } = await writeLoad(sql, staged, plan, resource, target);
-    // Whoever drops a table wants it filled again from the start, by every source.
-    if (!exists) await forgetState(sql, key);
-    await saveState(sql, key, { ...plan.names, cursor: cursor ?? (incremental && stored.cursor), fingerprints });
-    Object.assign(report, { rows, childRows, discarded: plan.discarded });
-    report.warnings.push(...plan.warnings);
+  const { fingerprints, changes } = extracted.extraction;
+  report.replicationLagBytes = isReplay ? undefined : changes?.lagBytes;
+  const acknowledge = async (): Promise<void> => {
+    if (isReplay || !fingerprints?.replication || !('host' in source)) return;
+    await (await import('../ingest/cdc/slot.ts')).advanceSlot(source, fingerprints.replication, options);
   };
+  const abandon = async (): Promise<void> => {
+    const slot = fingerprints?.replication?.slot;
+    if (isReplay || slot === undefined || slot === state.fingerprints?.replication?.slot || !('host' in source)) return;
+    await (await import('../ingest/cdc/slot.ts')).dropSlot(source, slot, { settings: options.settings });
+  };
+  if (!extracted.staged) {
+    return {
+      write: async () => fingerprints && saveState(destination, key, { ...state, fingerprints }),
+      acknowledge,
+      abandon,
+    };
+  }
+  report.status = 'loaded';
+  report.received = extracted.staged.received;
+  return {
+    acknowledge,
+    abandon,
+    async write() {
+      const next = await write(load, extracted, key, gate, report);
+      // Whoever drops a table wants it filled again from the start, by every source.
+      if (!exists) await forgetState(destination, key);
+      await saveState(destination, key, next);
+    },
+  };
+}
+
+/** A slot that nobody reads makes the server keep its log for ever, so it goes when its resource does. */
+export async function releaseUnusedSlots(
+  { destination, source }: PipelineLoad,
+  schema: string,
+  options: Pick<ExtractOptions, 'settings' | 'signal'>,
+): Promise<void> {
+  if (source.kind !== 'postgres') return;
+  const capturing = source.resources.filter(capturesChanges).map(({ name }) => snakeCase(name));
+  for (const { table, source: owner, state } of await statesIn(destination, schema)) {
+    const { replication, ...fingerprints } = state.fingerprints ?? {};
+    const isRemoved = !capturing.includes(table);
+    const slots = [state.unusedSlot ?? [], (isRemoved && replication?.slot) || []].flat();
+    if (owner !== sourceName(source) || slots.length === 0) continue;
+    const { dropSlot } = await import('../ingest/cdc/slot.ts');
+    for (const slot of slots) await dropSlot(source, slot, options);
+    const next = { ...state, unusedSlot: undefined, ...(isRemoved && { fingerprints }) };
+    await saveState(destination, { schema, table, source: owner, resource: table }, next);
+  }
 }

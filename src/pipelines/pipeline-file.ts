@@ -1,8 +1,10 @@
+// Reads and checks pipeline.yml.
+
 import { readFileSync } from 'node:fs';
 import * as z from 'zod';
 import type { Settings } from '../config/settings.ts';
 import { snakeCase } from '../ingest/naming.ts';
-import { dispositionOf, type Source, sourceSchema } from '../ingest/source-config.ts';
+import { dispositionOf, resourceFaults, type Source, sourceSchema } from '../ingest/source-config.ts';
 import { describeError, TrothError } from '../support/errors.ts';
 import { formatProblem, type Problem, throwIfInvalid } from '../support/problems.ts';
 import type { YamlNode, YamlPath } from '../support/yaml/node.ts';
@@ -17,6 +19,7 @@ export function pipelineSchema() {
       .strictObject({
         kind: text(),
         path: text(),
+        url: text(),
         lock_timeout_seconds: z.number().min(0).optional(),
         memory_limit_mb: z.int().min(128).optional(),
       })
@@ -88,16 +91,15 @@ function sourceProblems(source: Source, yaml: YamlNode): Problem[] {
     const other = tables.find((name, at) => (name === table ? at < index : table.startsWith(`${name}__`)));
     const isUnsentCursor = source.kind !== 'rest_api' && resource.incremental?.param !== undefined;
     const isTable = source.kind === 'postgres' || source.kind === 'mysql';
-    const wouldDouble = isTable && !resource.incremental && !resource.load_hints?.write_disposition;
+    const wouldDouble =
+      isTable &&
+      !resource.incremental &&
+      !resource.load_hints?.write_disposition &&
+      dispositionOf(resource) === 'append';
     const faults: [key: string, message: string | false | undefined][] = [
       ['name', other !== undefined && `The table ${table} would clash with those of the resource ${other}`],
       ['name', table.startsWith('_dlt_') && 'Names that start with _dlt_ are kept for bookkeeping'],
-      [
-        'incremental',
-        resource.incremental &&
-          dispositionOf(resource) === 'replace' &&
-          'A cursor with replace would keep only the newest rows',
-      ],
+      ...resourceFaults(source.kind, resource),
       [
         'name',
         wouldDouble &&

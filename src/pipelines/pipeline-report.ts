@@ -1,4 +1,7 @@
+// What a run of a pipeline reports.
+
 import type { Run } from '../checks/run.ts';
+import { type Account, describeAccount } from '../ingest/load/account.ts';
 import { counted, formatCount } from '../report/wording.ts';
 import { TrothError } from '../support/errors.ts';
 
@@ -12,6 +15,10 @@ export interface ResourceReport {
   rows: number;
   /** Records that came, before repeats and rows already loaded were dropped. */
   received: number;
+  /** What became of each record. */
+  account: Account;
+  /** Under change data capture, the bytes of log that the slot held back when it was read. */
+  replicationLagBytes?: number | undefined;
   /** Rows written, by child table. */
   childRows: Record<string, number>;
   /** Values by `table.column`, and rows by table, that `discard` dropped. */
@@ -58,11 +65,10 @@ export class PipelineError extends TrothError {
 function describeResource(resource: ResourceReport): string[] {
   if (resource.status === 'skipped') return ['skipped (unchanged)'];
   if (resource.status === 'rolled-back') return ['not loaded'];
-  const dropped = resource.received - resource.rows - resource.quarantined;
+  const lag = resource.replicationLagBytes;
   const remarks = [
-    `loaded ${counted(resource.rows, 'row')}`,
-    dropped > 0 && `${formatCount(dropped)} repeated or loaded before`,
-    resource.quarantined > 0 && `${formatCount(resource.quarantined)} quarantined`,
+    describeAccount(resource.account),
+    lag !== undefined && `slot lag ${formatCount(lag)} bytes`,
     resource.gate && `contract ${resource.gate.result}`,
   ];
   return [

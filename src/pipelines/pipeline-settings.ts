@@ -1,6 +1,10 @@
+// A pipeline's settings, from flags, the environment and its file.
+
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Settings, SettingValues } from '../config/settings.ts';
+import type { DatabaseAddress } from '../engines/common/address.ts';
+import { parseDatabaseUrl } from '../engines/common/database-url.ts';
 import { isRemote } from '../storage/object-store.ts';
 import { TrothError } from '../support/errors.ts';
 import type { PipelineConfig } from './pipeline-file.ts';
@@ -15,7 +19,13 @@ export interface DbtSettings {
 }
 
 export interface PipelineSettings {
-  warehouse: { path: string; lockTimeoutSeconds: number; memoryLimit: number | undefined };
+  /** For PostgreSQL, `path` is its URL with no credentials. */
+  warehouse: {
+    path: string;
+    address?: DatabaseAddress | undefined;
+    lockTimeoutSeconds: number;
+    memoryLimit: number | undefined;
+  };
   storage: { location: string; endpointUrl: string | undefined; retentionDays: number };
   schemas: Record<'bronze' | 'silver' | 'gold' | 'analytics', string>;
   transformsEnabled: boolean;
@@ -29,6 +39,7 @@ export function asVariables({ warehouse, storage, schema, transform }: PipelineC
   const values = {
     WAREHOUSE_KIND: warehouse?.kind,
     WAREHOUSE_PATH: warehouse?.path,
+    WAREHOUSE_URL: warehouse?.url,
     WAREHOUSE_LOCK_TIMEOUT_SECONDS: warehouse?.lock_timeout_seconds,
     WAREHOUSE_MEMORY_LIMIT_MB: warehouse?.memory_limit_mb,
     STORAGE_KIND: storage?.kind,
@@ -55,6 +66,29 @@ function unsupported(what: string, hint: string): TrothError {
   return new TrothError('setting-unsupported', `${what} is not supported`, { hint });
 }
 
+function locateWarehouse(
+  get: (name: string) => string | undefined,
+  cwd: string,
+): { path: string; address?: DatabaseAddress } {
+  const [url, path] = [get('WAREHOUSE_URL'), get('WAREHOUSE_PATH') ?? './data/warehouse.duckdb'];
+  const kind = get('WAREHOUSE_KIND') ?? (url ? 'postgres' : 'duckdb');
+  const choices =
+    'Troth loads into a local DuckDB file (kind: duckdb, with a path) or PostgreSQL (kind: postgres, with a url).';
+  if (kind === 'postgres' || kind === 'postgresql') {
+    const { type, address } = url ? parseDatabaseUrl(url) : {};
+    if (type === 'postgres' && address?.database) {
+      return { path: `postgresql://${address.host}:${address.port}/${address.database}`, address };
+    }
+    throw new TrothError('setting-invalid', 'A PostgreSQL warehouse needs the URL of its database', {
+      hint: 'Set warehouse.url, or AXIOMATIC_WAREHOUSE_URL, to postgresql://user:password@host:5432/database.',
+    });
+  }
+  if (kind === 'motherduck' || /^(md|motherduck):/i.test(path)) throw unsupported('A MotherDuck warehouse', choices);
+  if (kind !== 'duckdb') throw unsupported(`The warehouse kind "${kind}"`, choices);
+  if (isRemote(path)) throw unsupported('A DuckDB warehouse at a URL', choices);
+  return { path: path === ':memory:' ? path : resolve(cwd, path) };
+}
+
 /** Flags over the environment over the file over the defaults. Other relative paths are taken from `cwd`. */
 export function resolveSettings(
   flags: SettingValues,
@@ -78,11 +112,6 @@ export function resolveSettings(
     return value;
   };
 
-  const [kind, path] = [get('WAREHOUSE_KIND') ?? 'duckdb', get('WAREHOUSE_PATH') ?? './data/warehouse.duckdb'];
-  const onlyDuckDb = 'Troth loads into a DuckDB file: set the warehouse kind to duckdb and its path to a local file.';
-  if (kind === 'motherduck' || /^(md|motherduck):/i.test(path)) throw unsupported('A MotherDuck warehouse', onlyDuckDb);
-  if (kind !== 'duckdb') throw unsupported(`The warehouse kind "${kind}"`, onlyDuckDb);
-  if (isRemote(path)) throw unsupported('A warehouse at a URL', onlyDuckDb);
   if ((get('TRANSFORM_BACKEND') ?? 'dbt') !== 'dbt') {
     throw unsupported(`The transform backend "${get('TRANSFORM_BACKEND')}"`, 'Use dbt.');
   }
@@ -100,7 +129,7 @@ export function resolveSettings(
   const megabytes = amount('WAREHOUSE_MEMORY_LIMIT_MB');
   return {
     warehouse: {
-      path: path === ':memory:' ? path : resolve(cwd, path),
+      ...locateWarehouse(get, cwd),
       lockTimeoutSeconds: amount('WAREHOUSE_LOCK_TIMEOUT_SECONDS') ?? 60,
       memoryLimit: megabytes ? megabytes * 2 ** 20 : undefined,
     },

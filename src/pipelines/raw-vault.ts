@@ -1,11 +1,13 @@
+// Keeps each load's payloads, so that it can be replayed.
+
 import { once } from 'node:events';
 import { constants, createWriteStream } from 'node:fs';
-import { copyFile, rm } from 'node:fs/promises';
+import { chmod, copyFile, mkdir, rm, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
 import { parseExactJson } from '../ingest/extract/exact-json.ts';
-import type { Extraction, Fingerprints } from '../ingest/extract/extraction.ts';
+import type { Changes, Extraction, Fingerprints } from '../ingest/extract/extraction.ts';
 import { linesOf } from '../ingest/extract/json-files.ts';
 import { normalise, selectRecords } from '../ingest/extract/records.ts';
 import { snakeCase } from '../ingest/naming.ts';
@@ -17,7 +19,11 @@ import type { Scratch } from '../support/scratch.ts';
 
 /** Written last, so a payload that has one is whole. Each file's `path` is a name beside it. */
 interface Manifest {
-  format: 1;
+  /** 2 where version 0.1.0 would misread it. */
+  format: 1 | 2;
+  /** Each page is a list of the records that `resource_normaliser` gave. */
+  isNormalised?: boolean;
+  changes?: Changes | undefined;
   files?: FileSet;
   fingerprints?: Fingerprints | undefined;
 }
@@ -59,8 +65,9 @@ export class RawVault {
       store: async () => {
         gzip.end();
         await written;
-        await this.#store.putFile(folder + pagesName, path);
-        await this.#store.put(folder + manifestName, JSON.stringify({ format: 1 } satisfies Manifest));
+        await this.#keep(folder + pagesName, path);
+        const isNormalised = 'resource_normaliser' in resource && resource.resource_normaliser !== undefined;
+        await this.#keepManifest(folder, isNormalised ? { format: 2, isNormalised } : { format: 1 });
       },
       discard: () => void gzip.destroy(),
     };
@@ -69,8 +76,7 @@ export class RawVault {
   async keepFiles(
     loadId: string,
     resource: Resource,
-    files: FileSet,
-    fingerprints: Fingerprints | undefined,
+    { files, fingerprints, changes }: Extract<Extraction, { kind: 'files' }>,
   ): Promise<void> {
     const folder = this.#folder(loadId, resource);
     const kept: FileSet['files'] = [];
@@ -82,11 +88,15 @@ export class RawVault {
       const isOurs = file.path.startsWith(this.#scratch.folder) || isRemote(this.#store.location);
       const path = isOurs ? file.path : this.#scratch.newPath();
       if (!isOurs) await copyFile(file.path, path, constants.COPYFILE_FICLONE);
-      await this.#store.putFile(folder + name, path);
+      await this.#keep(folder + name, path);
       kept.push({ ...file, path: name });
     }
-    const manifest: Manifest = { format: 1, files: { ...files, files: kept }, fingerprints };
-    await this.#store.put(folder + manifestName, JSON.stringify(manifest));
+    await this.#keepManifest(folder, {
+      format: changes ? 2 : 1,
+      files: { ...files, files: kept },
+      fingerprints,
+      changes,
+    });
   }
 
   /** Checks that a load is kept. `latest` is the newest. */
@@ -105,17 +115,21 @@ export class RawVault {
     const folder = this.#folder(loadId, resource);
     const text = await this.#store.get(folder + manifestName);
     if (text === undefined) return { kind: 'unchanged' };
-    const { format, files, fingerprints }: Manifest = JSON.parse(text.toString());
-    if (format !== 1) throw new TrothError('state-too-new', `The load ${loadId} was kept by a newer Troth`);
+    const { format, files, fingerprints, changes, isNormalised }: Manifest = JSON.parse(text.toString());
+    if (format > 2) throw new TrothError('state-too-new', `The load ${loadId} was kept by a newer Troth`);
     const stored = new Map((await this.#store.list(folder)).map((object) => [object.key, object]));
     const keys = (files?.files.map((file) => basename(file.path)) ?? [pagesName]).map((name) => folder + name);
     const paths = await this.#store.localPaths(
       keys.map((key) => stored.get(key) ?? { key, size: 0 }),
       this.#scratch,
     );
-    if (!files) return { kind: 'records', batches: replayPages(paths.join(), folder + pagesName, resource) };
+    if (!files)
+      return {
+        kind: 'records',
+        batches: replayPages(paths.join(), folder + pagesName, isNormalised ? { name: resource.name } : resource),
+      };
     const local = files.files.map(({ modifiedAt: _, ...file }, index) => ({ ...file, path: paths[index] ?? '' }));
-    return { kind: 'files', files: { ...files, files: local }, fingerprints };
+    return { kind: 'files', files: { ...files, files: local }, fingerprints, changes };
   }
 
   async removeOlderThan(days: number): Promise<void> {
@@ -129,6 +143,23 @@ export class RawVault {
     for (const loadId of new Set(expired.map(({ key }) => this.#loadIdOf(key)))) {
       await rm(join(this.#store.location, `${this.#prefix}${loadId}`), { recursive: true, force: true });
     }
+  }
+
+  /** On a local disk only the owner may read a payload. */
+  async #keep(key: string, path: string): Promise<void> {
+    if (!isRemote(this.#store.location)) {
+      const folder = join(this.#store.location, this.#prefix);
+      await mkdir(folder, { recursive: true });
+      await chmod(folder, 0o700);
+      await chmod(path, 0o600);
+    }
+    await this.#store.putFile(key, path);
+  }
+
+  async #keepManifest(folder: string, manifest: Manifest): Promise<void> {
+    const path = this.#scratch.newPath('.json');
+    await writeFile(path, JSON.stringify(manifest));
+    await this.#keep(folder + manifestName, path);
   }
 
   #folder(loadId: string, resource: Resource): string {

@@ -1,12 +1,16 @@
+// Runs a pipeline: loads every resource in one transaction, and then runs dbt.
+
 import type { ExtractOptions } from '../ingest/extract/extraction.ts';
+import type { Gate } from '../ingest/gate/check-load.ts';
+import { emptyAccount } from '../ingest/load/account.ts';
+import { newLoadId } from '../ingest/load/write-resource.ts';
 import { snakeCase } from '../ingest/naming.ts';
 import { type Resource, type Source, sourceName } from '../ingest/source-config.ts';
 import { openObjectStore } from '../storage/open-store.ts';
 import { describeError, TrothError } from '../support/errors.ts';
 import { Scratch } from '../support/scratch.ts';
-import type { Gate } from './contract-check/check-load.ts';
 import { runDbt } from './dbt/dbt.ts';
-import { type Load, prepareResource } from './load-resource.ts';
+import { type PipelineLoad, type PreparedResource, prepareResource, releaseUnusedSlots } from './load-resource.ts';
 import type { PipelineEvent } from './pipeline-report.ts';
 import { PipelineError, type PipelineReport, type ResourceReport } from './pipeline-report.ts';
 import { dbtToRun, type PipelineSettings } from './pipeline-settings.ts';
@@ -23,16 +27,18 @@ const brokenPromises = new Set([
   'key-null',
   'key-invalid',
   'cursor-null',
+  'source-empty',
   'dbt-failed',
 ]);
 
-function newLoadId(): string {
-  return `${(Date.now() / 1000).toFixed(3)}${String(process.hrtime.bigint() / 1000n).slice(-3)}`;
-}
-
-function warehouseOptions({ warehouse }: PipelineSettings, { signal, onEvent }: Options): WarehouseOptions {
+function warehouseOptions({ warehouse, schemas }: PipelineSettings, { signal, onEvent }: Options): WarehouseOptions {
   const message = `Waiting for ${warehouse.path}, which is in use`;
-  return { ...warehouse, signal, onWait: () => onEvent?.({ type: 'log', level: 'info', message }) };
+  return {
+    ...warehouse,
+    schema: schemas.bronze,
+    signal,
+    onWait: () => onEvent?.({ type: 'log', level: 'info', message }),
+  };
 }
 
 function aboutResource(resource: Resource, error: unknown): TrothError {
@@ -66,14 +72,23 @@ async function loadSource(
 
   const gates = new Map<Resource, Gate>();
   for (const resource of source.resources.filter(({ contract }) => contract)) {
-    const { openGate } = await import('./contract-check/check-load.ts');
+    const { openGate } = await import('../ingest/gate/check-load.ts');
     gates.set(resource, await openGate(resource, { ...options, scratch }));
   }
-  await withWarehouse(warehouseOptions(settings, options), async (sql) => {
+  const steps: PreparedResource[] = [];
+  await withWarehouse(warehouseOptions(settings, options), async (sql, destination) => {
     report.loadId = replayed ?? newLoadId();
-    const mode = replayed ? 'replay' : options.forceReload ? 'reload' : 'usual';
-    const load: Load = { sql, source, loadId: report.loadId, vault, mode, keepsPayloads: retentionDays > 0 };
-    const writes: (() => Promise<void>)[] = [];
+    const load: PipelineLoad = {
+      sql,
+      destination,
+      source,
+      warehouse: settings.warehouse.path,
+      loadId: report.loadId,
+      vault,
+      isReplay: replayed !== undefined,
+      forceReload: options.forceReload ?? false,
+      keepsPayloads: retentionDays > 0 && replayed === undefined,
+    };
     for (const resource of source.resources) {
       const key = { schema, table: snakeCase(resource.name), source: report.source, resource: resource.name };
       const entry: ResourceReport = {
@@ -82,6 +97,7 @@ async function loadSource(
         status: 'skipped',
         rows: 0,
         received: 0,
+        account: emptyAccount(),
         childRows: {},
         discarded: {},
         quarantined: 0,
@@ -92,23 +108,31 @@ async function loadSource(
       log('info', `Reading ${resource.name}`);
       const blame = (error: unknown): Promise<never> =>
         Promise.reject(signal?.aborted ? error : aboutResource(resource, error));
-      const write = await prepareResource(load, resource, key, gates.get(resource), entry, {
+      const prepared = await prepareResource(load, resource, key, gates.get(resource), entry, {
         ...options,
         scratch,
         onProgress,
       }).catch(blame);
-      writes.push(() => write().catch(blame));
+      steps.push({ ...prepared, write: () => prepared.write().catch(blame) });
     }
     log('info', `Loading into ${settings.warehouse.path}`);
-    await sql.run('BEGIN');
-    await createStateTables(sql, schema);
-    for (const write of writes) await write();
+    await destination.run('BEGIN');
+    await createStateTables(destination, schema);
+    for (const { write } of steps) await write();
     if (report.resources.some(({ status }) => status === 'loaded'))
-      await recordLoad(sql, schema, report.source, report.loadId);
-    await sql.run('COMMIT');
-  }).catch((error) => {
+      await recordLoad(destination, schema, report.source, report.loadId);
+    await destination.run('COMMIT');
+    // The load is committed, and the next run makes up for either.
+    for (const step of [
+      ...steps.map(({ acknowledge }) => acknowledge),
+      () => releaseUnusedSlots(load, schema, options),
+    ]) {
+      await step().catch((error) => log('warning', `A replication slot was not moved on: ${describeError(error)}`));
+    }
+  }).catch(async (error) => {
+    for (const { abandon } of steps) await abandon().catch(() => {});
     for (const entry of report.resources.filter(({ status }) => status === 'loaded')) {
-      Object.assign(entry, { status: 'rolled-back', rows: 0, childRows: {}, quarantined: 0 });
+      Object.assign(entry, { status: 'rolled-back', rows: 0, childRows: {}, quarantined: 0, account: emptyAccount() });
     }
     throw error;
   });
@@ -163,7 +187,7 @@ export async function runPipeline(
 }
 
 export interface PipelineRunOptions {
-  /** Ignores cursors and loads files that have not changed. */
+  /** Ignores cursors and loads files that have not changed. With `replay`, lets old values replace newer ones. */
   forceReload?: boolean | undefined;
   skipTransforms?: boolean | undefined;
   /** A load id, or `latest`, whose kept payloads stand in for the source. */

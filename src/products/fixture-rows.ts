@@ -66,11 +66,9 @@ async function asInput(
 ): Promise<Map<string, string>> {
   const resource = { name: 'fixture', path };
   const options = { settings: new Settings(), scratch: database.scratch, baseFolders: [] };
-  const { files, children } = await pull({ kind: 'file', resources: [resource] }, resource, options);
-  if (!files) return new Map();
+  const { files, tables = new Map() } = await pull({ kind: 'file', resources: [resource] }, resource, options);
+  if (!files)
+    return new Map([...tables].map(([name, file]) => [name.slice(resource.name.length), parquetRelation(file).query]));
   const named = { ...files, files: files.files.map((file) => ({ ...file, name: label })) };
-  const queries = new Map([['', (await fileRelation(database, named, { columns, showsValues: true })).query]]);
-  for (const [suffix, child] of Object.entries(children))
-    queries.set(`__${suffix}`, (await fileRelation(database, child)).query);
-  return queries;
+  return new Map([['', (await fileRelation(database, named, { columns, showsValues: true })).query]]);
 }

@@ -1,6 +1,7 @@
 import { DeltaTable } from '../formats/delta/delta-table.ts';
 import { tableQuery } from '../formats/delta/snapshot-files.ts';
 import type { Snapshot } from '../formats/delta/table-state.ts';
+import type { Account } from '../ingest/load/account.ts';
 import type { StoreAccess } from '../storage/data-file.ts';
 import type { PartitionValues } from '../storage/hive-partitions.ts';
 import type { Scratch } from '../support/scratch.ts';
@@ -34,6 +35,10 @@ export interface InputRead {
   through?: string;
   connection?: string;
   cursor?: string;
+  /** What became of the rows that a connector extracted, where it adds them to those of earlier runs. */
+  account?: Account;
+  /** Under change data capture, the bytes of log that the slot held back when it was read. */
+  replicationLagBytes?: number;
   /** Set when the input was unavailable, and older rows or none stood in for it. */
   standIn?: 'cached' | 'empty';
 }

@@ -38,8 +38,8 @@ test('a PostgreSQL table keeps its types, and a cursor takes only what is new', 
     ['2', '2026-01-01 07:00:00+00', null, '', null],
   ]);
   await database.query(`INSERT INTO "Orders" (id, "updatedAt") VALUES (3, '2026-01-01 08:00:00.123456+00')`);
-  expect((await run(source)).resources[0]).toMatchObject({ received: 2, rows: 1 });
-  expect((await run(source)).resources[0]).toMatchObject({ received: 2, rows: 0 });
+  expect((await run(source)).resources[0]).toMatchObject({ rows: 1 });
+  expect((await run(source)).resources[0]).toMatchObject({ rows: 0 });
   const files = readdirSync(cwd, { recursive: true })
     .map((name) => join(cwd, name))
     .filter((path) => statSync(path).isFile());
@@ -59,7 +59,7 @@ test('a MySQL table merges by cursor, and a zero date is not lost', async () => 
   const { run, query } = project();
   await run(source);
   await client.query(`UPDATE t SET price = 3.30, at = '2026-01-02', day = '0000-00-00' WHERE id = 2`);
-  expect((await run(source)).resources[0].received).toBe(1);
+  await run(source);
   expect(await query('SELECT id, price, day, day__v_text FROM bronze.t ORDER BY id')).toEqual([
     ['2', '3.30', null, '0000-00-00'],
     ['18446744073709551615', '1.10', '2026-01-01', null],

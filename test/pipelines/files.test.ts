@@ -169,17 +169,19 @@ const pullFrom = (cwd, resource, options = {}) =>
     ...options,
   });
 
-test('a pull widens types, and its cursor holds back what it gave before', async () => {
-  const cwd = folderWith({ 'a.json': '[{"n": 1, "unitPrice": 10}, {"n": 2, "unitPrice": 10.5}]' });
-  const resource = { name: 't', path: 'a.json', incremental: { cursor_field: 'n' } };
-  const { files, cursor } = await pullFrom(cwd, resource);
+test('a pull widens types, and its state holds back what it gave before', async () => {
+  const cwd = folderWith({ 'a.json': '[{"n": 1, "unitPrice": 10}]' });
+  const resource = { name: 't', path: '*.json', incremental: { cursor_field: 'n' } };
+  const first = await pullFrom(cwd, resource, { kept: { tables: new Map(), state: {} } });
+  writeFileSync(join(cwd, 'b.json'), '[{"n": 2, "unitPrice": 10.5}]');
+  const second = await pullFrom(cwd, resource, { kept: first });
   const database = await DuckDb.open();
-  expect(await database.rows(`FROM '${files.files[0].path}'`)).toEqual([
+  expect(await database.rows(`FROM '${second.tables.get('t')}'`)).toEqual([
     { n: '1', unitPrice: 10 },
     { n: '2', unitPrice: 10.5 },
   ]);
   database.close();
-  expect(await pullFrom(cwd, resource, { cursor })).toEqual({ files: undefined, children: {}, cursor });
+  expect((await pullFrom(cwd, resource, { kept: second })).tables).toBeUndefined();
 });
 
 test('a confined pull reads nothing outside its folder', async () => {
@@ -233,20 +235,11 @@ test('replaying a failed load does not append files that a later run loaded', as
   expect(await query('SELECT id FROM bronze.t')).toEqual([['1']]);
 });
 
-test('a pull of new files gives only the new rows of one that has grown', async () => {
-  const cwd = folderWith({ 'a.csv': 'id\n1\n' });
-  const resource = { name: 't', path: 'a.csv' };
-  const { cursor } = await pullFrom(cwd, resource, { newFilesOnly: true });
-  appendFileSync(join(cwd, 'a.csv'), '2\n');
-  const { files } = await pullFrom(cwd, resource, { newFilesOnly: true, cursor });
-  expect(readFileSync(files.files[0].path, 'utf8').replaceAll('"', '')).toBe('id\n2\n');
-});
-
-test('appending a whole list again warns, unless append was asked for', async () => {
+test('a list that comes again is not appended again, unless append was asked for', async () => {
   const { load } = project();
-  expect((await load([{ id: 1 }])).warnings).toEqual([]);
-  expect((await load([{ id: 1 }])).warnings).toEqual([expect.stringContaining('is appended whole')]);
-  expect((await load([{ id: 1 }], { load_hints: { write_disposition: 'append' } })).warnings).toEqual([]);
+  await load([{ id: 1 }]);
+  expect((await load([{ id: 1 }, { id: 2 }])).account).toMatchObject({ extracted: 2, loaded: 1, alreadyLoaded: 1 });
+  expect((await load([{ id: 1 }], { load_hints: { write_disposition: 'append' } })).rows).toBe(1);
 });
 
 test.each(['{"message": "Slow down"}', '<?xml version="1.0"?><Error/>'])('%s does not replace a CSV', async (reply) => {

@@ -85,7 +85,7 @@ test('append keeps every arrival, and an empty source under replace empties ever
   const { load, query } = project();
   const counts = 'SELECT (SELECT count(*)::INT FROM bronze.t), (SELECT count(*)::INT FROM bronze.t__l)';
   await load([{ l: [1] }, { l: [1] }]);
-  await load([{ l: [1] }]);
+  await load([{ l: [1] }], { load_hints: { write_disposition: 'append' } });
   expect(await query(counts)).toEqual([[3, 3]]);
   await load([], { load_hints: { write_disposition: 'replace' } });
   expect(await query(counts)).toEqual([[0, 0]]);

@@ -52,6 +52,48 @@ describe('paging', () => {
     expect(await read(await serve(({ query }) => reply(query)), { pagination })).toEqual(all);
   });
 
+  test('a cursor may be in a header, and one that is elsewhere is not passed over', async () => {
+    const api = await serve(({ query: { cursor = 0 } }, response) => {
+      if (cursor < 6) response.setHeader('NextPageToken', +cursor + 3);
+      return from(+cursor);
+    });
+    expect(await read(api, { pagination: { type: 'cursor', cursor_path: 'NextPageToken' } })).toEqual(all);
+    await expect(read(api, { pagination: { type: 'cursor', cursor_path: 'c' } })).rejects.toThrow('"nextpagetoken"');
+    const marked = await serve(() => ({ data: from(0), scroll_id: 'abc' }));
+    await expect(read(marked, { pagination: { type: 'cursor', cursor_path: 'c' } })).rejects.toThrow('nothing at "c"');
+  });
+
+  test.each([1, 3])('offsets may start at 1, with pages of %i', async (size) => {
+    const api = await serve(({ query }) => ({
+      data: all.slice(Math.max(0, query.offset - 1)).slice(0, size),
+      total: 7,
+    }));
+    expect(await read(api, { pagination: { type: 'offset' } })).toEqual(all);
+    expect(await read(api, { pagination: { type: 'offset', start: 1 } })).toEqual(all);
+  });
+
+  test('two equal records across a page break are both read', async () => {
+    const list = [1, 2, 2, 3].map((n) => ({ n }));
+    const api = await serve(({ query }) => list.slice(+query.offset, +query.offset + 2));
+    expect(await read(api, { pagination: { type: 'offset' } })).toEqual(list);
+  });
+
+  test('a token named offset is followed, and is a sign of more', async () => {
+    const api = await serve(({ query: { offset = 'itr0' } }) => {
+      const start = Number(offset.slice(3)) || 0;
+      return { data: from(start), offset: start < 6 ? `itr${start + 3}` : undefined };
+    });
+    expect(await read(api, { pagination: { type: 'offset' } })).toEqual(all);
+    expect(await read(api, { pagination: { type: 'cursor', cursor_path: 'offset' } })).toEqual(all);
+    await expect(read(api)).rejects.toThrow('"offset" says');
+  });
+
+  test('a record that comes twice does not make up for one that never came', async () => {
+    const pages = [from(0), [all[2], all[4], all[5]], [all[6]]];
+    const api = await serve(({ query }) => ({ data: pages[query.page - 1] ?? [], total: 7 }));
+    await expect(read(api, { pagination: { type: 'page' } })).rejects.toThrow('only 6 different records');
+  });
+
   test('a Link header is followed by default', async () => {
     const api = await serve(({ query: { o = 0 } }, response) => {
       response.setHeader('link', `</t?a=1,2>; rel="first"${o < 6 ? `, </t?o=${+o + 3}>; title="x"; rel=next` : ''}`);

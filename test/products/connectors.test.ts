@@ -66,7 +66,9 @@ test('an incremental API input keeps earlier rows, and its cursor moves only wit
 });
 
 test('an incremental folder adds each new file once', async () => {
-  const site = new Site({ items: copy('drop', { ingestion_strategy: 'incremental' }) });
+  const site = new Site({
+    items: copy('drop', { ingestion_strategy: 'incremental', columns: [{ name: 'id', type: 'integer' }, value] }),
+  });
   const early = site.write('drop/a.csv', 'id,value\n1,1\n');
   await site.connect('drop', 'file', { path: join(site.folder, 'drop') });
   await site.deploy('items');
@@ -79,6 +81,12 @@ test('an incremental folder adds each new file once', async () => {
     [1, 1],
     [2, 2],
   ]);
+  site.write('drop/c.csv', 'id,amount\n3,3\n');
+  expect((await site.run('items')).code).toBe('field-missing');
+  await site.connect('drop', 'file', { path: site.write('other.csv', 'id,value\n2,2\n4,4\n') });
+  expect((await site.run('items')).reason).toContain('troth reset items --input raw');
+  await site.publish('items', { forceReload: true });
+  expect((await rows(site)).flat()).toEqual([1, 1, 2, 2, 4, 4]);
 });
 
 test('snapshot_diff gives the changes since the last publish', async () => {
@@ -99,6 +107,8 @@ test('snapshot_diff gives the changes since the last publish', async () => {
     [3, 'delete'],
     [4, 'insert'],
   ]);
+  await site.source('a.csv', 'id,value\n');
+  expect((await site.run('items')).reason).toContain('raw still has rows');
 });
 
 test('use_cached stands in for a source that is gone', async () => {

@@ -145,7 +145,7 @@ const cases: [string, string, Spec, Spec, Spec?][] = [
     'connector-inputs',
     'inputs.yaml',
     { inputs: [connector('c')] },
-    { inputs: [connector('c', { ingestion_strategy: 'cdc' })] },
+    { inputs: [connector('c', { ingestion_strategy: 'stream' })] },
   ],
   ['compute', 'compute.yaml', { compute: { mode: 'transform' } }, { compute: { mode: 'train' } }],
   [

@@ -7,7 +7,12 @@ const host = '127.0.0.1';
 
 /** Where the test servers listen, and their test credentials. */
 export const servers = {
-  postgres: { host, port: 15432, user: 'postgres', password: 'troth-test-password' },
+  postgres: {
+    host,
+    port: Number(process.env.TROTH_TEST_POSTGRES_PORT ?? 15432),
+    user: 'postgres',
+    password: 'troth-test-password',
+  },
   mariadb: { host, port: 13306, user: 'troth', password: 'troth-test-password' },
   mysql: { host, port: 13307, user: 'troth', password: 'troth-test-password' },
   valkey: { host, port: 16379, url: `redis://${host}:16379` },

@@ -36,7 +36,7 @@ const asText = {
   getTypeParser: (type: number) => (text: string) => (type === booleanType ? String(text === 't') : text),
 };
 
-async function signIn(address: DatabaseAddress, product: string): Promise<pg.Client> {
+export async function signIn(address: DatabaseAddress, product: string): Promise<pg.Client> {
   const tls = tlsFor(address);
   const attempt = async (ssl: pg.ClientConfig['ssl']): Promise<pg.Client> => {
     const { host, port, database, user, password } = address;
@@ -71,7 +71,7 @@ async function signIn(address: DatabaseAddress, product: string): Promise<pg.Cli
 }
 
 /** The protocol's own cancel message needs no login, so it works through poolers and at the connection limit. */
-function requestCancel(client: pg.Client, { host, port }: DatabaseAddress): Promise<void> {
+export function requestCancel(client: pg.Client, { host, port }: DatabaseAddress): Promise<void> {
   const { processID, secretKey } = client as unknown as { processID: number; secretKey: number };
   const message = Buffer.alloc(16);
   for (const [index, word] of [16, 80877102, processID, secretKey].entries()) message.writeInt32BE(word, index * 4);

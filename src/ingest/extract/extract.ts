@@ -1,4 +1,6 @@
-import type { FileSource, HttpFileSource, Resource, Source } from '../source-config.ts';
+// Chooses the extractor for a kind of source.
+
+import { capturesChanges, type FileSource, type HttpFileSource, type Resource, type Source } from '../source-config.ts';
 import { readDatabase } from './database.ts';
 import type { Extraction, ExtractRequest } from './extraction.ts';
 import { readFiles } from './files.ts';
@@ -17,6 +19,8 @@ export async function extract(source: Source, resource: Resource, request: Extra
       return readFiles(source, resource as FileSource['resources'][number], request);
     case 'postgres':
     case 'mysql':
-      return readDatabase(source, resource, request);
+      return capturesChanges(resource)
+        ? (await import('../cdc/read-changes.ts')).readChanges(source, resource, request)
+        : readDatabase(source, resource, request);
   }
 }

@@ -1,10 +1,12 @@
+// Reads a REST resource, page by page.
+
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { TrothError } from '../../support/errors.ts';
 import { isRecord } from '../../support/records.ts';
 import { encodingsOf } from '../../support/secrets.ts';
 import type { PageRequest, RestApiSource, RestResource, SourceRecord } from '../source-config.ts';
-import { parseExactJson } from './exact-json.ts';
-import type { Extraction, ExtractRequest, Fingerprints } from './extraction.ts';
+import { parseExactJson, stringifyExactJson } from './exact-json.ts';
+import { assertSameOrigin, type Extraction, type ExtractRequest, type Fingerprints } from './extraction.ts';
 import { asTexts, HttpClient, parseUrl, type Reply, shownUrl } from './http-client.ts';
 import { type Page, Pager } from './paging.ts';
 import { normalise, selectRecords } from './records.ts';
@@ -72,7 +74,11 @@ function firstRequest(source: RestApiSource, resource: RestResource, start: stri
 }
 
 export function readRestApi(source: RestApiSource, resource: RestResource, request: ExtractRequest): Extraction {
-  const fingerprints = { isList: request.known?.isList };
+  const origin = shownUrl(
+    parseUrl(source.base_url || new URL('/', firstRequest(source, resource, undefined).url).href),
+  ).replace(/\/+$/, '');
+  assertSameOrigin(request, origin);
+  const fingerprints = { isList: request.known?.isList, origin };
   return { kind: 'records', batches: readPages(source, resource, request, fingerprints), fingerprints };
 }
 
@@ -115,13 +121,17 @@ async function* readPages(
     for (let coming: ReturnType<typeof fetchPage> | undefined = fetchPage(first); coming; ) {
       const page: Page & { text: string } = await coming;
       assertStillList(page, seen);
-      const next = pager.next(page);
+      const { next, isKept } = pager.read(page);
       // The API works on the next page while this one is staged. Its failure is thrown when it is awaited.
       coming = next && fetchPage(next);
       coming?.catch(() => {});
       await nextTurn();
-      if (page.text) await keepPage?.(withoutSecrets(page.text));
-      yield normalise(page.records, resource.resource_normaliser);
+      if (!isKept) continue;
+      const records = normalise(page.records, resource.resource_normaliser);
+      // What a normaliser strips must not be kept either.
+      if (page.text)
+        await keepPage?.(withoutSecrets(resource.resource_normaliser ? stringifyExactJson(records) : page.text));
+      yield records;
     }
   } finally {
     stop.abort();

@@ -1,3 +1,5 @@
+// SQL that moves a value from one type to another without changing what it says.
+
 import { quoteText } from '../../support/sql-text.ts';
 import type { SqlSession } from '../sql-session.ts';
 import type { Field, Part } from './staged.ts';
@@ -103,4 +105,18 @@ export async function commonTypes(sql: SqlSession, relation: string, fields: Fie
   });
   const misfits = conditions.some((condition) => condition !== 'false') ? await sql.count(relation, conditions) : [];
   return candidates.map((type, index) => (misfits[index] ? 'VARCHAR' : type));
+}
+
+/** SQL for whether a field's text has digits below the microsecond, which a timestamp would lose. */
+export function hasNanoseconds({ parts }: Field): string {
+  const texts = parts.filter(({ type }) => type === 'VARCHAR');
+  return texts.map(({ column }) => `regexp_matches(${column}, '\\.\\d{6}0*[1-9]')`).join(' OR ') || 'false';
+}
+
+/** As `commonTypes`, but two values that differ in any digit stay apart. */
+export async function keyTypes(sql: SqlSession, relation: string, fields: Field[]): Promise<string[]> {
+  const types = await commonTypes(sql, relation, fields);
+  if (!types.includes(timestampType)) return types;
+  const tooFine = await sql.count(relation, fields.map(hasNanoseconds));
+  return types.map((type, index) => (type === timestampType && tooFine[index] ? 'VARCHAR' : type));
 }

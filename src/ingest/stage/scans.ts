@@ -39,6 +39,7 @@ export async function scanParquet(sql: SqlSession, file: DataFile): Promise<Scan
 export async function scanCsv(sql: SqlSession, file: DataFile, resource: FileResource): Promise<Scan> {
   const keys = {
     delimiter: resource.delimiter,
+    quote: resource.quote,
     encoding: resource.encoding,
     skipRows: resource.skip_rows,
   };

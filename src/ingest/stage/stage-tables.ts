@@ -1,16 +1,17 @@
 import { translateFailure } from '../../formats/table/failures.ts';
 import type { DataFile, FileSet } from '../../storage/data-file.ts';
 import { quoteText } from '../../support/sql-text.ts';
-import type { ExtractOptions } from '../extract/extraction.ts';
+import { type ExtractOptions, logColumns } from '../extract/extraction.ts';
 import type { FileResource } from '../source-config.ts';
 import type { SqlSession } from '../sql-session.ts';
 import { looksLikeTimestamp } from './convert.ts';
 import { type Scan, scanCsv, scanParquet, withPartition } from './scans.ts';
-import type { Field, Staged } from './staged.ts';
+import { type Field, noneDropped, type Staged } from './staged.ts';
 
 /** Empty values are left out, so that a row keeps its hash when the source gains a column. */
 function contentHash(columns: Scan['columns']): string {
   const content = columns
+    .filter(({ path }) => !logColumns.includes(path.join()))
     .toSorted((a, b) => (a.path.join() < b.path.join() ? -1 : 1))
     .map(({ path, value }) => `${quoteText(`\u001e${path.join('.')}=`)} || nullif(CAST(${value} AS VARCHAR), '')`);
   return `md5(concat(${content.join(', ')}))`;
@@ -79,6 +80,7 @@ export async function stageTables(
     origin,
     received: rows,
     rows,
+    dropped: noneDropped(),
     notes,
   };
 }

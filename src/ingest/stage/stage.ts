@@ -1,22 +1,14 @@
-import { createReadStream, createWriteStream } from 'node:fs';
-import { basename } from 'node:path';
-import { pipeline } from 'node:stream/promises';
-import type { DataFile, FileSet } from '../../storage/data-file.ts';
+// Puts an extraction into temporary tables.
+
 import type { Extraction, ExtractOptions } from '../extract/extraction.ts';
+import { logColumns } from '../extract/extraction.ts';
 import { readJsonFiles } from '../extract/json-files.ts';
-import { dispositionOf, primaryKeyOf, type Resource, type SourceRecord } from '../source-config.ts';
+import type { Resource, SourceRecord } from '../source-config.ts';
 import type { SqlSession } from '../sql-session.ts';
-import { commonTypes, fieldAs } from './convert.ts';
+import { fieldAs, timestampType } from './convert.ts';
 import { Flattener } from './flatten.ts';
 import { stageTables } from './stage-tables.ts';
-import { dropSeenRows, type Extras, findField, hasValue, type Staged, type StagedTable } from './staged.ts';
-
-/** A merge can take a row twice. An append has to recognise the rows that it already has. */
-export function tracksRows(resource: Resource): boolean {
-  return (
-    dispositionOf(resource) !== 'merge' && (resource.incremental !== undefined || primaryKeyOf(resource).length > 0)
-  );
-}
+import { type Extras, noneDropped, type Staged, type StagedTable } from './staged.ts';
 
 async function stageRecords(
   sql: SqlSession,
@@ -35,69 +27,32 @@ async function stageRecords(
   const [root, ...children] = flattener.finish() as [StagedTable, ...StagedTable[]];
   await sql.makeRoomFor([root, ...children].flatMap(({ fields }) => fields).length);
   root.relation = await sql.materialise(root.relation);
-  return { root, children, origin: 'records', received: rows, rows, notes: [] };
+  return { root, children, origin: 'records', received: rows, rows, dropped: noneDropped(), notes: [] };
 }
 
-/** Under `merge` the last arrival of a key wins. Otherwise only a keyed row that came twice unchanged is dropped. */
-async function dropRepeats(sql: SqlSession, staged: Staged, resource: Resource): Promise<void> {
-  const { relation } = staged.root;
-  const names = primaryKeyOf(resource);
-  const fields = names.flatMap((name) => findField(staged.root, name) ?? []);
-  if (names.length === 0 || fields.length < names.length) return;
-  const types = await commonTypes(sql, relation, fields);
-  const key = tracksRows(resource)
-    ? ['_hash']
-    : fields.map((field, index) => fieldAs(field, types[index] ?? 'VARCHAR'));
-  const hasKey = fields.map(hasValue).join(' AND ');
-  staged.rows -= await sql.run(
-    `DELETE FROM ${relation} WHERE ${hasKey} AND _row NOT IN (SELECT max(_row) FROM ${relation} GROUP BY ${key.join(', ')})`,
-  );
+/** A change log's own columns are not part of its rows. */
+function setLogApart(staged: Staged): void {
+  const { root } = staged;
+  const [isDelete, committedAt] = logColumns.map((name) => root.fields.find(({ path }) => path[0] === name));
+  if (!isDelete || !committedAt) return;
+  staged.log = { isDelete: fieldAs(isDelete, 'BOOLEAN'), committedAt: fieldAs(committedAt, timestampType) };
+  root.fields = root.fields.filter((field) => field !== isDelete && field !== committedAt);
 }
 
-async function stageFiles(
+export async function stage(
   sql: SqlSession,
-  files: FileSet,
+  extraction: Exclude<Extraction, { kind: 'unchanged' }>,
   resource: Resource,
   extras: Extras,
   options: ExtractOptions,
 ): Promise<Staged> {
+  if (extraction.kind === 'records') return stageRecords(sql, extraction.batches, extras, options);
+  const { files } = extraction;
   const staged =
     files.format === 'json'
       ? await stageRecords(sql, readJsonFiles(files.files, resource), extras, options)
       : await stageTables(sql, files, resource, extras.hash, options);
   staged.notes.push(...files.notes);
-  return staged;
-}
-
-/** Copies of files that have grown, as they were when last loaded. */
-async function earlierVersions(loadedBytes: Map<DataFile, number>, { scratch }: ExtractOptions): Promise<DataFile[]> {
-  const copies: DataFile[] = [];
-  for (const [file, size] of loadedBytes) {
-    const path = scratch.newPath(`-${basename(file.path)}`);
-    await pipeline(createReadStream(file.path, { end: size - 1 }), createWriteStream(path));
-    copies.push({ ...file, path, size });
-  }
-  return copies;
-}
-
-/** Puts what was extracted into temporary tables. */
-export async function stage(
-  sql: SqlSession,
-  extraction: Exclude<Extraction, { kind: 'unchanged' }>,
-  resource: Resource,
-  options: ExtractOptions,
-): Promise<Staged> {
-  const grown = extraction.kind === 'files' && extraction.loadedBytes?.size ? extraction.loadedBytes : undefined;
-  const extras = { hash: tracksRows(resource) || grown !== undefined, json: resource.contract !== undefined };
-  const staged =
-    extraction.kind === 'records'
-      ? await stageRecords(sql, extraction.batches, extras, options)
-      : await stageFiles(sql, extraction.files, resource, extras, options);
-  if (grown && extraction.kind === 'files') {
-    const files = { ...extraction.files, files: await earlierVersions(grown, options) };
-    const earlier = await stageFiles(sql, files, resource, extras, { ...options, onProgress: undefined });
-    await dropSeenRows(sql, staged, earlier.root.relation);
-  }
-  await dropRepeats(sql, staged, resource);
+  if (extraction.changes) setLogApart(staged);
   return staged;
 }

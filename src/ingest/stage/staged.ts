@@ -1,3 +1,5 @@
+// Extracted rows in temporary tables, and the count of those that have left them.
+
 import { TrothError } from '../../support/errors.ts';
 import { didYouMean } from '../../support/suggest.ts';
 import { flatName } from '../naming.ts';
@@ -40,6 +42,17 @@ export interface Extras {
   json: boolean;
 }
 
+/** Why an extracted row is not written. */
+export type DropReason = 'replaced' | 'quarantined' | 'alreadyLoaded' | 'deleted' | 'beforeStart';
+
+export const noneDropped = (): Record<DropReason, number> => ({
+  replaced: 0,
+  quarantined: 0,
+  alreadyLoaded: 0,
+  deleted: 0,
+  beforeStart: 0,
+});
+
 export interface Staged {
   /** Its relation is a temporary table. */
   root: StagedTable;
@@ -50,6 +63,9 @@ export interface Staged {
   received: number;
   /** How many are left. */
   rows: number;
+  dropped: Record<DropReason, number>;
+  /** For rows from a change log: the columns of `root` that say whether each is a delete, and when it was committed. */
+  log?: { isDelete: string; committedAt: string } | undefined;
   notes: string[];
 }
 
@@ -59,12 +75,23 @@ export function liveRows(staged: Staged, table: StagedTable): string {
   return `(SELECT * FROM ${table.relation} WHERE _root IN (SELECT _row FROM ${staged.root.relation}))`;
 }
 
-/** Drops the rows whose `_hash` is in the relation `seen`. A row that came twice before and three times now is new once. */
-export async function dropSeenRows(sql: SqlSession, staged: Staged, seen: string): Promise<void> {
-  const { relation } = staged.root;
-  staged.rows -= await sql.run(`DELETE FROM ${relation} WHERE _row IN (
-    SELECT _row FROM ${relation} JOIN (SELECT _hash, count(*) AS times FROM ${seen} GROUP BY _hash) USING (_hash)
-    QUALIFY row_number() OVER (PARTITION BY _hash ORDER BY _row) <= times)`);
+/** The only way in which a row leaves the stage unwritten. Resolves to how many met the condition. */
+export async function dropRows(
+  sql: SqlSession,
+  staged: Staged,
+  reason: DropReason,
+  condition: string,
+): Promise<number> {
+  const count = await sql.run(`DELETE FROM ${staged.root.relation} WHERE ${condition}`);
+  staged.rows -= count;
+  staged.dropped[reason] += count;
+  return count;
+}
+
+/** Holds for the rows whose `_hash` is in the relation `seen`. A row that came twice before and three times now is new once. */
+export function isAmong(rows: string, seen: string): string {
+  return `_row IN (SELECT _row FROM ${rows} JOIN (SELECT _hash, count(*) AS times FROM ${seen} GROUP BY _hash) USING (_hash)
+    QUALIFY row_number() OVER (PARTITION BY _hash ORDER BY _row) <= times)`;
 }
 
 /** A field by its name in the source (`customer.userId`) or in the warehouse (`customer__user_id`). */

@@ -1,3 +1,5 @@
+// Runs dbt on the warehouse that was just loaded.
+
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { stripVTControlCharacters } from 'node:util';
@@ -25,6 +27,8 @@ function environmentFor(
   settings: Settings,
 ): Record<string, string | undefined> {
   const inherited = settings.names().filter((name) => allowedNames.test(name));
+  const { address } = warehouse;
+  const kind = address ? 'postgres' : 'duckdb';
   return {
     PATH: process.env.PATH,
     ...Object.fromEntries(inherited.map((name) => [name, settings.get(name) ?? ''])),
@@ -32,10 +36,19 @@ function environmentFor(
       Object.entries(schemas).map(([layer, name]) => [`AXIOMATIC_SCHEMA_${layer.toUpperCase()}`, name]),
     ),
     AXIOMATIC_WAREHOUSE_SCHEMA: schemas.bronze,
-    AXIOMATIC_WAREHOUSE_KIND: 'duckdb',
+    AXIOMATIC_WAREHOUSE_KIND: kind,
     AXIOMATIC_WAREHOUSE_PATH: warehouse.path,
-    AXIOMATIC_DBT_ADAPTER_PACKAGE: 'dbt-duckdb',
-    AXIOMATIC_DBT_EXPECTED_PROFILE_TYPE: 'duckdb',
+    AXIOMATIC_DBT_ADAPTER_PACKAGE: `dbt-${kind}`,
+    AXIOMATIC_DBT_EXPECTED_PROFILE_TYPE: kind,
+    ...(address && {
+      AXIOMATIC_WAREHOUSE_HOST: address.host,
+      AXIOMATIC_WAREHOUSE_PORT: String(address.port),
+      AXIOMATIC_WAREHOUSE_DATABASE: address.database,
+      AXIOMATIC_WAREHOUSE_USER: address.user ?? '',
+      AXIOMATIC_WAREHOUSE_SSLMODE: address.tls?.sslmode ?? 'prefer',
+      // dbt keeps a variable with this prefix out of its logs and compiled files.
+      DBT_ENV_SECRET_WAREHOUSE_PASSWORD: address.password ?? settings.get('PGPASSWORD') ?? '',
+    }),
   };
 }
 
@@ -113,7 +126,7 @@ export async function runDbt(
     }
     if (exitCode === undefined) {
       throw new TrothError('dbt-unavailable', 'The data is loaded, but dbt is not installed', {
-        hint: 'Install it with pip install dbt-duckdb, or pass --skip-transforms.',
+        hint: `Install it with pip install ${env.AXIOMATIC_DBT_ADAPTER_PACKAGE}, or pass --skip-transforms.`,
       });
     }
     if (exitCode !== 0) break;

@@ -1,5 +1,8 @@
+// Writes a dbt staging model for each loaded table.
+
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { childTablesOf, type Destination } from '../../ingest/load/destination.ts';
 import { firstFreeName, snakeCase } from '../../ingest/naming.ts';
 import type { SqlSession } from '../../ingest/sql-session.ts';
 import { coalesce, convert, timestampType } from '../../ingest/stage/convert.ts';
@@ -7,7 +10,7 @@ import { TrothError } from '../../support/errors.ts';
 import { quoteName } from '../../support/sql-text.ts';
 import { writeWhole } from '../../support/write-file.ts';
 import type { PipelineSettings } from '../pipeline-settings.ts';
-import { childTablesOf, readCatalog, tableName, withWarehouse } from '../warehouse/warehouse.ts';
+import { withWarehouse } from '../warehouse/warehouse.ts';
 
 export interface StagingOptions {
   resources: string[];
@@ -26,12 +29,14 @@ export interface StagingModel {
   changes: string[];
 }
 
+const sampledRows = 100_000;
+const reservedInPostgres = /^(user|grant|current_\w+|session_user|system_user|localtime(stamp)?)$/;
 const textHolds = ['BIGINT', 'DOUBLE', 'DATE', timestampType];
 
 /** The type that every value of a text column could have. */
 async function likelyType(sql: SqlSession, table: string, column: string): Promise<string | undefined> {
   const fits = textHolds.map((type) => `${convert(column, 'VARCHAR', type)} IS NOT NULL`);
-  const [filled, ...counts] = await sql.count(`(SELECT ${column} FROM ${table} WHERE ${column} <> '' LIMIT 100000)`, [
+  const [filled, ...counts] = await sql.count(`(SELECT ${column} FROM ${table} WHERE ${column} <> '')`, [
     'true',
     ...fits,
   ]);
@@ -40,6 +45,7 @@ async function likelyType(sql: SqlSession, table: string, column: string): Promi
 
 async function modelText(
   sql: SqlSession,
+  destination: Destination,
   schema: string,
   table: string,
   columns: Map<string, string>,
@@ -49,7 +55,9 @@ async function modelText(
     "SELECT keyword_name AS word FROM duckdb_keywords() WHERE keyword_category <> 'unreserved'",
   );
   const quoted = (name: string): string =>
-    /^[a-z_]\w*$/.test(name) && !keywords.some(({ word }) => word === name) ? name : quoteName(name);
+    /^[a-z_]\w{0,62}$/.test(name) && !keywords.some(({ word }) => word === name) && !reservedInPostgres.test(name)
+      ? name
+      : destination.quote(name);
   const renamed = new Map([
     ['_dlt_load_id', 'load_id'],
     ['_axiomatic_extracted_at_utc', 'extracted_at_utc'],
@@ -70,11 +78,15 @@ async function modelText(
     const target = variants.length === 0 ? type : isNumber ? 'DOUBLE' : 'VARCHAR';
     const likely =
       type === 'VARCHAR' && !renamed.has(name)
-        ? await likelyType(sql, tableName(schema, table), quoteName(name))
+        ? await likelyType(
+            sql,
+            await destination.read({ schema, table }, [{ name, type }], undefined, sampledRows),
+            quoteName(name),
+          )
         : undefined;
     if (variants.length > 0) lines.push(`    -- Check: ${name} came with several types.\n`);
     else if (likely) lines.push(`    -- Check: ${name} is text whose values look like ${likely.toLowerCase()}.\n`);
-    const casts = [name, ...variants].map((part) => `cast(${quoted(part)} as ${target.toLowerCase()})`);
+    const casts = [name, ...variants].map((part) => `cast(${quoted(part)} as ${destination.typeName(target)})`);
     lines.push(`    ${coalesce(casts)} as ${quoted(alias)},\n`);
   }
   const from = `{{ adapter.quote(env_var('AXIOMATIC_SCHEMA_BRONZE', ${JSON.stringify(schema).replace(/^"([\w-]*)"$/, "'$1'")})) }}.${quoted(table)}`;
@@ -107,17 +119,23 @@ export async function generateStaging(settings: PipelineSettings, options: Stagi
     new TrothError('data-missing', `${what} does not exist yet`, {
       hint: 'Load it first: troth run --skip-transforms.',
     });
-  if (!existsSync(settings.warehouse.path)) throw notLoaded(settings.warehouse.path);
+  if (!settings.warehouse.address && !existsSync(settings.warehouse.path)) throw notLoaded(settings.warehouse.path);
   const schema = settings.schemas.bronze;
-  const texts = await withWarehouse({ ...settings.warehouse, readOnly: true, signal: options.signal }, async (sql) => {
-    const catalog = await readCatalog(sql, schema);
-    const models = new Map<string, string>();
-    for (const table of options.resources.map(snakeCase).flatMap((name) => [name, ...childTablesOf(catalog, name)])) {
-      const columns = catalog.get(table);
-      if (!columns) throw notLoaded(`${schema}.${table}`);
-      models.set(table, await modelText(sql, schema, table, columns, childTablesOf(catalog, table).length > 0));
-    }
-    return models;
-  });
+  const texts = await withWarehouse(
+    { ...settings.warehouse, schema, readOnly: true, signal: options.signal },
+    async (sql, destination) => {
+      const catalog = await destination.readCatalog(schema);
+      const models = new Map<string, string>();
+      for (const table of options.resources.map(snakeCase).flatMap((name) => [name, ...childTablesOf(catalog, name)])) {
+        const columns = catalog.get(table);
+        if (!columns) throw notLoaded(`${schema}.${table}`);
+        models.set(
+          table,
+          await modelText(sql, destination, schema, table, columns, childTablesOf(catalog, table).length > 0),
+        );
+      }
+      return models;
+    },
+  );
   return [...texts].map(([table, text]) => writeModel(join(folder, `stg_${table}.sql`), text, options));
 }

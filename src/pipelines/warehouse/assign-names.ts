@@ -1,3 +1,5 @@
+// Gives fields and lists their names in the warehouse.
+
 import { flatName } from '../../ingest/naming.ts';
 import type { NameRecord } from '../../ingest/resource-state.ts';
 

@@ -1,3 +1,5 @@
+// Chooses the column, or the variant column, of each staged value.
+
 import { firstFreeName } from '../../ingest/naming.ts';
 import type { SqlSession } from '../../ingest/sql-session.ts';
 import {
@@ -49,6 +51,7 @@ export async function planColumns(
   relation: string,
   names: Map<Field, string>,
   existing: Map<string, string>,
+  keyTypes: Map<Field, string>,
 ): Promise<PlannedColumn[]> {
   const columns = new Map<string, PlannedColumn>();
   const fieldNames = new Set(names.values());
@@ -64,7 +67,7 @@ export async function planColumns(
     return column;
   };
   let routes: Route[] = [...names].flatMap(([field, name]) =>
-    field.parts.map((part) => ({ part, column: columnNamed(name, firstTypeOf(field)) })),
+    field.parts.map((part) => ({ part, column: columnNamed(name, keyTypes.get(field) ?? firstTypeOf(field)) })),
   );
   for (let round = 0; routes.length > 0; round++) {
     for (const { part, column } of routes) column.values.push(convert(part.column, part.type, column.type));

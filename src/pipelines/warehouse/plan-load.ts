@@ -1,28 +1,22 @@
+// Lays staged rows out as bronze tables, named and typed as dlt does it.
+
+import { randomBytes } from 'node:crypto';
+import { historyColumns } from '../../ingest/load/history.ts';
+import type { Layout, Load, PlannedTable } from '../../ingest/load/load.ts';
+import type { Assignment } from '../../ingest/load/stored-table.ts';
 import { flatName } from '../../ingest/naming.ts';
 import type { ResourceState } from '../../ingest/resource-state.ts';
-import type { Resource } from '../../ingest/source-config.ts';
-import type { SqlSession } from '../../ingest/sql-session.ts';
-import { coalesce } from '../../ingest/stage/convert.ts';
-import { type Field, hasValue, liveRows, type Staged, type StagedTable } from '../../ingest/stage/staged.ts';
+import { dispositionOf } from '../../ingest/source-config.ts';
+import { coalesce, timestampType } from '../../ingest/stage/convert.ts';
+import { type Field, hasValue, liveRows, type StagedTable } from '../../ingest/stage/staged.ts';
 import { TrothError } from '../../support/errors.ts';
+import { quoteText } from '../../support/sql-text.ts';
 import { assignNames } from './assign-names.ts';
 import { type PlannedColumn, planColumns } from './plan-columns.ts';
-import type { Catalog } from './warehouse.ts';
 
-export interface PlannedTable {
-  name: string;
-  /** The staged rows that go into it. */
-  relation: string;
-  columns: PlannedColumn[];
-  names: Map<Field, string>;
-}
-
-export interface LoadPlan {
-  root: PlannedTable;
-  children: PlannedTable[];
+export interface LoadPlan extends Layout {
   /** `table.column` to values dropped, and `table` to rows dropped. */
   discarded: Record<string, number>;
-  warnings: string[];
   names: Pick<ResourceState, 'tables' | 'columns'>;
 }
 
@@ -33,25 +27,44 @@ export const bookkeepingColumns: string[] = [
   '_dlt_root_id',
   '_dlt_parent_id',
   '_dlt_list_idx',
+  ...historyColumns,
 ];
 
 const isFilled = (column: PlannedColumn): string => `${coalesce(column.values)} IS NOT NULL`;
 
+/** The ids and load columns of the top-level table, or of the child table of this name. */
+function bookkeepingOf({ resource, table, target, extractedAt }: Load, idPrefix: string, child?: string): Assignment[] {
+  const id = (name: string, row: string): Assignment => ({
+    name,
+    type: 'VARCHAR',
+    value: `${quoteText(idPrefix)} || to_hex(${row})`,
+  });
+  if (child === undefined) {
+    return [
+      { name: '_axiomatic_extracted_at_utc', type: timestampType, value: `TIMESTAMPTZ '${extractedAt.toISOString()}'` },
+      { name: '_dlt_load_id', type: 'VARCHAR', value: quoteText(target.loadId) },
+      id('_dlt_id', '_row'),
+    ];
+  }
+  const hasRootId = dispositionOf(resource) === 'merge' || table.catalog.get(child)?.has('_dlt_root_id');
+  return [
+    ...(hasRootId ? [id('_dlt_root_id', '_root')] : []),
+    id('_dlt_parent_id', '_parent'),
+    { name: '_dlt_list_idx', type: 'BIGINT', value: '_index' },
+    id('_dlt_id', '_row'),
+  ];
+}
+
 /** Names and types the staged tables, and applies the resource's schema evolution mode. */
-export async function planLoad(
-  sql: SqlSession,
-  staged: Staged,
-  resource: Resource,
-  table: string,
-  catalog: Catalog,
-  state: ResourceState,
-): Promise<LoadPlan> {
+export async function planLoad(load: Load, keyTypes: Map<Field, string>): Promise<LoadPlan> {
+  const { sql, staged, resource, before: state, warnings } = load;
+  const [{ table }, { catalog }] = [load.target, load.table];
+  const idPrefix = randomBytes(7).toString('base64url').slice(0, 9);
   const hasSchema = [...(catalog.get(table)?.keys() ?? [])].some((name) => !bookkeepingColumns.includes(name));
   const mode = hasSchema ? (resource.load_hints?.schema_evolution_mode ?? 'auto') : 'auto';
   const tableNames = await assignNames(staged.children, state.tables, [], async () => true);
   const columnRecords = { ...state.columns };
   const discarded: LoadPlan['discarded'] = {};
-  const warnings: string[] = [];
   const drift: string[] = [];
 
   const planTable = async (source: StagedTable, name: string): Promise<PlannedTable | undefined> => {
@@ -66,7 +79,7 @@ export async function planLoad(
       (await sql.count(relation, [`${hasValue(a)} AND ${hasValue(b)}`]))[0] !== 0;
     const { names, record } = await assignNames(source.fields, columnRecords[name], bookkeepingColumns, clash);
     columnRecords[name] = record;
-    const all = await planColumns(sql, relation, names, catalog.get(name) ?? new Map());
+    const all = await planColumns(sql, relation, names, catalog.get(name) ?? new Map(), keyTypes);
     const watched = all.filter((column) => (mode === 'auto' ? column.variantOf : column.isNew || column.variantOf));
     const counts = await sql.count(relation, watched.map(isFilled));
     for (const [index, column] of watched.entries()) {
@@ -85,7 +98,13 @@ export async function planLoad(
       if (given === flatName(field.path) || !columns.some((column) => column.isNew && column.name === given)) continue;
       warnings.push(`"${field.path.join('.')}" is in ${name}.${given}, since ${flatName(field.path)} is taken`);
     }
-    return { name, relation, columns, names };
+    const assignments = columns.map((column) => ({
+      name: column.name,
+      type: column.type,
+      value: coalesce(column.values),
+    }));
+    const bookkeeping = bookkeepingOf(load, idPrefix, source === staged.root ? undefined : name);
+    return { name, relation, columns: [...assignments, ...bookkeeping], names };
   };
 
   const root = (await planTable(staged.root, table)) as PlannedTable;
@@ -99,5 +118,5 @@ export async function planLoad(
       hint: 'Run once with schema_evolution_mode: auto to accept the change.',
     });
   }
-  return { root, children, discarded, warnings, names: { tables: tableNames.record, columns: columnRecords } };
+  return { root, children, discarded, names: { tables: tableNames.record, columns: columnRecords } };
 }

@@ -1,71 +1,108 @@
-import { type ResourceState, readState, writeState } from '../../ingest/resource-state.ts';
-import type { SqlSession } from '../../ingest/sql-session.ts';
-import { quoteName } from '../../support/sql-text.ts';
-import { readCatalog, tableName } from './warehouse.ts';
+// The warehouse's own tables: each resource's state and ledger, and the list of loads.
 
-export interface StateKey {
-  schema: string;
-  table: string;
+import { createHash } from 'node:crypto';
+import type { Destination, TableRef } from '../../ingest/load/destination.ts';
+import { type ResourceState, readState, writeState } from '../../ingest/resource-state.ts';
+import { timestampType } from '../../ingest/stage/convert.ts';
+
+export interface StateKey extends TableRef {
   source: string;
   resource: string;
 }
 
-const states = tableName('_axiomatic_state', 'resources');
+const stateSchema = '_axiomatic_state';
+const states: TableRef = { schema: stateSchema, table: 'resources' };
 // axiomatic-engine's own table, so that a download which it has loaded is not loaded again.
-const checkpoints = tableName('_axiomatic_state', 'checkpoints');
+const checkpoints: TableRef = { schema: stateSchema, table: 'checkpoints' };
 
-export async function createStateTables(sql: SqlSession, schema: string): Promise<void> {
-  await sql.run(`
-    CREATE SCHEMA IF NOT EXISTS warehouse.${quoteName(schema)};
-    CREATE SCHEMA IF NOT EXISTS warehouse._axiomatic_state;
-    CREATE TABLE IF NOT EXISTS ${states} (schema_name VARCHAR, table_name VARCHAR, source_name VARCHAR, state VARCHAR);
-    CREATE TABLE IF NOT EXISTS ${checkpoints} (source_name VARCHAR, resource_name VARCHAR, last_loaded_at TIMESTAMPTZ,
-      etag VARCHAR, content_hash VARCHAR, PRIMARY KEY (source_name, resource_name));
-    CREATE TABLE IF NOT EXISTS ${tableName(schema, '_dlt_loads')} (load_id VARCHAR NOT NULL, schema_name VARCHAR,
-      status BIGINT NOT NULL, inserted_at TIMESTAMPTZ NOT NULL, schema_version_hash VARCHAR)`);
+export const loadsOf = (schema: string): TableRef => ({ schema, table: '_dlt_loads' });
+
+export function ledgerOf({ schema, table, source }: StateKey): TableRef {
+  const identity = createHash('sha1')
+    .update(JSON.stringify([schema.toLowerCase(), table, source]))
+    .digest('hex');
+  return { schema: stateSchema, table: `rows_${table.slice(0, 30)}_${identity.slice(0, 12)}` };
 }
 
-const ofTable = 'schema_name = lower($1) AND table_name = $2';
+export async function createStateTables(destination: Destination, schema: string): Promise<void> {
+  const types: Record<string, string> = { status: 'BIGINT', last_loaded_at: timestampType, inserted_at: timestampType };
+  const create = (table: TableRef, ...names: string[]): Promise<void> =>
+    destination.ensureColumns(
+      table,
+      names.map((name) => ({ name, type: types[name] ?? 'VARCHAR' })),
+    );
+  await create(states, 'schema_name', 'table_name', 'source_name', 'state');
+  await create(checkpoints, 'source_name', 'resource_name', 'last_loaded_at', 'etag', 'content_hash');
+  await create(loadsOf(schema), 'load_id', 'schema_name', 'status', 'inserted_at', 'schema_version_hash');
+}
+
+export interface StoredState {
+  table: string;
+  source: string;
+  state: ResourceState;
+}
+
+/** Of every table in a schema, the one that was loaded last at the end. */
+export async function statesIn(destination: Destination, schema: string): Promise<StoredState[]> {
+  if (!(await destination.readCatalog(stateSchema)).has(states.table)) return [];
+  const rows = await destination.rows<{ table_name: string; source_name: string; state: string }>(
+    `SELECT table_name, source_name, state FROM ${destination.nameOf(states)} WHERE schema_name = lower($1)`,
+    [schema],
+  );
+  return rows
+    .map((row) => ({ table: row.table_name, source: row.source_name, state: readState(row.state) }))
+    .sort((a, b) => Number(a.state.loadId ?? 0) - Number(b.state.loadId ?? 0));
+}
 
 /** Names belong to the table. A cursor belongs to one source, since several may load the same table. */
-export async function loadState(sql: SqlSession, key: StateKey): Promise<ResourceState> {
-  const kept = await readCatalog(sql, '_axiomatic_state');
-  const rows = kept.has('resources')
-    ? await sql.rows<{ source_name: string; state: string }>(
-        `SELECT source_name, state FROM ${states} WHERE ${ofTable} ORDER BY rowid DESC`,
-        [key.schema, key.table],
-      )
-    : [];
-  const own = rows.find((row) => row.source_name === key.source);
-  if (rows[0]) {
-    const { tables, columns } = readState(rows[0].state);
-    return { ...(own && readState(own.state)), tables, columns };
-  }
-  if (!kept.has('checkpoints')) return {};
-  const [checkpoint] = await sql.rows<{ etag: string | null }>(
-    `SELECT etag FROM ${checkpoints} WHERE source_name = $1 AND resource_name = $2`,
+export async function loadState(destination: Destination, key: StateKey): Promise<ResourceState> {
+  const all = (await statesIn(destination, key.schema)).filter(({ table }) => table === key.table);
+  const latest = all.at(-1)?.state;
+  if (latest)
+    return {
+      ...all.find(({ source }) => source === key.source)?.state,
+      tables: latest.tables,
+      columns: latest.columns,
+    };
+  if (!(await destination.readCatalog(stateSchema)).has(checkpoints.table)) return {};
+  const [checkpoint] = await destination.rows<{ etag: string | null }>(
+    `SELECT etag FROM ${destination.nameOf(checkpoints)} WHERE source_name = $1 AND resource_name = $2`,
     [key.source, key.resource],
   );
   return checkpoint?.etag ? { fingerprints: { token: checkpoint.etag } } : {};
 }
 
-export async function forgetState(sql: SqlSession, key: StateKey): Promise<void> {
-  await sql.run(`DELETE FROM ${states} WHERE ${ofTable}`, [key.schema, key.table]);
+const ofTable = 'schema_name = lower($1) AND table_name = $2';
+
+export async function forgetState(destination: Destination, key: StateKey): Promise<void> {
+  await destination.run(`DELETE FROM ${destination.nameOf(states)} WHERE ${ofTable}`, [key.schema, key.table]);
 }
 
-export async function saveState(sql: SqlSession, key: StateKey, state: ResourceState): Promise<void> {
+export async function saveState(destination: Destination, key: StateKey, state: ResourceState): Promise<void> {
   const identity = [key.schema, key.table, key.source];
-  await sql.run(`DELETE FROM ${states} WHERE ${ofTable} AND source_name = $3`, identity);
-  await sql.run(`INSERT INTO ${states} VALUES (lower($1), $2, $3, $4)`, [...identity, writeState(state)]);
-  if (state.fingerprints?.url === undefined) return;
-  await sql.run(`INSERT OR REPLACE INTO ${checkpoints} VALUES ($1, $2, now(), $3, $4)`, [
-    key.source,
-    key.resource,
-    state.fingerprints.token ?? null,
-    state.fingerprints.hash ?? null,
+  await destination.run(`DELETE FROM ${destination.nameOf(states)} WHERE ${ofTable} AND source_name = $3`, identity);
+  await destination.run(`INSERT INTO ${destination.nameOf(states)} VALUES (lower($1), $2, $3, $4)`, [
+    ...identity,
+    writeState(state),
   ]);
+  const { url, token, hash } = state.fingerprints ?? {};
+  if (url === undefined) return;
+  const [table, values] = [destination.nameOf(checkpoints), [key.source, key.resource, token ?? null, hash ?? null]];
+  const updated = await destination.run(
+    `UPDATE ${table} SET last_loaded_at = now(), etag = $3, content_hash = $4 WHERE source_name = $1 AND resource_name = $2`,
+    values,
+  );
+  if (updated === 0) await destination.run(`INSERT INTO ${table} VALUES ($1, $2, now(), $3, $4)`, values);
 }
 
-export async function recordLoad(sql: SqlSession, schema: string, source: string, loadId: string): Promise<void> {
-  await sql.run(`INSERT INTO ${tableName(schema, '_dlt_loads')} VALUES ($1, $2, 0, now(), NULL)`, [loadId, source]);
+export async function recordLoad(
+  destination: Destination,
+  schema: string,
+  source: string,
+  loadId: string,
+): Promise<void> {
+  await destination.run(`INSERT INTO ${destination.nameOf(loadsOf(schema))} VALUES ($1, $2, 0, now(), NULL)`, [
+    loadId,
+    source,
+  ]);
 }

@@ -1,25 +1,32 @@
+// Opens the warehouse, a DuckDB file or a PostgreSQL database, beside a stage, and keeps other runs out of it.
+
 import { randomUUID } from 'node:crypto';
 import { existsSync, linkSync, mkdirSync, realpathSync, renameSync, rmSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DuckDb } from '../../duckdb/duckdb.ts';
+import type { DatabaseAddress } from '../../engines/common/address.ts';
+import type { Destination } from '../../ingest/load/destination.ts';
+import { DuckDbDestination } from '../../ingest/load/duckdb-destination.ts';
 import { SqlSession } from '../../ingest/sql-session.ts';
 import { describeError, TrothError } from '../../support/errors.ts';
-import { quoteName, quoteText } from '../../support/sql-text.ts';
+import { quoteText } from '../../support/sql-text.ts';
+import type { PostgresSession } from './postgres-destination.ts';
 
 export interface WarehouseOptions {
-  /** An absolute path, or `:memory:`. */
+  /** An absolute path or `:memory:`; for PostgreSQL, its URL with no credentials. */
   path: string;
+  /** Set for PostgreSQL. */
+  address?: DatabaseAddress | undefined;
+  /** In PostgreSQL, only runs that load the same schema wait for each other. */
+  schema: string;
   readOnly?: boolean | undefined;
   lockTimeoutSeconds: number;
   memoryLimit?: number | undefined;
   signal?: AbortSignal | undefined;
   onWait?: (() => void) | undefined;
 }
-
-/** Table name to column name to type, all names in lower case. */
-export type Catalog = Map<string, Map<string, string>>;
 
 // The newest format would lock out the DuckDB that dbt or a BI tool brings.
 const storageVersion = 'v1.2.0';
@@ -29,10 +36,6 @@ const usualMemoryLimit = 480 * 2 ** 20;
 
 // The operating system's lock keeps other processes out, but not a second run in this one.
 const openHere = new Set<string>();
-
-export function tableName(schema: string, table: string): string {
-  return `warehouse.${quoteName(schema)}.${quoteName(table)}`;
-}
 
 /** Under another name first, so that a kill cannot leave half a header at `path`. */
 async function createFile(database: DuckDb, path: string): Promise<void> {
@@ -75,26 +78,46 @@ async function attach(database: DuckDb, path: string, options: WarehouseOptions)
   }
 }
 
+async function withPostgres<Result>(
+  address: DatabaseAddress,
+  options: WarehouseOptions,
+  lock: 'turn' | 'load' | undefined,
+  work: (session: PostgresSession) => Promise<Result>,
+): Promise<Result> {
+  const session = await (await import('./postgres-destination.ts')).PostgresSession.open(address, options);
+  try {
+    if (lock) await session.lock(`troth ${lock} ${options.schema}`);
+    return await work(session);
+  } finally {
+    await session.close();
+  }
+}
+
 /** Holds the warehouse alone while `work` runs. A transaction that `work` leaves open is rolled back. */
 export async function withWarehouse<Result>(
   options: WarehouseOptions,
-  work: (sql: SqlSession) => Promise<Result>,
+  work: (sql: SqlSession, destination: Destination) => Promise<Result>,
 ): Promise<Result> {
-  const { signal, memoryLimit = usualMemoryLimit } = options;
+  const { address, signal, memoryLimit = usualMemoryLimit } = options;
   const database = await DuckDb.open({ signal, memoryLimit });
   let held: string | undefined;
   try {
     await database.run(`SET threads = ${threads}`);
     if (options.path === ':memory:') await database.run("ATTACH ':memory:' AS warehouse");
-    else {
+    else if (!address) {
       if (!existsSync(options.path)) await createFile(database, options.path);
       const path = realpathSync(options.path);
       await attach(database, path, options);
       held = path;
     }
-    return await SqlSession.lend(database, signal, (sql) => {
+    return await SqlSession.lend(database, signal, async (sql) => {
       sql.flexibleLimit = options.memoryLimit === undefined ? usualMemoryLimit : undefined;
-      return work(sql);
+      if (!address) return work(sql, new DuckDbDestination(sql));
+      const { PostgresDestination } = await import('./postgres-destination.ts');
+      // The turn of a killed run ends at once, while the server may still be committing its load.
+      return withPostgres(address, options, options.readOnly ? undefined : 'load', (session) =>
+        work(sql, new PostgresDestination(session, sql)),
+      );
     });
   } finally {
     // Closing alone keeps the file locked for as long as any result of this instance awaits collection.
@@ -105,30 +128,12 @@ export async function withWarehouse<Result>(
 }
 
 /**
- * Keeps other runs out while `work` runs, also when it lets go of the warehouse for dbt. The lock is DuckDB's own, on
- * an empty database beside the warehouse, so it ends with the process however that dies.
+ * Keeps other runs out while `work` runs, also when it lets go of the warehouse for dbt. The lock is an advisory one in
+ * PostgreSQL, or DuckDB's own on an empty database beside the warehouse, so it ends with the process however that dies.
  */
 export function withTurn<Result>(options: WarehouseOptions, work: () => Promise<Result>): Promise<Result> {
-  const { path } = options;
+  const { path, address } = options;
+  if (address) return withPostgres(address, options, 'turn', work);
   if (path === ':memory:') return work();
   return withWarehouse({ ...options, path: (existsSync(path) ? realpathSync(path) : path) + turnSuffix }, work);
-}
-
-export async function readCatalog(sql: SqlSession, schema: string): Promise<Catalog> {
-  const columns = await sql.rows<{ owner: string; name: string; type: string }>(
-    `SELECT lower(table_name) AS owner, lower(column_name) AS name, data_type AS type FROM duckdb_columns()
-     WHERE database_name = 'warehouse' AND lower(schema_name) = lower($1) ORDER BY table_name, column_index`,
-    [schema],
-  );
-  const catalog: Catalog = new Map();
-  for (const { owner, name, type } of columns) catalog.set(owner, (catalog.get(owner) ?? new Map()).set(name, type));
-  return catalog;
-}
-
-/** A table's child tables at any depth, parents first. */
-export function childTablesOf(catalog: Catalog, table: string): string[] {
-  return [...catalog]
-    .filter(([name, columns]) => name.startsWith(`${table}__`) && columns.has('_dlt_parent_id'))
-    .map(([name]) => name)
-    .sort((a, b) => a.split('__').length - b.split('__').length);
 }

@@ -13,13 +13,14 @@ import {
   text,
 } from './fields.ts';
 
-export const strategies = ['full_refresh', 'incremental', 'snapshot_diff', 'api_poll'] as const;
+export const strategies = ['full_refresh', 'incremental', 'snapshot_diff', 'api_poll', 'cdc'] as const;
 /** Akili's other strategies. They parse, so that validation can refuse them by name. */
-export const absentStrategies = ['cdc', 'file_watch', 'stream', 'event'] as const;
+export const absentStrategies = ['file_watch', 'stream', 'event'] as const;
 
 export const fileKeys = () => ({
   format: optionalText(),
   delimiter: optionalText(),
+  quote: optionalText(),
   encoding: optionalText(),
   skip_rows: z.int().min(0).optional(),
   sheet: optionalText(),

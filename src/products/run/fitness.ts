@@ -1,3 +1,5 @@
+// Gives an input its declared columns, and applies its fitness checks.
+
 import type { Check } from '../../checks/run.ts';
 import type { RuleBody } from '../../contract/rules.ts';
 import type { DuckDb } from '../../duckdb/duckdb.ts';
@@ -51,15 +53,18 @@ export async function conform(
   };
 }
 
-/**
- * Gives an input its declared columns and applies its fitness checks. `mayLackColumns` is for records, where a
- * field that is always null leaves no column.
- */
+export interface InputShape {
+  /** For records, where a field that is always null leaves no column. */
+  mayLackColumns: boolean;
+  tableNames: string[];
+  /** All the columns of a database table, of which only the declared ones were read. */
+  sourceColumns: string[] | undefined;
+}
+
 export async function checkFitness(
   request: FitnessRequest,
   rows: Relation,
-  mayLackColumns: boolean,
-  tableNames: string[],
+  { mayLackColumns, tableNames, sourceColumns }: InputShape,
 ): Promise<{ relation: Relation; checks: Check[] }> {
   const { product, input, database } = request;
   const model = tableName(input.id);
@@ -94,7 +99,10 @@ export async function checkFitness(
       ),
       ...(match || mayLackColumns ? [] : missing),
     ]);
-    const drift = [...missing, ...conformed.extra.map((name) => `has a column "${name}" that is not declared`)];
+    const isDeclared = (name: string): boolean =>
+      input.columns?.some((column) => column.name.toLowerCase() === name.toLowerCase()) ?? false;
+    const extra = sourceColumns?.filter((name) => !isDeclared(name)) ?? conformed.extra;
+    const drift = [...missing, ...extra.map((name) => `has a column "${name}" that is not declared`)];
     const isWarning = match?.severity === 'warn' && drift.length > 0;
     if (match)
       report('schema_match', `${input.id} has no more and no fewer columns than declared`, drift, {

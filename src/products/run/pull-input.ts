@@ -1,9 +1,11 @@
+// Gives a product's connector input to the loader.
+
 import { createHash } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { Settings } from '../../config/settings.ts';
 import { expandVariables } from '../../config/variables.ts';
-import { type Pulled, pull } from '../../ingest/pull.ts';
+import { type Pulled, type PullOptions, pull } from '../../ingest/pull.ts';
 import type { Resource, Source } from '../../ingest/source-config.ts';
 import type { Scratch } from '../../support/scratch.ts';
 import { type Connection, maskSecrets } from '../connections/connection-types.ts';
@@ -13,7 +15,8 @@ import { type ConnectorInput, inputKey, tableName } from '../manifest/inputs-sch
 import type { Product } from '../manifest/product.ts';
 import { bytesOf } from '../manifest/quantities.ts';
 import { cursorFieldOf } from '../validate/rules/connectors.ts';
-import { type InputSource, keepsRows, type PullRequest } from './pull-request.ts';
+import { conformArrivals, sourceColumnsOf } from './pull-columns.ts';
+import { type InputProgress, type InputSource, keepsRows, type PullRequest, resetHint } from './pull-request.ts';
 
 export async function sourceOf(
   context: ProductContext,
@@ -37,49 +40,129 @@ export async function sourceOf(
     inputKey(input),
   ];
   const identity = [input.connector_ref ?? inline, input.ingestion_strategy, what];
-  const hash = createHash('sha256').update(JSON.stringify(identity)).digest('hex');
-  if (!inline) return { connection: await openConnection(context, input.connector_ref ?? ''), config, hash };
+  const found = (connection: Connection, ownFolder?: string): InputSource => {
+    const request = [
+      String(endpoint ?? endpoint_path ?? '').replace(/^\/+|\/+$/g, ''),
+      sorted(query_params),
+      sorted(body),
+    ];
+    const rules = [
+      inputKey(input),
+      cursorFieldOf(input),
+      input.ingestion_strategy === 'cdc',
+      config.load_hints?.merge_strategy === 'scd2',
+    ];
+    const place = ownFolder ? inline : placeOf(connection, config);
+    const definition = hashOf([
+      keepsRows(input),
+      rules,
+      request,
+      connection.type === 'kafka' && (topic ?? input.id),
+      place,
+    ]);
+    return { connection, config, hash: hashOf(identity), definition, ...(ownFolder && { ownFolder }) };
+  };
+  if (!inline) return found(await openConnection(context, input.connector_ref ?? ''));
   if (inline.type === 'http') {
     const base_url = policy.sourceSettings.expand(inline.base_url);
     maskSecrets(config.auth);
-    return { connection: await policy.admit({ type: 'http', config: { base_url } }), config, hash };
+    return found(await policy.admit({ type: 'http', config: { base_url } }));
   }
   const ownFolder = scratch.newPath('-own');
   const file = join(ownFolder, basename(inline.path));
   mkdirSync(ownFolder);
   writeFileSync(file, product.files.read(inline.path) ?? '');
-  return { connection: { type: 'file', config: { path: file } }, config, hash, ownFolder };
+  return found({ type: 'file', config: { path: file } }, ownFolder);
 }
 
-export async function pullInput(request: PullRequest): Promise<Pulled> {
-  const { context, product, input, cursor, scratch, signal } = request;
-  const { connection, config, ownFolder } = request.source;
-  const { sourceSettings, confineTo } = context.policy;
-  if (connection.type === 'kafka') return (await import('./pull-topic.ts')).pullTopic(request, connection.config);
+const hashOf = (value: unknown): string => createHash('sha256').update(JSON.stringify(value)).digest('hex');
+const sorted = (keys: Keys = {}): unknown => Object.entries(keys).sort(([a], [b]) => (a < b ? -1 : 1));
 
-  const { cursor_field: _field, primary_key: _key, load_hints: _hints, rate_limit_rps, max_attempts, ...keys } = config;
+/** Where files or messages come from. Which files are chosen there does not matter, since each is known by its content. */
+function placeOf({ type, config }: Connection, { format }: InputSource['config']): unknown {
+  const withoutSlashes = (path = ''): string => path.replace(/^\/+|\/+$/g, '');
+  if (type === 'file') return withoutSlashes(config.path);
+  if (type === 's3') return [config.endpoint, config.bucket, withoutSlashes(config.prefix)];
+  if (type === 'kafka') return [config.brokers].flat().sort();
+  return type === 'http' && format !== undefined ? withoutSlashes(config.base_url) : type;
+}
+
+/** Names the input's replication slot. */
+export function ownerOf(
+  { lake }: ProductContext,
+  { name, major }: Pick<Product, 'name' | 'major'>,
+  input: string,
+): string {
+  return JSON.stringify([lake, name, major, input]);
+}
+
+function resourceOf({ input, source }: PullRequest): Keys {
+  const {
+    cursor_field: _field,
+    primary_key: _key,
+    load_hints,
+    rate_limit_rps: _rate,
+    max_attempts: _attempts,
+    ...keys
+  } = source.config;
   const [cursor_field, primary_key] = [cursorFieldOf(input), inputKey(input)];
-  const common = {
+  const { merge_strategy, hard_delete, allow_empty } = load_hints ?? {};
+  const isCdc = input.ingestion_strategy === 'cdc';
+  const isKeyed = primary_key.length > 0 && (keepsRows(input) || source.connection.type === 'kafka');
+  return {
     ...keys,
     name: tableName(input.id),
+    columns: input.columns && sourceColumnsOf(input),
     ...(cursor_field && { incremental: { ...keys.incremental, cursor_field } }),
-    ...(primary_key.length > 0 && keepsRows(input) && { load_hints: { write_disposition: 'merge', primary_key } }),
+    ...(isCdc && { incremental: { ...keys.incremental, mode: 'cdc' } }),
+    load_hints: {
+      merge_strategy,
+      hard_delete,
+      allow_empty,
+      ...(isKeyed && { write_disposition: 'merge', primary_key }),
+    },
   };
-  const [source, resource] = describeSource(connection, common, {
-    ...(rate_limit_rps && { rate_limit_rps }),
-    ...(max_attempts && { max_attempts }),
-  });
-  return pull({ ...source, resources: [resource] } as Source, resource as Resource, {
+}
+
+/** The state to load on from. An API is asked for everything again when a newly declared column has to be filled. */
+function stateOf({ input, source }: PullRequest, progress: InputProgress): InputProgress {
+  const hasNewColumn = sourceColumnsOf(input).some((name) => progress.declared?.includes(name) === false);
+  return hasNewColumn && source.connection.type === 'http' && inputKey(input).length > 0
+    ? { ...progress, cursor: undefined, fingerprints: { origin: progress.fingerprints?.origin } }
+    : progress;
+}
+
+export async function pullInput(request: PullRequest): Promise<Pulled & { state: InputProgress }> {
+  const { context, product, input, kept, scratch, signal, forceReload, whileReading } = request;
+  const { connection, config, ownFolder } = request.source;
+  const { sourceSettings, confineTo } = context.policy;
+  const options: PullOptions = {
     settings: connection.type === 's3' ? s3Settings(connection.config, sourceSettings) : sourceSettings,
     scratch,
     baseFolders: [],
-    cursor,
-    // With no cursor field, what is new in a folder is its new files.
-    newFilesOnly: input.ingestion_strategy === 'incremental' && cursor_field === undefined,
+    kept: kept && { tables: kept.tables, state: stateOf(request, kept.progress), movedHint: resetHint(product, input) },
+    owner: ownerOf(context, product, input.id),
+    conform: (sql, staged, tables) => conformArrivals(request, sql, staged, tables),
     memoryLimit: bytesOf(product.manifests.compute.resources.memory),
     confineTo: ownFolder ?? confineTo,
+    forceReload,
+    whileReading,
     signal,
+  };
+  if (connection.type === 'kafka') {
+    return (await import('./pull-topic.ts')).pullTopic(
+      request,
+      connection.config,
+      resourceOf(request) as Resource,
+      options,
+    );
+  }
+  const { rate_limit_rps, max_attempts } = config;
+  const [source, resource] = describeSource(connection, resourceOf(request), {
+    ...(rate_limit_rps && { rate_limit_rps }),
+    ...(max_attempts && { max_attempts }),
   });
+  return pull({ ...source, resources: [resource] } as Source, resource as Resource, options);
 }
 
 type Keys = Record<string, unknown>;

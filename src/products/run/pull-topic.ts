@@ -1,18 +1,22 @@
+// Reads a Kafka topic for a product's input.
+
 import { linkSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { Settings } from '../../config/settings.ts';
 import { readTopic } from '../../engines/kafka/read-topic.ts';
-import { type Pulled, pull } from '../../ingest/pull.ts';
-import type { FileSource } from '../../ingest/source-config.ts';
+import { readFiles } from '../../ingest/extract/files.ts';
+import { type Pulled, type PullOptions, pull } from '../../ingest/pull.ts';
+import type { FileSource, Resource } from '../../ingest/source-config.ts';
 import type { Connection } from '../connections/connection-types.ts';
-import { inputKey } from '../manifest/inputs-schema.ts';
-import { keepsRows, type PullRequest } from './pull-request.ts';
+import type { InputProgress, PullRequest } from './pull-request.ts';
 
-/** A topic's messages as records. Under `incremental` the cursor is the offsets that were reached. */
+/** A topic's messages as records. Under `incremental` the progress is the offsets that were reached. */
 export async function pullTopic(
-  { context, input, source, cursor, scratch, signal }: PullRequest,
+  { context, input, source, kept, forceReload, scratch }: PullRequest,
   config: Extract<Connection, { type: 'kafka' }>['config'],
-): Promise<Pulled> {
+  { name, load_hints, incremental }: Resource,
+  options: PullOptions,
+): Promise<Pulled & { state: InputProgress }> {
   const settings = new Settings({
     DATACONTRACT_KAFKA_HOST: [config.brokers].flat().join(','),
     DATACONTRACT_KAFKA_SASL_MECHANISM: config.sasl_mechanism,
@@ -23,27 +27,34 @@ export async function pullTopic(
   });
   const { topic = input.id, format } = source.config;
   context.policy.admitTopic?.(topic);
-  const startOffsets = JSON.parse(cursor ?? '{}');
-  const read = await readTopic({ topic, format, startOffsets, options: {}, settings, trusted: true, scratch, signal });
-  const reached = keepsRows(input) ? JSON.stringify(read.nextOffsets) : undefined;
-  if (read.files.length === 0) return { files: undefined, children: {}, cursor: reached };
-
-  const path = scratch.newPath('-topic');
-  mkdirSync(path);
-  for (const [index, file] of read.files.entries()) {
-    linkSync(
-      file.path,
-      join(path, `${String(index).padStart(6, '0')}.${read.format === 'json' ? 'ndjson' : 'parquet'}`),
-    );
-  }
-  const primary_key = inputKey(input);
-  const resource: FileSource['resources'][number] = {
-    name: topic,
-    path,
-    ...(primary_key.length > 0 && { load_hints: { write_disposition: 'merge', primary_key } }),
+  const resource = { name, path: scratch.newPath('-topic'), load_hints, ...(incremental && { incremental }) };
+  const files: FileSource = { kind: 'file', resources: [resource] };
+  let offsets = (forceReload ? undefined : kept?.progress.offsets) ?? {};
+  const read: PullOptions['read'] = async (request) => {
+    const { signal } = request;
+    const found = await readTopic({
+      topic,
+      format,
+      startOffsets: offsets,
+      options: {},
+      settings,
+      trusted: true,
+      scratch,
+      signal,
+    });
+    offsets = found.nextOffsets;
+    if (found.files.length === 0) return { kind: 'unchanged' };
+    mkdirSync(resource.path);
+    for (const [index, file] of found.files.entries()) {
+      const extension = found.format === 'json' ? 'ndjson' : 'parquet';
+      linkSync(file.path, join(resource.path, `${String(index).padStart(6, '0')}.${extension}`));
+    }
+    // The offsets say what is new, so equal messages are never taken for a file that was loaded before.
+    return {
+      ...(await readFiles(files, resource, { ...request, known: undefined, confineTo: undefined })),
+      areNew: true,
+    };
   };
-  return {
-    ...(await pull({ kind: 'file', resources: [resource] }, resource, { settings, scratch, baseFolders: [], signal })),
-    cursor: reached,
-  };
+  const pulled = await pull(files, resource, { ...options, read });
+  return { ...pulled, state: { ...pulled.state, offsets } };
 }

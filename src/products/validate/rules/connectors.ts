@@ -5,7 +5,7 @@ import { connectorInputs, inputPlace, type Product } from '../../manifest/produc
 import { type Findings, type RuleReport, repeatsIn } from '../findings.ts';
 
 const everywhere = ['cursor_field', 'primary_key', 'incremental', 'load_hints'];
-const files = ['path', 'on_rewrite', 'format', 'delimiter', 'encoding', 'skip_rows', 'sheet', 'records_path'];
+const files = ['path', 'on_rewrite', 'format', 'delimiter', 'quote', 'encoding', 'skip_rows', 'sheet', 'records_path'];
 const tables = ['table', 'schema'];
 const requests = [
   'endpoint',
@@ -21,7 +21,7 @@ const requests = [
 const configKeys: Record<ConnectionType, string[]> = {
   file: files,
   s3: files,
-  http: [...requests, 'records_path', 'pagination', 'rate_limit_rps', 'max_attempts', 'format', 'delimiter'],
+  http: [...requests, 'records_path', 'pagination', 'rate_limit_rps', 'max_attempts', 'format', 'delimiter', 'quote'],
   postgres: tables,
   mysql: tables,
   kafka: ['topic', 'format'],
@@ -67,6 +67,18 @@ export function checkConnectors(product: Product, findings: Findings): void {
         'Use ingestion_strategy: incremental.',
       );
     }
+    if (strategy === 'cdc' ? cursorFieldOf(input) !== undefined : input.ingestion_config.incremental?.mode === 'cdc') {
+      rule.error(at('ingestion_config'), 'change data capture is ingestion_strategy: cdc, and takes no cursor');
+    }
+    const { merge_strategy, hard_delete } = input.ingestion_config.load_hints ?? {};
+    const merges =
+      strategy === 'cdc' || ((strategy === 'incremental' || strategy === 'api_poll') && inputKey(input).length > 0);
+    if ((merge_strategy || hard_delete) && !merges) {
+      rule.error(
+        at('ingestion_config', 'load_hints'),
+        'merge_strategy and hard_delete need a primary_key, under incremental, api_poll or cdc',
+      );
+    }
     const names = columns?.map(({ name }) => name);
     for (const index of repeatsIn(names?.map((name) => name.toLowerCase()) ?? [])) {
       rule.error(at('columns', index), `column "${names?.[index]}" is declared twice`);
@@ -102,8 +114,11 @@ export function checkAgainstConnection(
   }
   if (strategy === 'api_poll' && type !== 'http')
     rule.error(at('ingestion_strategy'), `api_poll needs an http connection, not ${type}`);
+  if (strategy === 'cdc' && type !== 'postgres')
+    rule.error(at('ingestion_strategy'), `cdc needs a postgres connection, not ${type}`);
   if (
     strategy === 'incremental' &&
+    config.load_hints?.merge_strategy !== 'scd2' &&
     cursorFieldOf(input) === undefined &&
     ['http', 'postgres', 'mysql'].includes(type)
   ) {

@@ -1,27 +1,28 @@
+// The gate: checks the rows that a load would write against a contract.
+
 import { existsSync } from 'node:fs';
+import { resultOf } from '../../checks/outcome.ts';
 import type { Run } from '../../checks/run.ts';
 import type { Contract } from '../../contract/model.ts';
 import { loadContract } from '../../contract-files/load-contract.ts';
-import type { ExtractOptions } from '../../ingest/extract/extraction.ts';
-import { flatName, snakeCase } from '../../ingest/naming.ts';
-import { dispositionOf, type Resource } from '../../ingest/source-config.ts';
-import type { SqlSession } from '../../ingest/sql-session.ts';
-import type { Staged } from '../../ingest/stage/staged.ts';
 import { counted, describeProblem } from '../../report/wording.ts';
 import type { RunOptions } from '../../run/options.ts';
 import { runContract } from '../../run/run-contract.ts';
 import { RegistryLink } from '../../sdk/registry-link.ts';
-import { testAndReport } from '../../sdk/test-and-report.ts';
+import { reportRun } from '../../sdk/test-and-report.ts';
 import { candidatePaths } from '../../storage/local-files.ts';
 import { isRemote } from '../../storage/object-store.ts';
 import { TrothError } from '../../support/errors.ts';
-import type { ResourceReport } from '../pipeline-report.ts';
-import type { LoadTarget } from '../warehouse/write-load.ts';
+import type { ExtractOptions } from '../extract/extraction.ts';
+import type { Load } from '../load/load.ts';
+import { flatName, snakeCase } from '../naming.ts';
+import { dispositionOf, keepsHistory, type Resource } from '../source-config.ts';
 import { bronzeNameOf, type CheckedTables, exportForChecking, exportLoaded, topTableOf } from './checked-rows.ts';
-import { quarantine } from './quarantine.ts';
+import { quarantine, quarantineOf } from './quarantine.ts';
+import { checkTableKeys, withoutKeys } from './table-keys.ts';
 
 /** Checks staged rows, and throws when the load must not go on. */
-export type Gate = (sql: SqlSession, staged: Staged, target: LoadTarget, report: ResourceReport) => Promise<void>;
+export type Gate = (load: Load, onVerdict: (run: Run) => void) => Promise<void>;
 
 const mostListed = 10;
 
@@ -33,9 +34,7 @@ function listed(run: Run, result: 'failed' | 'error' | 'warning'): string {
 
 function matchTables(
   contract: Contract,
-  staged: Staged,
-  { table, catalog }: LoadTarget,
-  warnings: string[],
+  { staged, warnings, target: { table }, table: { catalog } }: Load,
 ): CheckedTables {
   const top = topTableOf(contract, table);
   const matched: CheckedTables = new Map([[top, { name: table, table: staged.root }]]);
@@ -51,19 +50,13 @@ function matchTables(
 }
 
 /** A table that a rule only refers to, such as a foreign key's, is read from the warehouse. */
-function readingFrom(
-  sql: SqlSession,
-  staged: Staged,
-  matched: CheckedTables,
-  target: LoadTarget,
-  options: ExtractOptions,
-): RunOptions {
+function readingFrom(load: Load, matched: CheckedTables, options: ExtractOptions): RunOptions {
   const { scratch, settings, signal } = options;
   const read: NonNullable<RunOptions['reader']>['read'] = (declared) => {
     const found = matched.get(declared);
     return found
-      ? exportForChecking(sql, staged, found.table, declared, target.catalog.get(found.name), scratch)
-      : exportLoaded(sql, declared, target, scratch);
+      ? exportForChecking(load.sql, load.staged, found.table, declared, load.table.catalog.get(found.name), scratch)
+      : exportLoaded(load, declared, scratch);
   };
   return { reader: { read }, selection: { tables: [...matched.keys()].map(({ name }) => name) }, settings, signal };
 }
@@ -75,7 +68,8 @@ export async function openGate(resource: Resource, options: ExtractOptions): Pro
   const location = isRemote(written)
     ? written
     : (candidatePaths(written, options.baseFolders).find(existsSync) ?? written);
-  const contract = await loadContract(location, { settings, signal });
+  const loaded = await loadContract(location, { settings, signal });
+  const contract = keepsHistory(resource) ? withoutKeys(loaded) : loaded;
   topTableOf(contract, snakeCase(resource.name));
   const onBreach = resource.on_breach ?? contract.onBreach ?? 'fail';
   const breach = (run: Run): string => `The staged rows break the contract ${contract.id}:${listed(run, 'failed')}`;
@@ -88,27 +82,35 @@ export async function openGate(resource: Resource, options: ExtractOptions): Pro
     );
   };
 
-  return async (sql, staged, target, report) => {
-    const matched = matchTables(contract, staged, target, report.warnings);
-    const reading = readingFrom(sql, staged, matched, target, options);
+  return async (load, onVerdict) => {
+    const { staged, target, warnings } = load;
+    const matched = matchTables(contract, load);
+    const reading = readingFrom(load, matched, options);
     const folder = onBreach === 'quarantine' ? scratch.newPath() : undefined;
     const registry = new RegistryLink({ settings });
     const history = registry.history(contract.id, { server: contract.servers[0]?.name });
     try {
-      const run = await testAndReport(contract, { ...reading, history, quarantine: folder, registry, notify: true });
-      report.gate = run;
-      report.warnings.push(...run.logs.filter(({ level }) => level === 'ERROR').map(({ message }) => message));
-      if (listed(run, 'warning')) report.warnings.push(`The contract ${contract.id} warns:${listed(run, 'warning')}`);
+      const tested = await runContract(contract, { ...reading, history, quarantine: folder });
+      const keys = await checkTableKeys(load, topTableOf(contract, target.table));
+      const checks = [...tested.checks, ...keys.checks];
+      const run = await reportRun(
+        contract,
+        { ...tested, server: contract.servers[0]?.name ?? null, checks, result: resultOf(checks) },
+        { settings, registry, notify: true, location: `${target.schema}.${target.table}` },
+      );
+      onVerdict(run);
+      warnings.push(...run.logs.filter(({ level }) => level === 'ERROR').map(({ message }) => message));
+      if (listed(run, 'warning')) warnings.push(`The contract ${contract.id} warns:${listed(run, 'warning')}`);
       enforce(run, onBreach !== 'fail');
       if (!listed(run, 'failed')) return;
-      report.warnings.push(breach(run));
+      warnings.push(breach(run));
       if (folder === undefined) return;
 
-      report.quarantined = await quarantine(sql, staged, matched, folder, target);
-      enforce(run, report.quarantined > 0 && (staged.rows > 0 || dispositionOf(resource) !== 'replace'));
+      const quarantined = await quarantine(load, matched, folder, keys.rejections);
+      enforce(run, quarantined > 0 && (staged.rows > 0 || dispositionOf(resource) !== 'replace'));
       // A rule about the whole table blames no row, and may be broken still, or only now.
       if (staged.rows > 0) enforce(await runContract(contract, { ...reading, history }), false);
-      report.warnings.push(`${counted(report.quarantined, 'row')} went to ${target.schema}_quarantine.${target.table}`);
+      warnings.push(`${counted(quarantined, 'row')} went to ${quarantineOf(target).schema}.${target.table}`);
     } finally {
       await registry.close();
     }

@@ -1,11 +1,16 @@
+// Moves the records that a contract rejects from the stage to a table of their own.
+
 import { storedName } from '../../contract/model.ts';
-import type { SqlSession } from '../../ingest/sql-session.ts';
-import { liveRows, type Staged, type StagedTable } from '../../ingest/stage/staged.ts';
 import { quarantineFiles } from '../../run/evidence-files.ts';
-import { quoteLiteralPath, quoteName, quoteText } from '../../support/sql-text.ts';
-import { tableName } from '../warehouse/warehouse.ts';
-import type { LoadTarget } from '../warehouse/write-load.ts';
+import { quoteLiteralPath, quoteText } from '../../support/sql-text.ts';
+import type { TableRef } from '../load/destination.ts';
+import type { Load } from '../load/load.ts';
+import { valuesOf } from '../load/stored-table.ts';
+import type { SqlSession } from '../sql-session.ts';
+import { dropRows, liveRows, type Staged, type StagedTable } from '../stage/staged.ts';
 import { type CheckedTables, recordJson } from './checked-rows.ts';
+
+export const quarantineOf = ({ schema, table }: TableRef): TableRef => ({ schema: `${schema}_quarantine`, table });
 
 /** So that a value which was set aside neither adds a column nor decides a column's type. */
 async function forgetRejectedValues(sql: SqlSession, staged: Staged, table: StagedTable): Promise<void> {
@@ -23,17 +28,17 @@ async function forgetRejectedValues(sql: SqlSession, staged: Staged, table: Stag
 }
 
 /**
- * Moves the records that the checker rejected, in `folder`, from the staged rows to the quarantine schema. A bad
+ * Moves the records that the checker rejected, in `folder`, and those of the queries `others` from the staged rows to the quarantine schema. A bad
  * child row takes its whole record with it. Resolves to how many there were.
  */
 export async function quarantine(
-  sql: SqlSession,
-  staged: Staged,
+  load: Load,
   matched: CheckedTables,
   folder: string,
-  target: LoadTarget,
+  others: string[],
 ): Promise<number> {
-  const rejections: string[] = [];
+  const { sql, staged, target } = load;
+  const rejections = [...others];
   for (const [declared, { table }] of matched) {
     const file = `read_parquet(${quoteLiteralPath(quarantineFiles(folder, storedName(declared))[1])})`;
     const numbered = `SELECT ${table === staged.root ? '_row' : '_root'} AS _row, row_number() OVER (ORDER BY own._row) AS _position
@@ -44,16 +49,22 @@ export async function quarantine(
   const rejected = await sql.materialise(`SELECT _row, list_sort(list_distinct(flatten(list(troth_rules)))) AS rules,
     string_agg(DISTINCT troth_reasons, '; ' ORDER BY troth_reasons) AS reasons FROM (${rejections.join(' UNION ALL ')}) GROUP BY _row`);
 
-  const schema = `${target.schema}_quarantine`;
-  const kept = tableName(schema, target.table);
+  const [{ destination }, kept] = [target, quarantineOf(target)];
+  const record = { name: 'record', type: 'VARCHAR', value: 'record' };
+  const columns = [
+    record,
+    { name: 'reasons', type: 'VARCHAR', value: 'reasons' },
+    { name: 'rules', type: 'VARCHAR[]', value: 'rules' },
+    { name: '_dlt_load_id', type: 'VARCHAR', value: quoteText(target.loadId) },
+  ];
+  await destination.ensureColumns(kept, columns);
+  const records = await sql.materialise(
+    `SELECT _row, ${recordJson(staged)} AS record, reasons, rules FROM ${staged.root.relation} JOIN ${rejected} USING (_row)`,
+  );
   // A look-back, or a merge without a cursor, brings the same bad record in every run.
-  await sql.run(`
-    CREATE SCHEMA IF NOT EXISTS warehouse.${quoteName(schema)};
-    CREATE TABLE IF NOT EXISTS ${kept} (record VARCHAR, reasons VARCHAR, rules VARCHAR[], _dlt_load_id VARCHAR);
-    INSERT INTO ${kept} SELECT ${recordJson(staged)} AS record, reasons, rules, ${quoteText(target.loadId)}
-    FROM ${staged.root.relation} JOIN ${rejected} USING (_row) WHERE record NOT IN (SELECT old.record FROM ${kept} AS old) ORDER BY _row`);
-  const count = await sql.run(`DELETE FROM ${staged.root.relation} WHERE _row IN (SELECT _row FROM ${rejected})`);
-  staged.rows -= count;
+  const known = await destination.read(kept, [record], valuesOf([record], records));
+  await destination.insert(kept, valuesOf(columns, `${records} WHERE record NOT IN (FROM ${known}) ORDER BY _row`));
+  const count = await dropRows(sql, staged, 'quarantined', `_row IN (SELECT _row FROM ${rejected})`);
   if (staged.origin === 'records') {
     for (const table of [staged.root, ...staged.children]) await forgetRejectedValues(sql, staged, table);
   }

@@ -1,15 +1,16 @@
+// Writes staged and stored rows to files for the checker, under a contract's names.
+
 import { type Contract, storedName, type Table } from '../../contract/model.ts';
-import { firstFreeName, flatName, snakeCase } from '../../ingest/naming.ts';
-import type { SqlSession } from '../../ingest/sql-session.ts';
-import { coalesce, commonTypes, fieldAs } from '../../ingest/stage/convert.ts';
-import { exportRows } from '../../ingest/stage/export.ts';
-import { type Field, findField, liveRows, type Staged, type StagedTable } from '../../ingest/stage/staged.ts';
 import type { FileSet } from '../../storage/data-file.ts';
 import { TrothError } from '../../support/errors.ts';
 import type { Scratch } from '../../support/scratch.ts';
 import { quoteName, quoteText } from '../../support/sql-text.ts';
-import { tableName } from '../warehouse/warehouse.ts';
-import type { LoadTarget } from '../warehouse/write-load.ts';
+import type { Load } from '../load/load.ts';
+import { firstFreeName, flatName, snakeCase } from '../naming.ts';
+import type { SqlSession } from '../sql-session.ts';
+import { coalesce, commonTypes, fieldAs } from '../stage/convert.ts';
+import { exportRows } from '../stage/export.ts';
+import { type Field, findField, liveRows, type Staged, type StagedTable } from '../stage/staged.ts';
 
 /** The contract's tables that a load fills, each with its name in the warehouse. */
 export type CheckedTables = Map<Table, { name: string; table: StagedTable }>;
@@ -38,7 +39,7 @@ export function recordJson(staged: Staged): string {
   return jsonObject(staged.root.fields.map((field) => [field.path.join('.'), valueAsJson(field)]));
 }
 
-/** Fields under the contract's names. A declared column that this batch happens to lack is null, not missing. */
+/** Fields under the contract's names. A declared column that this batch happens to lack is null if it is in `stored`. */
 function nameColumns(
   declared: Table,
   table: StagedTable,
@@ -82,7 +83,8 @@ export async function exportForChecking(
   const [count] = await sql.count(rows);
   if (count && isNested && staged.origin === 'records' && table === staged.root) return write('_json', 'json');
 
-  const columns = [...nameColumns(declared, table, stored, count === 0)];
+  // A record may leave a field out, but a table or a CSV file that lacks a column has lost it.
+  const columns = [...nameColumns(declared, table, staged.origin === 'records' ? stored : undefined, count === 0)];
   if (count && staged.origin === 'records') {
     return write(jsonObject(columns.map(([name, field]) => [name, field ? valueAsJson(field) : 'NULL'])), 'json');
   }
@@ -98,9 +100,8 @@ export async function exportForChecking(
 
 /** A table that is already in the warehouse, under the contract's column names. */
 export async function exportLoaded(
-  sql: SqlSession,
+  { sql, target: { schema, destination }, table: { catalog } }: Load,
   declared: Table,
-  { schema, catalog }: LoadTarget,
   scratch: Scratch,
 ): Promise<FileSet> {
   const table = bronzeNameOf(declared);
@@ -114,7 +115,10 @@ export async function exportLoaded(
   const columns = [...stored.keys()].map((name) => `${quoteName(name)} AS ${quoteName(names.get(name) ?? name)}`);
   return exportRows(
     sql,
-    `SELECT ${columns.join(', ')} FROM ${tableName(schema, table)}`,
+    `SELECT ${columns.join(', ')} FROM ${await destination.read(
+      { schema, table },
+      [...stored].map(([name, type]) => ({ name, type })),
+    )}`,
     'parquet',
     `${schema}.${table}`,
     scratch,
