@@ -1,8 +1,13 @@
+// A query's rows, as text or as a file in one of the formats that Troth answers in.
 import type { DuckDb } from '../duckdb/duckdb.ts';
 import { TrothError } from '../support/errors.ts';
 import { quoteName, quoteText } from '../support/sql-text.ts';
 import { isoTime, type SeenColumn } from './logic/cast.ts';
 import { describeQuery } from './logic/sandbox.ts';
+import { dataRows } from './query/postgres/data-rows.ts';
+
+/** `postgres` is a DataRow message of PostgreSQL's protocol for each row. */
+export type ResultFormat = 'json' | 'csv' | 'parquet' | 'postgres';
 
 /** A query that has been checked and bound. It runs when it is read. */
 export interface QueryResult {
@@ -10,7 +15,7 @@ export interface QueryResult {
   /** Values as text. */
   rows(limit: number): Promise<(string | null)[][]>;
   /** A file that lasts as long as the result. JSON is an array of objects, with numbers written in full. More rows than `limit` are an error. */
-  write(format: 'json' | 'csv' | 'parquet', limit?: number): Promise<string>;
+  write(format: ResultFormat, limit?: number): Promise<string>;
 }
 
 const copyOptions = {
@@ -18,6 +23,7 @@ const copyOptions = {
   json: "FORMAT csv, HEADER false, QUOTE '', ESCAPE '', DELIMITER E'\\x01', PREFIX '[', NEW_LINE E',\\n', SUFFIX E']\\n'",
   csv: 'FORMAT csv, HEADER',
   parquet: 'FORMAT parquet',
+  postgres: 'FORMAT blob',
 };
 
 const withIsoTime = (value: string, type: string): string => (/^TIMESTAMP[\w ]*$/.test(type) ? isoTime(value) : value);
@@ -63,7 +69,8 @@ export async function resultOf(database: DuckDb, view: string): Promise<QueryRes
       }),
     async write(format, limit) {
       const path = database.scratch.newPath(`.${format}`);
-      const rows = select(lists[format], limit && limit + 1);
+      const most = limit && limit + 1;
+      const rows = format === 'postgres' ? dataRows(select('*', most), columns) : select(lists[format], most);
       const [written] = await database.rows(`COPY (${rows}) TO ${quoteText(path)} (${copyOptions[format]})`);
       if (limit && Number(written?.Count) > limit) {
         throw new TrothError('result-too-large', `The answer has more than ${limit} rows`, { hint: 'Ask for fewer.' });

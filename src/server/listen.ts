@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import type { AddressInfo, Server } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { describeError, TrothError } from '../support/errors.ts';
 
@@ -12,13 +12,8 @@ export interface Listener {
 
 const drainMs = 10_000;
 
-export async function listen(
-  answer: (request: Request) => Response | Promise<Response>,
-  host: string,
-  port: number,
-): Promise<Listener> {
-  // Longer than the 60 seconds for which load balancers keep an idle connection.
-  const server = createServer({ keepAliveTimeout: 75_000, requestTimeout: 60_000 }, getRequestListener(answer));
+/** Gives the address as `host:port`. `flag` is how the user chose the port. */
+export async function bindTo(server: Server, host: string, port: number, flag: string): Promise<string> {
   try {
     await once(server.listen(port, host), 'listening');
   } catch (cause) {
@@ -27,14 +22,25 @@ export async function listen(
       'listen-failed',
       `Cannot listen on ${host} port ${port}: ${isTaken ? 'it is in use' : describeError(cause)}`,
       {
-        hint: isTaken ? 'Choose another with --port.' : undefined,
+        hint: isTaken ? `Choose another with ${flag}.` : undefined,
         cause,
       },
     );
   }
   const shownHost = host === '0.0.0.0' || host === '::' ? 'localhost' : host.includes(':') ? `[${host}]` : host;
+  return `${shownHost}:${(server.address() as AddressInfo).port}`;
+}
+
+export async function listen(
+  answer: (request: Request) => Response | Promise<Response>,
+  host: string,
+  port: number,
+): Promise<Listener> {
+  // Longer than the 60 seconds for which load balancers keep an idle connection.
+  const server = createServer({ keepAliveTimeout: 75_000, requestTimeout: 60_000 }, getRequestListener(answer));
+  const address = await bindTo(server, host, port, '--port');
   return {
-    url: `http://${shownHost}:${(server.address() as AddressInfo).port}`,
+    url: `http://${address}`,
     async close() {
       const sweep = setInterval(() => server.closeIdleConnections(), 20);
       const deadline = setTimeout(() => server.closeAllConnections(), drainMs);

@@ -19,6 +19,8 @@ export interface ServerOptions {
   host?: string | undefined;
   /** 0 takes any free port. */
   port: number;
+  /** For PostgreSQL's protocol. 0 takes any free port. */
+  sqlPort?: number | undefined;
   dashboard?: boolean | undefined;
 }
 
@@ -27,6 +29,7 @@ export interface RunningServer extends Listener {
   source: string;
   /** Opens the dashboard as a viewer of the default tenant. */
   signInLink?: string | undefined;
+  sqlUrl?: string | undefined;
 }
 
 const loopback = '127.0.0.1';
@@ -36,11 +39,13 @@ export async function startServer({
   settings,
   host = loopback,
   port,
+  sqlPort,
   dashboard = true,
 }: ServerOptions): Promise<RunningServer & { services: Services }> {
   const log = jsonLog(settings);
   const store = await openStore({ settings, administering: true });
   let listener: Listener | undefined;
+  let sqlListener: Listener | undefined;
   try {
     const publicUrl = settings.get('TROTH_DASHBOARD_URL')?.replace(/\/+$/, '');
     const services = await createServices(store, settings, {
@@ -61,6 +66,10 @@ export async function startServer({
     const forwardPage: Forward = (c, tenant) =>
       requestWorkers.forward(c, tenant, { kind: 'pages', api: { url, tokenStore } });
     const pages = dashboard ? { forward: forwardPage, tokenStore } : undefined;
+    if (sqlPort !== undefined) {
+      const { listenForSql } = await import('./sql-port/sql-port.ts');
+      sqlListener = await listenForSql(services, host, sqlPort);
+    }
     listener = await listen(createApp(services, { forward, pages }).fetch, host, port);
     const { url, close } = listener;
     const signInLink = await letOperatorIn(services, url, host === loopback || host === 'localhost');
@@ -71,16 +80,17 @@ export async function startServer({
       url,
       source: store.location,
       signInLink,
+      sqlUrl: sqlListener?.url,
       services,
       async close() {
         stopping.abort();
-        await Promise.all([close(), scheduling, ...running]);
+        await Promise.all([close(), sqlListener?.close(), scheduling, ...running]);
         await Promise.all([services.workers.close(), requestWorkers.close()]);
         await store.close();
       },
     };
   } catch (error) {
-    await listener?.close();
+    await Promise.all([listener?.close(), sqlListener?.close()]);
     await store.close();
     throw error;
   }

@@ -1,15 +1,18 @@
+// SQL for a visitor: the query path behind the tenant's masks, with reads of restricted columns audited.
 import { rename } from 'node:fs/promises';
 import { assertNotRetired, Catalog, type Served } from '../products/catalog/catalog.ts';
 import type { ProductContext } from '../products/context.ts';
+import type { SeenColumn } from '../products/logic/cast.ts';
 import type { Product } from '../products/manifest/product.ts';
 import { type QueryRequest, queryProducts } from '../products/query.ts';
+import type { ResultFormat } from '../products/query-result.ts';
 import type { Db } from '../store/open-store.ts';
 import { TrothError } from '../support/errors.ts';
-import { admit, auditRead, clearanceOf, maskQuery, type Visitor } from './access.ts';
+import { admit, auditRead, clearanceOf, maskedColumns, maskQuery, type Visitor } from './access.ts';
 
-export interface QueryOrder extends Pick<QueryRequest, 'sql' | 'asOf' | 'rejected' | 'memoryLimit'> {
+export interface QueryOrder extends Omit<QueryRequest, 'restrict' | 'visibility'> {
   visitor: Visitor;
-  format: 'json' | 'csv' | 'parquet';
+  format: ResultFormat;
   mostRows: number;
   /** Where the answer goes. */
   file: string;
@@ -22,12 +25,19 @@ export interface TableRead {
   masked: string[];
 }
 
+export interface QueryAnswer {
+  reads: TableRead[];
+  /** With DuckDB's types. */
+  columns: SeenColumn[];
+  parameterTypes: Record<string, string | undefined>;
+}
+
 const catalogs = new WeakMap<Db, Catalog>();
 
 /** A visitor's SQL, over what the visitor may see. */
-export async function answerQuery(context: ProductContext, order: QueryOrder): Promise<TableRead[]> {
+export async function answerQuery(context: ProductContext, order: QueryOrder): Promise<QueryAnswer> {
   const { db } = context;
-  const { sql, asOf, rejected, memoryLimit, visitor } = order;
+  const { asOf, rejected, visitor } = order;
   const [catalog, clearance] = [await Catalog.open(db, catalogs.get(db)), await clearanceOf(db, visitor)];
   catalogs.set(db, catalog);
   const reads: { served: Served; masked: string[] }[] = [];
@@ -43,9 +53,16 @@ export async function answerQuery(context: ProductContext, order: QueryOrder): P
     reads.push({ served, masked });
     return maskQuery(product, masked, query);
   }
-  return queryProducts(context, { sql, asOf, rejected, memoryLimit, restrict }, async (result) => {
-    for (const { served, masked } of reads) await auditRead(db, served, masked, visitor.subject);
-    await rename(await result.write(order.format, order.mostRows), order.file);
-    return reads.map(({ served: { product }, masked }) => ({ name: product.name, major: product.major, masked }));
+  const visibility = { catalog, maskedIn: (served: Served): string[] => maskedColumns(served, clearance) };
+  return queryProducts(context, { ...order, restrict, visibility }, async (result, { labels, parameters }) => {
+    if (!order.describeOnly) {
+      for (const { served, masked } of reads) await auditRead(db, served, masked, visitor.subject);
+      await rename(await result.write(order.format, order.mostRows), order.file);
+    }
+    return {
+      reads: reads.map(({ served: { product }, masked }) => ({ name: product.name, major: product.major, masked })),
+      columns: result.columns.map(({ name, type }, index) => ({ name: labels[index] ?? name, type })),
+      parameterTypes: Object.fromEntries(Object.entries(parameters).map(([name, { type }]) => [name, type])),
+    };
   });
 }

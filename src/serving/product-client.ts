@@ -162,8 +162,12 @@ export class ProductClient {
     return collectPages((cursor) => this.#connection.getPage('/api/v1/products', { cursor }));
   }
 
-  query<Row = Record<string, unknown>>(sql: string, { asOf }: { asOf?: string | number | Date } = {}): Promise<Row[]> {
-    return this.#read('/api/v1/query', { sql, as_of: asOf === undefined ? undefined : textOf(asOf) });
+  /** One read-only query. `parameters` is a list for `$1`, `$2` and so on, or an object for `$name`. */
+  query<Row = Record<string, unknown>>(
+    sql: string,
+    { asOf, parameters }: { asOf?: string | number | Date; parameters?: unknown[] | Record<string, unknown> } = {},
+  ): Promise<Row[]> {
+    return this.#read('/api/v1/query', { sql, parameters, as_of: asOf === undefined ? undefined : textOf(asOf) });
   }
 
   readonly #read: Read = <Reply>(target: string, body?: unknown) =>

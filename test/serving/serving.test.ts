@@ -187,7 +187,8 @@ test('classification masks columns on every route', async () => {
       `WITH "${file}" AS (FROM "${file}") SELECT own.salary FROM "${file}" AS own, staff`,
       `WITH parquet AS (SELECT 1) SELECT own.salary FROM "${file.replace('.parquet', '')}".parquet AS own, staff`,
       `SELECT json_serialize_plan('SELECT salary FROM ''${file}''', optimize := true) FROM staff`,
-      'WITH views AS (SELECT 1) FROM information_schema.views, staff',
+      'FROM pg_views AS own, system.pg_views, staff',
+      'SELECT "pg_get_viewdef"(range) FROM range(5000), staff',
     ]) {
       expect((await shop.sql(sql, {}, viewer)).body.code, sql).toBe('query-refused');
     }

@@ -1,14 +1,13 @@
-import { statSync } from 'node:fs';
-import { open } from 'node:fs/promises';
+// SQL over HTTP.
+import assert from 'node:assert';
 import { Readable } from 'node:stream';
 import { z } from '@hono/zod-openapi';
+import { parametersOf } from '../../products/query/parameters.ts';
 import { TrothError } from '../../support/errors.ts';
-import { Scratch } from '../../support/scratch.ts';
 import { hasRole, jsonBody, type RouteGroup, route } from '../context.ts';
-import { authorOf } from '../routes/changes.ts';
 import { announceSunset } from './replies.ts';
 import { tags } from './row-routes.ts';
-import { servingOf } from './serving.ts';
+import { longestQuery, runQuery } from './run-query.ts';
 
 const mediaTypes = {
   json: 'application/json',
@@ -17,18 +16,28 @@ const mediaTypes = {
 };
 /** Node's own client refuses a reply whose headers pass 16 KiB. */
 const longestHeader = 6000;
-/** For what the engine allocates outside its own limit. */
-const memoryHeadroom = 1.5;
+
+const scalar = z.union([
+  z.string(),
+  z.number().refine((value) => Math.abs(value) <= Number.MAX_SAFE_INTEGER, 'send a number of this size as a string'),
+  z.boolean(),
+  z.null(),
+]);
+const parameter = z.union([scalar, z.array(scalar)]);
 
 const query = route('viewer', {
   method: 'post',
   path: '/api/v1/query',
   tags,
-  summary: 'One read-only SELECT over the products',
+  summary: 'One read-only query over the products',
   request: {
     body: jsonBody(
       z.strictObject({
-        sql: z.string().min(1).max(100_000),
+        sql: z.string().min(1).max(longestQuery),
+        parameters: z
+          .union([z.array(parameter), z.record(z.string(), parameter)])
+          .optional()
+          .describe('A list for $1, $2 and so on, or an object for $name'),
         as_of: z
           .union([z.string(), z.int().min(0)])
           .optional()
@@ -51,46 +60,22 @@ const query = route('viewer', {
 });
 
 export const queryRoute: RouteGroup = (api, services) => {
-  const serving = servingOf(services);
   api.openapi(query, async (c) => {
-    const { sql, as_of, rejected, format } = c.req.valid('json');
-    const visitor = c.get('caller');
-    if (rejected && !hasRole(visitor, 'developer'))
+    const { sql, parameters = [], as_of, rejected, format } = c.req.valid('json');
+    const caller = c.get('caller');
+    if (rejected && !hasRole(caller, 'developer'))
       throw new TrothError('forbidden', 'Rejected rows need the developer role');
     if (rejected && as_of !== undefined) throw new TrothError('request-invalid', 'Rejected rows have no as_of');
-    const { rows: mostRows, memory: memoryLimit, seconds } = serving.limits;
-    const scratch = new Scratch();
-    try {
-      const order = {
-        sql,
-        asOf: as_of?.toString(),
-        rejected,
-        format,
-        visitor,
-        mostRows,
-        memoryLimit,
-        file: scratch.newPath(),
-      };
-      const limits = { memory: memoryLimit * memoryHeadroom, timeoutMs: (seconds + 1) * 1000 };
-      const reads = await serving.inTurn(visitor.tenant, c.req.raw, (signal) =>
-        services.workers.carryOut(authorOf(c), 'query', order, { ...limits, signal }),
-      );
-      const catalog = await serving.tenant(visitor.tenant).catalog();
-      announceSunset(
-        c,
-        reads.flatMap(({ name, major }) => catalog.matching(`${name}@${major}`)),
-      );
-      const masked = reads.flatMap(({ name, masked }) => masked.map((column) => `${name}.${column}`));
-      // The open file outlives its folder.
-      const file = await open(order.file);
-      return c.body(Readable.toWeb(file.createReadStream()) as ReadableStream, 200, {
-        'content-type': mediaTypes[format],
-        'content-length': String(statSync(order.file).size),
-        'cache-control': 'no-store',
-        ...(masked.length > 0 && { 'x-masked-columns': masked.join(', ').slice(0, longestHeader) }),
-      }) as never;
-    } finally {
-      scratch.remove();
-    }
+    const request = { sql, parameters: parametersOf(parameters), asOf: as_of?.toString(), rejected, format };
+    const { file, served, masked } = await runQuery(services, caller, request, c.req.raw.signal);
+    assert(file);
+    announceSunset(c, served);
+    const { size } = await file.stat();
+    return c.body(Readable.toWeb(file.createReadStream()) as ReadableStream, 200, {
+      'content-type': mediaTypes[format],
+      'content-length': String(size),
+      'cache-control': 'no-store',
+      ...(masked.length > 0 && { 'x-masked-columns': masked.join(', ').slice(0, longestHeader) }),
+    }) as never;
   });
 };

@@ -49,7 +49,11 @@ export class Serving {
   }
 
   /** Runs a query in the tenant's turn. Its signal aborts at the deadline, or when `request` is hung up. */
-  inTurn<Result>(tenant: string, request: Request, work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
+  inTurn<Result>(
+    tenant: string,
+    request: Pick<Request, 'signal'>,
+    work: (signal: AbortSignal) => Promise<Result>,
+  ): Promise<Result> {
     const { queries } = this.tenant(tenant);
     const { seconds } = this.limits;
     if (queries.waiting >= mostWaitingQueries) {

@@ -3,8 +3,8 @@ import { TrothError } from '../../support/errors.ts';
 
 /** Table functions that make rows out of their arguments and reach nothing else. */
 const harmlessTableFunctions = new Set(['range', 'generate_series', 'unnest', 'json_each', 'json_tree', 'repeat_row']);
-/** These show the engine's settings, or plan SQL that this guard never sees. */
-const revealingFunctions = new Set(['current_setting', 'getenv', 'json_serialize_plan']);
+/** These show the engine's settings or its views' SQL, or plan SQL that this guard never sees. */
+const revealingFunctions = new Set(['current_setting', 'getenv', 'json_serialize_plan', 'pg_get_viewdef']);
 /** Inside its own `WITH` entry, such a name would mean a file or one of the engine's own views. */
 const reservedName = /[/\\]|^(duckdb|pg|pragma|sqlite)_/i;
 const readingNodes = new Set(['SELECT_NODE', 'SET_OPERATION_NODE', 'RECURSIVE_CTE_NODE', 'CTE_NODE']);
@@ -45,7 +45,7 @@ function inspect(value: unknown, visible: ReadonlySet<string>): void {
   if (revealingFunctions.has(node.function_name?.toLowerCase() ?? ''))
     throw refusal(`it may not call ${node.function_name}()`);
   const qualifier = [node.catalog_name, node.schema_name].filter(Boolean).join('.');
-  if (type === 'BASE_TABLE' && /[/\\]|information_schema|pg_catalog/i.test(qualifier)) {
+  if (type === 'BASE_TABLE' && /[/\\]|information_schema|pg_catalog|^system\b/i.test(qualifier)) {
     throw refusal(`it reads from "${qualifier}", which holds no declared table`);
   }
   const names = ownNames.length > 0 ? new Set([...visible, ...ownNames.map((name) => name.toLowerCase())]) : visible;
