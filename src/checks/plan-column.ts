@@ -14,6 +14,19 @@ function schemaHead(type: string, name: string, label: string, dimension: string
   return { type, category: 'schema', name, field: label, dimension, ...(place && { place }) };
 }
 
+function presenceOf(field: Field | undefined, label: string, shape: Shape): Verdict {
+  if (!field)
+    return {
+      result: 'failed',
+      observed: 'missing',
+      reason: `The data has no column ${label}${nearMiss(label, shape)}`,
+    };
+  const { lackedBy } = field.stored;
+  if (lackedBy === undefined) return { result: 'passed', observed: 'present' };
+  const reason = `The newest file, ${lackedBy}, has no column ${label}, so its rows read as null`;
+  return { result: 'warning', observed: 'missing in the newest file', reason };
+}
+
 /** The checks that a column's own declaration asks for, and those of everything nested in it. */
 export function planColumn(column: Column, table: Table, shape: Shape, fields: Fields): PlannedCheck[] {
   const label = storedName(column);
@@ -21,9 +34,7 @@ export function planColumn(column: Column, table: Table, shape: Shape, fields: F
   const head = schemaHead('field_is_present', `${label} is present`, label, 'conformity', column.place);
   const presence: PlannedCheck = {
     head: { ...head, expected: 'present', diagnostics: { field: label, present: field !== undefined } },
-    verdict: field
-      ? { result: 'passed', observed: 'present' }
-      : { result: 'failed', observed: 'missing', reason: `The data has no column ${label}${nearMiss(label, shape)}` },
+    verdict: presenceOf(field, label, shape),
   };
   const keyRole = !table.primaryKey.includes(column.name) ? 'none' : table.primaryKey.length === 1 ? 'whole' : 'part';
   return [presence, ...planField(column, label, field, keyRole)];

@@ -22,7 +22,9 @@ function misfits(declared: DeclaredType, stored: DataType | undefined, matching:
     conditions.push({ is: 'infinite' });
   const scale = logical === 'integer' ? 0 : declared.scale;
   const mayBeFiner =
-    stored?.family === 'float' || (stored?.family === 'decimal' && (stored.scale ?? 99) > (scale ?? 0));
+    stored?.family === 'float' ||
+    (!stored && logical === 'number' && (precision ?? 0) > 38) ||
+    (stored?.family === 'decimal' && (stored.scale ?? 99) > (scale ?? 0));
   if (scale !== undefined && mayBeFiner)
     conditions.push({ is: 'notMultiple', of: formatDecimal({ digits: 1n, scale }) });
 

@@ -32,6 +32,8 @@ export interface StoredColumn {
   type: DataType;
   /** The source has no types, as in CSV and JSON: each value is read as the declared type, or is mistyped. */
   readByValue?: boolean | undefined;
+  /** The newest file of a set, if it lacks this column. */
+  lackedBy?: string | undefined;
   /** Where the files of a set disagree: the type in each kind of file. */
   variants?: { type: DataType; file: string }[] | undefined;
 }

@@ -165,12 +165,13 @@ export function formatPath(path: ColumnPath): string {
   return path.map((step, index) => (index === 0 || step === itemsStep ? step : `.${step}`)).join('');
 }
 
-const sensitiveClassifications = /^(pii|personal|personal[_ -]data|confidential|restricted|sensitive|secret)$/i;
+/** Firms have many words for what is secret, and few for what is not. */
+const openClassifications = /^(|public|open|internal|internal[_ -]use(?:[_ -]only)?|general|unclassified|none)$/i;
 
 /** The values of such a column, or of anything that holds it, never appear in samples or messages. */
 export function isSensitive(column: Column): boolean {
   return (
-    sensitiveClassifications.test(column.classification ?? '') ||
+    !openClassifications.test(column.classification?.trim() ?? '') ||
     [...(column.properties ?? []), ...(column.items ? [column.items] : [])].some(isSensitive)
   );
 }

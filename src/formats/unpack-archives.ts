@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { chooseDataFiles, isHousekeepingPath } from '../storage/choose-files.ts';
+import { chooseDataFiles, isHousekeepingPath, noteHidden } from '../storage/choose-files.ts';
 import type { DataFile, FoundFiles } from '../storage/data-file.ts';
 import { compressionOf, type FileFormat, isArchive } from '../storage/file-formats.ts';
 import { partitionOf } from '../storage/hive-partitions.ts';
@@ -18,8 +18,14 @@ function unpack(
     if (entries.some(({ name }) => /(^|\/)_delta_log\//.test(name))) {
       throw new TrothError('format-mismatch', `${archive.name} holds a Delta table`, { hint: 'Unpack it first.' });
     }
+    const isHidden = ({ name }: { name: string }): boolean => isHousekeepingPath(name.replace(/^\.\//, ''));
+    noteHidden(
+      entries.filter(isHidden).map(({ name }) => `${archive.name}/${name}`),
+      format,
+      notes,
+    );
     const candidates = entries
-      .filter(({ name }) => !isHousekeepingPath(name.replace(/^\.\//, '')))
+      .filter((entry) => !isHidden(entry))
       .map((entry) => ({ entry, name: `${archive.name}/${entry.name}` }))
       .sort((a, b) => (a.name < b.name ? -1 : 1));
     const files: DataFile[] = [];

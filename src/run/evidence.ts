@@ -7,6 +7,7 @@ import { isSensitive } from '../contract/model.ts';
 import { judgeRows } from '../engines/files/judged-rows.ts';
 import { type FileDataset, FileSource } from '../engines/files/source.ts';
 import type { AssembledColumn } from '../formats/table/assemble.ts';
+import { isRounded, unrounded } from '../sql/duckdb/digits.ts';
 import type { Source } from '../sql/source.ts';
 import { TrothError } from '../support/errors.ts';
 import { quoteText } from '../support/sql-text.ts';
@@ -23,6 +24,8 @@ export interface CheckedTable {
   summary: DatasetSummary;
 }
 
+const ownerOnly = 0o600;
+
 const formats: Record<string, string> = {
   '.csv': 'csv',
   '.parquet': 'parquet',
@@ -31,14 +34,20 @@ const formats: Record<string, string> = {
   '.json': 'json, ARRAY true',
 };
 
-const asWritten = ({ value, sqlNames: [own] }: AssembledColumn): string =>
-  `${value.written?.text ?? value.withNaN ?? own} AS ${own}`;
+const asWritten = ({ value, whole, sqlNames: [own] }: AssembledColumn): string =>
+  `${value.written?.text ?? whole} AS ${own}`;
 
 /** A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. */
 const defused = (text: string): string =>
   `CASE WHEN regexp_matches(${text}, '^[\\t\\r=+@-]') AND TRY_CAST(${text} AS DOUBLE) IS NULL THEN '''' || ${text} ELSE ${text} END`;
 
-async function copyOut(query: string, path: string, { driver }: FileSource, inputs: Set<string>): Promise<void> {
+async function copyOut(
+  query: string,
+  path: string,
+  { driver }: FileSource,
+  inputs: Set<string>,
+  mode?: number,
+): Promise<void> {
   const format = formats[extname(path).toLowerCase()];
   if (!format)
     throw new TrothError('output-format', `Cannot write ${path}`, {
@@ -54,8 +63,26 @@ async function copyOut(query: string, path: string, { driver }: FileSource, inpu
   }
   const written = driver.database.scratch.newPath(extname(path));
   await driver.query(`COPY (${rows}) TO ${quoteText(written)} (FORMAT ${format})`);
-  copyWhole(written, path);
+  copyWhole(written, path, mode);
   rmSync(written);
+}
+
+/** Each column in its type or, where that would round one of the values in `from`, in a form that does not. */
+async function acceptedColumns(columns: AssembledColumn[], from: string, { driver }: FileSource): Promise<string[]> {
+  const doubtful = columns.filter(({ value }) => value.digits);
+  const tests = doubtful.map(({ value }) => `bool_or(${isRounded(value)})`);
+  const [found = []] = tests.length > 0 ? (await driver.query(`SELECT ${tests.join(', ')} FROM ${from}`)).rows : [];
+  const rounded = new Set(doubtful.filter((_, index) => found[index] === 'true'));
+  return columns.map((column) => {
+    const {
+      value,
+      whole,
+      sqlNames: [own],
+    } = column;
+    if (value.written?.json && ['object', 'array', 'map'].includes(value.type.family))
+      return `${value.written.json}::JSON AS ${own}`;
+    return `${rounded.has(column) ? unrounded(value) : value.digits ? (value.withNaN ?? own) : whole} AS ${own}`;
+  });
 }
 
 async function writeTable(
@@ -102,19 +129,18 @@ async function writeTable(
       failed,
       source,
       inputs,
+      ownerOnly,
     );
     current.add(failed);
   }
   if (options.quarantine !== undefined) {
-    const typed = columns.map(
-      ({ value, sqlNames: [own] }) =>
-        `${value.written?.json && ['object', 'array', 'map'].includes(value.type.family) ? `${value.written.json}::JSON` : (value.withNaN ?? own)} AS ${own}`,
-    );
+    const typed = await acceptedColumns(columns, `${judged} WHERE NOT troth_rejected`, source);
     await copyOut(
       `SELECT ${blamed(columns, 'troth_rules', ragged)} FROM ${judged} WHERE troth_rejected`,
       rejected,
       source,
       inputs,
+      ownerOnly,
     );
     await copyOut(`SELECT ${typed.join(', ')} FROM ${judged} WHERE NOT troth_rejected`, accepted, source, inputs);
     current.add(accepted).add(rejected);

@@ -5,6 +5,7 @@ import type { Scalar } from '../contract/scalars.ts';
 import { formatDecimal, parseDecimal } from '../support/decimal.ts';
 import { TrothError } from '../support/errors.ts';
 import type { Dialect, Value } from './dialect.ts';
+import { compareExactly, isAmongExactly, notMultipleExactly } from './duckdb/digits.ts';
 import { nestedDialect } from './field-sql.ts';
 import { literalFor } from './literals.ts';
 import { anyOf, isSingleFloat } from './standard-dialect.ts';
@@ -38,13 +39,28 @@ function beyond(operator: string, bound: string, field: Field, value: Value, dia
   const subject = comparable(value, dialect);
   const literal = isOrdered ? literalFor(bound, subject.type, dialect, field.column.defaultTimezone) : undefined;
   if (literal === undefined) throw wrongKind(field, value, `it cannot be compared with ${bound}`);
+  if (value.digits)
+    return compareExactly(value, operator, { sql: literal, type: value.type, digits: dialect.quoteText(bound) });
   const { withNaN } = value;
   if (!withNaN || !dialect.floats) return `${subject.sql} ${operator} ${literal}`;
   return `(${withNaN} ${operator} ${literal} AND NOT ${dialect.floats.isNaN(withNaN)})`;
 }
 
-function listed(values: Scalar[], field: Field, subject: Value, dialect: Dialect): string[] {
-  return values.flatMap((value) => literalFor(value, subject.type, dialect, field.column.defaultTimezone) ?? []);
+/** Unset when no value of the subject's type could be one of them. */
+function membership(
+  values: Scalar[],
+  isWanted: boolean,
+  field: Field,
+  subject: Value,
+  dialect: Dialect,
+): string | undefined {
+  const members = values.flatMap((value): Value[] => {
+    const sql = literalFor(value, subject.type, dialect, field.column.defaultTimezone);
+    return sql === undefined ? [] : [{ sql, type: subject.type, digits: dialect.quoteText(String(value)) }];
+  });
+  if (members.length === 0) return undefined;
+  if (subject.digits) return `${isWanted ? '' : 'NOT '}${isAmongExactly(subject, members)}`;
+  return `${subject.sql} ${isWanted ? 'IN' : 'NOT IN'} (${members.map(({ sql }) => sql).join(', ')})`;
 }
 
 const greatestDivisor = (a: bigint, b: bigint): bigint => (b === 0n ? a : greatestDivisor(b, a % b));
@@ -65,12 +81,16 @@ function notMultiple(written: string, field: Field, value: Value, dialect: Diale
   const steps = dialect.round(`${double} * 1e${step.scale} / ${step.digits}`, 0);
   const nearest = `${steps} * ${step.digits} / 1e${step.scale}`;
   const rounded = isSingleFloat(type) ? dialect.toSingle(nearest) : nearest;
-  return `CASE WHEN abs(${double}) < 1e${15 - step.scale} THEN ${rounded} <> ${sql} END`;
+  const test = `CASE WHEN abs(${double}) < 1e${15 - step.scale} THEN ${rounded} <> ${sql} END`;
+  return value.digits ? notMultipleExactly({ ...value, digits: value.digits }, step, test) : test;
 }
 
 function offsetTest(wanted: boolean, field: Field, value: Value, dialect: Dialect): string {
   if (value.written) {
-    const hasOffset = dialect.matches(value.written.text, ':\\d\\d(\\.\\d+)? ?([Zz]|UTC|[+-]\\d\\d(:?\\d\\d)?)$');
+    const hasOffset = dialect.matches(
+      value.written.text,
+      '(:|T\\d\\d|T\\d{4})\\d\\d(\\.\\d+)? ?([Zz]|UTC|[+-]\\d\\d(:?\\d\\d)?)$',
+    );
     return `(${value.sql} IS NOT NULL AND ${wanted ? '' : 'NOT '}${hasOffset})`;
   }
   if (value.type.zoned === undefined) throw wrongKind(field, value, 'it is no time of day');
@@ -119,11 +139,11 @@ export function conditionSql(condition: Condition, field: Field, value: Value, d
       return nestedDialect(dialect).repeatsAnItem(value);
     case 'in': {
       const subject = comparable(value, dialect);
-      const typed = listed(condition.values, field, subject, dialect);
+      const typed = membership(condition.values, true, field, subject, dialect);
       const texts =
         written && value.type.family !== 'text' ? condition.values.map((item) => dialect.quoteText(String(item))) : [];
       return anyOf([
-        ...(typed.length > 0 ? [`${subject.sql} IN (${typed.join(', ')})`] : []),
+        ...(typed ? [typed] : []),
         ...(texts.length > 0 ? [`${written?.text} IN (${texts.join(', ')})`] : []),
       ]);
     }
@@ -131,13 +151,8 @@ export function conditionSql(condition: Condition, field: Field, value: Value, d
       const subject = comparable(value, dialect);
       const needsCast = (item: Scalar): boolean =>
         typeof item === 'string' && subject.type.family !== 'text' && !written;
-      const allowed = listed(
-        condition.values.filter((item) => !(condition.uncast && needsCast(item))),
-        field,
-        subject,
-        dialect,
-      );
-      return allowed.length > 0 ? `${subject.sql} NOT IN (${allowed.join(', ')})` : `${sql} IS NOT NULL`;
+      const allowed = condition.values.filter((item) => !(condition.uncast && needsCast(item)));
+      return membership(allowed, false, field, subject, dialect) ?? `${sql} IS NOT NULL`;
     }
     case 'notMatching':
       return `NOT ${dialect.matches(textOf(value, dialect), condition.pattern)}`;

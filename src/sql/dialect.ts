@@ -11,6 +11,8 @@ export interface Value {
   type: DataType;
   /** A float as stored. Comparing this is cheaper than comparing `sql`. */
   withNaN?: string | undefined;
+  /** In DuckDB, the value as plain text, where `sql` may be only its nearest double or its microsecond. */
+  digits?: string | undefined;
   /** Set where the source has no types. */
   written?: WrittenValue | undefined;
 }

@@ -1,7 +1,8 @@
 import type { Field } from '../checks/shape.ts';
-import { isNumeric, isTemporal } from '../contract/physical-type.ts';
+import { isNumeric, isTemporal, parsePhysicalType } from '../contract/physical-type.ts';
 import { comparable } from './condition-sql.ts';
 import type { Dialect, Positions, Relation, Value } from './dialect.ts';
+import { isInNanoseconds, tieKey, withDigits } from './duckdb/digits.ts';
 import { flatten } from './field-sql.ts';
 import type { ProbeOf } from './probes.ts';
 
@@ -11,7 +12,7 @@ export const keyName = (index: number): string => `troth_key${index}`;
 
 export interface Keys {
   from: string;
-  /** In the form that is compared. */
+  /** In the form that is compared: one for each field, and then the digits that any of those round away. */
   values: Value[];
   /** Which rows have a key at all. */
   hasKey: string;
@@ -25,7 +26,14 @@ export function keysOf(
 ): Keys {
   const { from, values } = flatten(fields, relation, dialect, source);
   const present = counting === 'surplusRows' ? [] : values.map(({ sql }) => `${sql} IS NOT NULL`);
-  return { from, values: values.map((value) => comparable(value, dialect)), hasKey: present.join(' AND ') || '1 = 1' };
+  const ties = values.flatMap((value) =>
+    value.digits ? { sql: tieKey(value), type: parsePhysicalType('varchar') } : [],
+  );
+  return {
+    from,
+    values: [...values.map((value) => comparable(value, dialect)), ...ties],
+    hasKey: present.join(' AND ') || '1 = 1',
+  };
 }
 
 /** A row for each key that repeats: `troth_key0`…, `troth_rows` and, given `positions`, its last `troth_position`. */
@@ -42,10 +50,17 @@ export function duplicateCountQuery(probe: ProbeOf<'duplicates'>, repeated: stri
   return `SELECT ${probe.counting === 'surplusRows' ? 'coalesce(sum(troth_rows - 1), 0)' : 'count(*)'} FROM ${repeated} AS troth_repeated`;
 }
 
-function joinable(left: Value, right: Value, dialect: Dialect): [string, string] {
+function joinable(left: Value, right: Value, dialect: Dialect): [string, string][] {
   const areAlike =
     [isNumeric, isTemporal].some((test) => test(left.type) && test(right.type)) ||
     left.type.family === right.type.family;
+  const isFiner = ({ digits, type }: Value): boolean => digits !== undefined || isInNanoseconds(type);
+  if (areAlike && (isFiner(left) || isFiner(right))) {
+    return [
+      [withDigits(left).sql, withDigits(right).sql],
+      [tieKey(left), tieKey(right)],
+    ];
+  }
   const lookUpForm = dialect.lookUpForm ?? (({ sql }) => sql);
   const form = (value: Value): string =>
     lookUpForm(
@@ -56,7 +71,7 @@ function joinable(left: Value, right: Value, dialect: Dialect): [string, string]
         dialect,
       ),
     );
-  return [form(left), form(right)];
+  return [[form(left), form(right)]];
 }
 
 /** True for a row whose key is whole and is not in the parent table. `from` has a row per array element. */
@@ -68,7 +83,7 @@ export function orphanTest(
 ): { from: string; condition: string; values: Value[] } {
   const { from, values } = flatten(fields, relation, dialect, source);
   const theirs = flatten(parent.fields, parent.relation, dialect);
-  const pairs = values.map((value, index) => joinable(value, theirs.values[index] ?? value, dialect));
+  const pairs = values.flatMap((value, index) => joinable(value, theirs.values[index] ?? value, dialect));
   const parentKeys = `SELECT ${pairs.map(([, key], index) => `${key} AS ${keyName(index)}`).join(', ')} FROM ${theirs.from}`;
   const equal = pairs.map(([key], index) => `troth_parent.${keyName(index)} = ${key}`).join(' AND ');
   const isWhole = values.map(({ sql }) => `${sql} IS NOT NULL`).join(' AND ');

@@ -24,6 +24,15 @@ export function listSome(names: string[]): string {
   return names.slice(0, shown).join(', ') + (names.length > shown ? ` and ${names.length - shown} more` : '');
 }
 
+/** Names the data files among `paths`, which the rules for hidden names have left out. */
+export function noteHidden(paths: string[], format: FileFormat | undefined, notes: string[]): void {
+  const isData = (path: string): boolean =>
+    (format ? formatOf(path) === format : formatOf(path) !== undefined) &&
+    !/(^|\/)(\._|~\$|__MACOSX\/|_delta_log\/|\.git\/)/.test(path);
+  const hidden = paths.filter(isData);
+  if (hidden.length > 0) notes.push(`Left out for a name that starts with "_" or ".": ${listSome(hidden)}`);
+}
+
 /**
  * Picks the data among everything in a folder. Files with no extension count as data, since Hive and Trino write
  * them so. Whatever is left out is named in `notes`.

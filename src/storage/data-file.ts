@@ -20,6 +20,17 @@ export interface DataFile {
   isSchemaOnly?: boolean;
   /** Set for a workbook's sheet, whose rows users know by their numbers. */
   sheetRows?: SheetRows;
+  /** Columns of a converted file that hold, as text, decimals too wide for the engine. */
+  decimalTexts?: Record<string, { precision: number; scale: number }> | undefined;
+}
+
+/** A column as a table's log has it. */
+export interface LoggedColumn {
+  name: string;
+  /** Its type in the log's own words. */
+  written: string;
+  /** Unset for a type that cannot be read. */
+  sqlType: string | undefined;
 }
 
 /** The rest of a table that is too large to fetch at once. Each batch is to be deleted before the next is fetched. */
@@ -44,6 +55,8 @@ export interface FileSet extends Batched<FileSet> {
   files: DataFile[];
   /** DuckDB types of partition columns, where the source declares them. */
   partitionTypes?: Record<string, string>;
+  /** The other columns, where a log and not the files says what they are. */
+  loggedColumns?: LoggedColumn[] | undefined;
   /** True when Troth wrote the text itself, so the contract's separator, encoding and formats do not apply. */
   converted?: boolean;
   /** What a reader of the report should know, such as the sheet, table version or offsets read. */

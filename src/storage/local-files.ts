@@ -2,7 +2,7 @@ import { existsSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join, resolve, sep } from 'node:path';
 import { TrothError } from '../support/errors.ts';
-import { chooseDataFiles, isHousekeepingFile, isHousekeepingFolder } from './choose-files.ts';
+import { chooseDataFiles, isHousekeepingFile, isHousekeepingFolder, noteHidden } from './choose-files.ts';
 import type { DataFile, FileRequest, FoundFiles } from './data-file.ts';
 import { compressionOf, type FileFormat } from './file-formats.ts';
 import { parseGlob } from './glob.ts';
@@ -43,8 +43,22 @@ function describeFiles(root: string, written: string, paths: string[]): DataFile
 
 const housekeeping = { skipsFolder: isHousekeepingFolder, skipsFile: isHousekeepingFile };
 
+/** The skipped files, and those near the top of the skipped folders, which may be vast or closed. */
+function filesAmong(root: string, skipped: string[]): string[] {
+  return skipped.flatMap((path) => {
+    try {
+      return path.endsWith('/')
+        ? walkFolder(join(root, path), { depth: path.match(/(^|\/)_[^/]*\/$/) ? 6 : 2 }).map((name) => path + name)
+        : path;
+    } catch {
+      return [];
+    }
+  });
+}
+
 function findBelow(base: string, path: string, format: FileFormat | undefined): FoundFiles | undefined {
   const notes: string[] = [];
+  const skipped: string[] = [];
   // macOS stores accents decomposed, and a copy from it keeps them so.
   const location = [path, path.normalize('NFC'), path.normalize('NFD')]
     .map((form) => resolve(base, form))
@@ -57,7 +71,8 @@ function findBelow(base: string, path: string, format: FileFormat | undefined): 
       throw new TrothError('data-unreadable', `${location} is a pipe or device`, { hint: 'Save the data to a file.' });
     }
     if (existsSync(join(location, '_delta_log'))) return { location, notes, files: [], isDeltaTable: true };
-    const files = describeFiles(location, path, walkFolder(location, housekeeping));
+    const files = describeFiles(location, path, walkFolder(location, { ...housekeeping, skipped }));
+    noteHidden(filesAmong(location, skipped), format, notes);
     return { location, notes, files: chooseDataFiles(files, format, notes) };
   }
   const glob = parseGlob(path, (folder) => existsSync(resolve(base, folder)));
@@ -65,11 +80,13 @@ function findBelow(base: string, path: string, format: FileFormat | undefined): 
   if (!glob || !existsSync(root)) return undefined;
   const paths = walkFolder(root, {
     ...housekeeping,
+    skipped,
     depth: glob.depth,
     skipsFolder: (name) => isHousekeepingFolder(name) && !path.includes(`/${name}/`),
   });
   const files = describeFiles(root, glob.folder, paths.filter(glob.matches));
   if (files.length === 0) return undefined;
+  noteHidden(filesAmong(root, skipped).filter(glob.matches), format, notes);
   return {
     location: resolve(base, path),
     notes,

@@ -4,10 +4,15 @@ export interface WalkOptions {
   depth?: number;
   skipsFolder?(name: string): boolean;
   skipsFile?(name: string): boolean;
+  /** Gains the paths that those two leave out. A folder's ends in `/`. */
+  skipped?: string[];
 }
 
 /** The sorted paths of the files below `root`, with `/` between steps. Links are followed, but not in a circle. */
-export function walkFolder(root: string, { depth = Infinity, skipsFolder, skipsFile }: WalkOptions = {}): string[] {
+export function walkFolder(
+  root: string,
+  { depth = Infinity, skipsFolder, skipsFile, skipped }: WalkOptions = {},
+): string[] {
   const paths: string[] = [];
   const visit = (folder: string, levelsLeft: number): void => {
     for (const entry of readdirSync(`${root}/${folder}`, { withFileTypes: true })) {
@@ -16,9 +21,10 @@ export function walkFolder(root: string, { depth = Infinity, skipsFolder, skipsF
       // A dangling link is kept as a file, so that reading it fails and names it.
       const target = isLink ? statSync(`${root}/${path}`, { throwIfNoEntry: false }) : entry;
       if (!target?.isDirectory()) {
-        if ((!target || target.isFile()) && !skipsFile?.(entry.name)) paths.push(path);
-      } else if (levelsLeft > 1 && !skipsFolder?.(entry.name) && !(isLink && leadsBack(root, path))) {
-        visit(`${path}/`, levelsLeft - 1);
+        if (!target || target.isFile()) (skipsFile?.(entry.name) ? skipped : paths)?.push(path);
+      } else if (levelsLeft > 1 && !(isLink && leadsBack(root, path))) {
+        if (skipsFolder?.(entry.name)) skipped?.push(`${path}/`);
+        else visit(`${path}/`, levelsLeft - 1);
       }
     }
   };

@@ -1,5 +1,7 @@
-import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+/** Private temporary folders, which outlive neither their run nor, if that is killed, the next. */
+
+import { lstatSync, mkdtempSync, readdirSync, readlinkSync, rmSync } from 'node:fs';
+import { hostname, tmpdir } from 'node:os';
 import { join, sep } from 'node:path';
 import { scratchUnwritable } from './disk-fault.ts';
 
@@ -9,9 +11,47 @@ function removeAll(): void {
   for (const scratch of open) scratch.remove();
 }
 
+/** Containers may share a temporary folder, and a process id means something only in its own. */
+function folderPrefix(): string {
+  let space = hostname();
+  try {
+    space += readlinkSync('/proc/self/ns/pid');
+  } catch {
+    // Only Linux has such namespaces.
+  }
+  return `troth-${[...space].reduce((hash, character) => (hash * 31 + character.charCodeAt(0)) >>> 0, 0).toString(36)}-`;
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code !== 'ESRCH';
+  }
+}
+
+/** Removes this user's folders whose process is gone. */
+export function removeAbandoned(): void {
+  const ownName = new RegExp(`^${folderPrefix()}(\\d+)-\\w{6}$`);
+  try {
+    for (const name of readdirSync(tmpdir())) {
+      const [, pid] = ownName.exec(name) ?? [];
+      if (pid === undefined || isRunning(Number(pid))) continue;
+      const path = join(tmpdir(), name);
+      const stats = lstatSync(path, { throwIfNoEntry: false });
+      if (stats?.isDirectory() && stats.uid === (process.getuid?.() ?? stats.uid))
+        rmSync(path, { recursive: true, force: true });
+    }
+  } catch {
+    // What is left is tried again by the next run.
+  }
+}
+
+let hasSwept = false;
+
 function makeFolder(): string {
   try {
-    return mkdtempSync(join(tmpdir(), 'troth-'));
+    return mkdtempSync(join(tmpdir(), `${folderPrefix()}${process.pid}-`));
   } catch (error) {
     throw scratchUnwritable(error);
   }
@@ -23,6 +63,11 @@ export class Scratch {
   #named = 0;
   /** Stands for its present user. It is replaced when an empty folder passes to another. */
   lease: object = {};
+
+  constructor() {
+    if (!hasSwept) removeAbandoned();
+    hasSwept = true;
+  }
 
   get folder(): string {
     if (this.#folder === undefined) {

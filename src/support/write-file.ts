@@ -3,7 +3,7 @@ import { chmodSync, copyFileSync, mkdirSync, realpathSync, renameSync, rmSync, s
 import { basename, dirname, join } from 'node:path';
 import { unwritable } from './disk-fault.ts';
 
-function place(path: string, write: (draft: string) => void): void {
+function place(path: string, write: (draft: string) => void, mode?: number): void {
   try {
     const old = statSync(path, { throwIfNoEntry: false });
     // A pipe or device, such as /dev/stdout, must not be replaced.
@@ -16,7 +16,7 @@ function place(path: string, write: (draft: string) => void): void {
     mkdirSync(dirname(target), { recursive: true });
     try {
       write(draft);
-      if (old) chmodSync(draft, old.mode);
+      if (old && mode === undefined) chmodSync(draft, old.mode);
       renameSync(draft, target);
     } catch (error) {
       rmSync(draft, { force: true });
@@ -32,9 +32,10 @@ export function writeWhole(path: string, text: string): void {
   place(path, (draft) => writeFileSync(draft, text));
 }
 
-/** The same for a copy of a file. */
-export function copyWhole(source: string, path: string): void {
-  place(path, (draft) => copyFileSync(source, draft));
+/** The same for a copy of a file. With `mode`, both have that from the start. */
+export function copyWhole(source: string, path: string, mode?: number): void {
+  if (mode !== undefined) chmodSync(source, mode);
+  place(path, (draft) => copyFileSync(source, draft), mode);
 }
 
 /** Fills a new or empty folder with all of these files or with none, and returns their paths. */

@@ -20,7 +20,7 @@ test('a folder gives its data files at any depth, without markers, checksums and
   expect(await found(folder, '.')).toEqual(['000000_0', '_b.csv', 'a.csv', 'deep/C.CSV.GZ']);
   const { format, files, notes } = await open(folder, '.');
   expect([format, files.at(-1)?.compression]).toEqual(['csv', 'gzip']);
-  expect(notes).toEqual([expect.stringContaining('README.md')]);
+  expect(notes).toEqual([expect.stringContaining('_temporary/0/b.csv'), expect.stringContaining('README.md')]);
 });
 
 test.each([

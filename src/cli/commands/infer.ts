@@ -26,6 +26,7 @@ interface InferFlags {
   sheet?: string;
   delimiter?: string;
   encoding?: string;
+  quote?: string;
   skipRows?: number;
   nullValue?: string[];
   decimalSeparator?: string;
@@ -64,6 +65,7 @@ export const main = defineCommand(
       .option('--decimal-separator <mark>', '"." or ",", where the data does not show it')
       .option('--null-value <text>', 'text that means null; may be repeated', repeated)
       .option('--delimiter <text>', 'between CSV fields')
+      .option('--quote <character>', 'none, for text whose quotes are a part of its values')
       .option('--encoding <name>', 'such as windows-1252')
       .option('--skip-rows <count>', 'lines above the header', (count) => (/^\d+$/.test(count) ? Number(count) : count))
       .option('--sheet <name>', 'of a workbook')
@@ -75,6 +77,7 @@ export const main = defineCommand(
           schema,
           sheet,
           delimiter,
+          quote,
           encoding,
           skipRows,
           nullValue: nullValues,
@@ -98,6 +101,7 @@ export const main = defineCommand(
             schema,
             sheet,
             delimiter,
+            quote,
             encoding,
             skipRows,
             nullValues,

@@ -92,6 +92,7 @@ export const serverOptions = {
   dateFormat: text,
   timestampFormat: text,
   decimalSeparator: text,
+  quote: text,
   skipRows: count,
   sheet: anything,
   versionAsOf: anything,

@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import type { DuckDb } from '../../duckdb/duckdb.ts';
+import type { DataFile } from '../../storage/data-file.ts';
 import { DiskBudget } from '../../storage/disk-budget.ts';
 import { ScratchWriter, type Workspace } from '../../storage/scratch-writer.ts';
 import { quoteLiteralPath, quoteName, quoteText } from '../../support/sql-text.ts';
@@ -32,7 +33,7 @@ export class RecordSpool {
     this.#lines.writeLine(line);
   }
 
-  async toParquet(database: DuckDb): Promise<{ path: string; size: number }> {
+  async toParquet(database: DuckDb): Promise<Pick<DataFile, 'path' | 'size' | 'decimalTexts'>> {
     const path = this.#workspace.scratch.newPath('.parquet');
     const columns = this.#decoder.columns.map(({ name, type }) => `${quoteText(name)}: ${quoteText(inJson(type))}`);
     const typed = this.#decoder.columns.map(({ name, type }) => `${quoteName(name)}::${type} AS ${quoteName(name)}`);
@@ -44,6 +45,7 @@ export class RecordSpool {
     this.#lines.discard();
     const { size } = statSync(path);
     DiskBudget.of(this.#workspace).take(size, this.#source);
-    return { path, size };
+    const wide = this.#decoder.columns.flatMap(({ name, wide }) => (wide ? [[name, wide] as const] : []));
+    return { path, size, ...(wide.length > 0 && { decimalTexts: Object.fromEntries(wide) }) };
   }
 }

@@ -4,6 +4,8 @@ import type { ByteReader } from './byte-reader.ts';
 /** Reads one value as JSON text from which DuckDB gets exactly that value as `type`. */
 export interface Decoder {
   type: string;
+  /** Set for a decimal too wide for the engine, whose `type` is text. */
+  wide?: { precision: number; scale: number } | undefined;
   read(reader: ByteReader): string;
 }
 
@@ -54,7 +56,7 @@ const decoders = new Map<string, Decoder>([
   ['long time-micros', timeOfDay(6)],
   ['long timestamp-millis', instant('TIMESTAMPTZ', 3)],
   ['long timestamp-micros', instant('TIMESTAMPTZ', 6)],
-  ['long timestamp-nanos', instant('TIMESTAMP_NS', 9)],
+  ['long timestamp-nanos', instant('TIMESTAMPTZ_NS', 9)],
   ['long local-timestamp-millis', instant('TIMESTAMP', 3)],
   ['long local-timestamp-micros', instant('TIMESTAMP', 6)],
   ['long local-timestamp-nanos', instant('TIMESTAMP_NS', 9)],
@@ -76,8 +78,9 @@ function binaryDecoder({ type, logicalType, size = 0, precision = 0, scale = 0 }
     scale >= 0 &&
     scale <= precision
   ) {
-    const sqlType = precision > widestDecimal ? 'VARCHAR' : `DECIMAL(${precision},${scale})`;
-    return { type: sqlType, read: (reader) => decimalText(bytes(reader), scale) };
+    const read = (reader: ByteReader): string => decimalText(bytes(reader), scale);
+    if (precision > widestDecimal) return { type: 'VARCHAR', wide: { precision, scale }, read };
+    return { type: `DECIMAL(${precision},${scale})`, read };
   }
   if (logicalType === 'uuid' && size === 16)
     return { type: 'UUID', read: (reader) => `"${bytes(reader).toString('hex')}"` };

@@ -17,7 +17,7 @@ interface SchemaObject extends Omit<ScalarSchema, 'type'> {
 }
 
 export interface RecordDecoder extends Decoder {
-  columns: { name: string; type: string }[];
+  columns: ({ name: string } & Omit<Decoder, 'read'>)[];
 }
 
 // Named types can nest so that a short schema describes a vast one.
@@ -58,8 +58,13 @@ class SchemaCompiler {
       if (known) return known;
     } else if (Array.isArray(schema)) {
       const branches = schema.map((branch) => this.compile(branch, namespace));
-      const types = branches.filter((branch) => branch !== scalarDecoder({ type: 'null' })).map(({ type }) => type);
-      return { type: unionType(types), read: (reader) => pick(branches, reader).read(reader) };
+      const held = branches.filter((branch) => branch !== scalarDecoder({ type: 'null' }));
+      const wide = held.length === 1 ? held[0]?.wide : undefined;
+      return {
+        type: unionType(held.map(({ type }) => type)),
+        wide,
+        read: (reader) => pick(branches, reader).read(reader),
+      };
     } else if (schema) {
       return this.#compileObject(schema, namespace);
     }
@@ -104,7 +109,7 @@ class SchemaCompiler {
     const columns = fields.map(({ name, type }, index) => {
       const decoder = this.compile(type, fullName.slice(0, fullName.lastIndexOf('.')));
       members.push({ label: `${index > 0 ? ',' : ''}${JSON.stringify(name)}:`, decoder });
-      return { name, type: decoder.type };
+      return { name, type: decoder.type, wide: decoder.wide };
     });
     const struct = `STRUCT(${columns.map(({ name, type }) => `${quoteName(name)} ${type}`).join(', ')})`;
     if (struct.length > longestType) throw new Error('its schema is too large');

@@ -157,13 +157,15 @@ export function resolveValueFormats(
     if (!column) return {};
     const entry = found.columns[index];
     const type = readType(column);
+    const ofSheet = request.converted ? { allowsIso: true } : {};
     if (isNumeric(type)) return { plainNumber, decimalMark: found.numbers.decimal };
     if (entry && 'booleans' in entry) {
       notes.push(`${column.name} as ${entry.booleans.join('/')}`);
       return entry;
     }
     const declared = isTemporal(type) ? serverFormat(column, request) : undefined;
-    if (!entry || entry.dates.kind === 'iso') return declared && declared !== 'iso' ? { dates: [declared] } : {};
+    if (!entry || entry.dates.kind === 'iso')
+      return declared && declared !== 'iso' ? { dates: [declared] } : column.format ? ofSheet : {};
     const { dates } = entry;
     const refuse = (why: string): TrothError =>
       new TrothError('data-ambiguous', `The dates in ${column.name} ${why}`, {
@@ -175,7 +177,7 @@ export function resolveValueFormats(
     if (date === undefined)
       throw refuse('are written like 01/02/2026, and nothing shows whether the day or the month is first');
     notes.push(`${column.name} as ${date}`);
-    return { dates: patternsFor(date, dates.times, type.family === 'timestamp') };
+    return { ...ofSheet, dates: patternsFor(date, dates.times, type.family === 'timestamp') };
   });
   return { formats, notes };
 }

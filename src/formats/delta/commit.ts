@@ -84,17 +84,23 @@ function assertPartitionsFit(
 
 async function upload(
   store: ObjectStore,
-  columns: string[],
+  { fields, partitionColumns: columns }: StagedRows,
   { path, partition, rowCount, nullCounts, tags }: StagedFile,
 ): Promise<AddFile> {
   const partitionValues = Object.fromEntries(columns.map((name) => [name, partition[name] ?? null]));
   const folders = Object.entries(partitionValues).map(([name, value]) => partitionFolder(name, value));
   const steps = [...folders, `part-${randomUUID()}.parquet`];
   const { size } = statSync(path);
+  // Spark would read a time with no zone in its session's.
+  const logged = (name: string): string | null => {
+    const value = partition[name] ?? null;
+    const isZoned = fields.some((field) => field.name === name && field.type === 'timestamp');
+    return value !== null && isZoned ? `${canonical(value, 'timestamp')?.replace(' ', 'T')}Z` : value;
+  };
   await store.putFile(steps.join('/'), path);
   return {
     path: steps.map((step) => encodeURIComponent(step).replace('%3D', '=')).join('/'),
-    partitionValues,
+    partitionValues: Object.fromEntries(columns.map((name) => [name, logged(name)])),
     size,
     modificationTime: Date.now(),
     dataChange: true,
@@ -129,7 +135,7 @@ export async function commitRows(store: ObjectStore, commit: Commit): Promise<Sn
   try {
     rewritten = base && kept.length > 0 ? await evolveKeptFiles(store, base, kept, rows.fields, scratch) : [];
     const files = [...rewritten, ...rows.files];
-    adds = await mapLimited(files, parallelUploads, (file) => upload(store, rows.partitionColumns, file));
+    adds = await mapLimited(files, parallelUploads, (file) => upload(store, rows, file));
   } finally {
     scratch.remove();
   }

@@ -3,15 +3,18 @@ import type { Protocol } from './actions.ts';
 import { type DeltaField, fieldsWithin, typesWithin } from './schema.ts';
 import type { Snapshot } from './table-state.ts';
 
-// `variantType` only permits such columns. A table that has one is refused when its types are read.
+// Some of these only permit types that cannot be read. Such a column is an error where it is used.
 const readable = new Set([
   'columnMapping',
   'deletionVectors',
+  'geospatial',
   'timestampNtz',
   'typeWidening',
   'typeWidening-preview',
   'v2Checkpoint',
   'vacuumProtocolCheck',
+  'variantShredding',
+  'variantShredding-preview',
   'variantType',
   'variantType-preview',
 ]);

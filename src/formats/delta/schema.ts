@@ -31,9 +31,15 @@ const duckDbPrimitives = new Map([
   ['void', 'VARCHAR'],
 ]);
 
+const primitiveType = (name: string): string | undefined =>
+  /^decimal\(\d+, ?\d+\)$/.test(name) ? name.toUpperCase() : duckDbPrimitives.get(name);
+
+export const isReadable = ({ type }: DeltaField): boolean =>
+  typesWithin(type).every((each) => typeof each !== 'string' || primitiveType(each));
+
 export function duckDbType(type: DeltaType): string {
   if (typeof type === 'string') {
-    const known = /^decimal\(\d+, ?\d+\)$/.test(type) ? type.toUpperCase() : duckDbPrimitives.get(type);
+    const known = primitiveType(type);
     if (known) return known;
     throw new TrothError('delta-feature-unsupported', `The Delta column type "${type}" cannot be read`);
   }

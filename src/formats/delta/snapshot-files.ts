@@ -11,7 +11,7 @@ import { deletedRows } from './deletion-vector.ts';
 import { keyOf } from './log.ts';
 import { columnMappingMode } from './protocol.ts';
 import { rewriteFile } from './rewrite-file.ts';
-import { type DeltaField, duckDbType, emptyQuery, fieldsWithin } from './schema.ts';
+import { type DeltaField, duckDbType, emptyQuery, fieldsWithin, isReadable } from './schema.ts';
 import type { Snapshot, TableFile } from './table-state.ts';
 
 export interface FileChoice extends Partial<Pick<FileRequest, 'parquetColumns' | 'inBatches' | 'settings' | 'signal'>> {
@@ -62,8 +62,7 @@ async function plainFiles(
 ): Promise<FileSet> {
   const { location, version, partitionColumns } = snapshot;
   const isPartition = ({ name }: DeltaField): boolean => partitionColumns.includes(name);
-  const types = snapshot.fields.map((field) => ({ field, type: duckDbType(field.type) }));
-  const fields = snapshot.fields.filter((field) => !isPartition(field));
+  const fields = snapshot.fields.filter((field) => !isPartition(field) && isReadable(field));
 
   const isMapped = columnMappingMode(snapshot) !== 'none';
   const isWidened = fieldsWithin(fields).some(({ metadata }) => metadata?.['delta.typeChanges']);
@@ -102,9 +101,17 @@ async function plainFiles(
     }, signal);
   }
   const partitionTypes = Object.fromEntries(
-    types.filter(({ field }) => isPartition(field)).map(({ field, type }) => [field.name, type]),
+    snapshot.fields.filter(isPartition).map(({ name, type }) => [name, duckDbType(type)]),
   );
-  return { location, format: 'parquet', files, partitionTypes, notes: [`Read version ${version} of the Delta table`] };
+  const loggedColumns = snapshot.fields
+    .filter((field) => !isPartition(field))
+    .map((field) => ({
+      name: field.name,
+      written: typeof field.type === 'string' ? field.type : field.type.type,
+      sqlType: isReadable(field) ? duckDbType(field.type) : undefined,
+    }));
+  const notes = [`Read version ${version} of the Delta table`];
+  return { location, format: 'parquet', files, partitionTypes, loggedColumns, notes };
 }
 
 /** A version's rows as plain local Parquet files. One of them may have no rows and only carry columns. */

@@ -47,10 +47,11 @@ export function replay(store: ObjectStore, version: number, committedAt: Date, a
   // The protocol reads an empty value as null.
   const partitionOf = ({ partitionValues }: AddFile): PartitionValues =>
     Object.fromEntries(
-      partitionFields.map((field) => [
-        field.name,
-        partitionValues?.[isMapped ? physicalName(field) : field.name] || null,
-      ]),
+      partitionFields.map((field) => {
+        const value = partitionValues?.[isMapped ? physicalName(field) : field.name] || null;
+        // A time is logged with a T and a Z, or without. Both are in UTC, and one partition must have one name.
+        return [field.name, value && field.type === 'timestamp' ? value.replace(/T(.*)Z$/, ' $1') : value];
+      }),
     );
   return {
     location: store.location,

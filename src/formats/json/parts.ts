@@ -108,7 +108,8 @@ export async function outlineJson(
       const names = [...new Set([...alike.flatMap((entry) => entry.keys), ...(request.knownKeys ?? [])])];
       const reread = (copy: DataFile, moreKeys: string[]): Part => partOf([copy], [...names, ...moreKeys], inLines);
       const [{ layout, records }] = group;
-      parts.push({ ...partOf(own, names, layout), bytes: { format: 'json', records, reread } });
+      const namesByFile = alike.map((entry) => entry.keys);
+      parts.push({ ...partOf(own, names, layout), namesByFile, bytes: { format: 'json', records, reread } });
     }
   }
   // With no records there are no keys to miss: like a CSV file that has only its header.

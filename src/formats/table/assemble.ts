@@ -1,17 +1,19 @@
+/** Lines up the parts of a table by column name, and gives each column its value. */
+
 import type { StoredColumn } from '../../checks/shape.ts';
 import { type Column, storedName, type Table } from '../../contract/model.ts';
-import { isNumeric, parsePhysicalType } from '../../contract/physical-type.ts';
+import { type DataType, isNumeric, parsePhysicalType } from '../../contract/physical-type.ts';
 import type { DuckDb } from '../../duckdb/duckdb.ts';
 import type { Value } from '../../sql/dialect.ts';
-import { duckDbDialect } from '../../sql/duckdb/dialect.ts';
+import { storedValue } from '../../sql/duckdb/dialect.ts';
 import { hasTree, treeSql } from '../../sql/duckdb/json-tree.ts';
 import { readJson, valueFromJson } from '../../sql/duckdb/json-values.ts';
-import { readText, readType, writtenValue } from '../../sql/duckdb/text-values.ts';
-import { typedValue } from '../../sql/standard-dialect.ts';
+import { exactNumber, mayRound, readText, readType, writtenValue } from '../../sql/duckdb/text-values.ts';
 import { TrothError } from '../../support/errors.ts';
 import { foldName } from '../../support/names.ts';
 import { present } from '../../support/present.ts';
 import { quoteName, quoteText } from '../../support/sql-text.ts';
+import { newestLacks } from './newest-file.ts';
 import { matchColumns, nameFiles, type Part, type PartCell } from './part.ts';
 
 /** Parts lined up by column name, as one query. */
@@ -30,21 +32,30 @@ export interface AssembledColumn {
   stored: StoredColumn;
   declared: Column | undefined;
   value: Value;
+  /** For writing a stored value out again: with its NaN, its zone and all its digits. */
+  whole: string;
   /** The names in `rows` that `value` refers to. The first is the column's own. */
   sqlNames: [string, ...string[]];
   /** By part. */
   cells: (PartCell | undefined)[];
 }
 
-interface Slot {
+/** One name's cells. */
+interface Lined {
   name: string;
   declared: Column | undefined;
   /** By part. */
   cells: (PartCell | undefined)[];
 }
 
+interface Slot extends Lined {
+  holds: PartCell['holds'];
+  isUnlike: boolean;
+  hasDigits: boolean;
+}
+
 /** Queries put these beside the table's own columns. */
-const reservedName = /^troth_(file|number|ragged|position|kept|suspect|(flag|raw|tree)\d+)$/i;
+const reservedName = /^troth_(file|number|ragged|position|kept|suspect|(flag|raw|tree|digits)\d+)$/i;
 
 export const fileIndexOf = (part: Part): string => (part.files.length > 1 ? 'file_index::BIGINT' : '0');
 
@@ -68,7 +79,7 @@ function partitionCells(part: Part, types: Record<string, string>): PartCell[] {
 }
 
 function lineUp(parts: Part[], table: Table, partitionTypes: Record<string, string>): Slot[] {
-  const slots = new Map<string, Slot>();
+  const slots = new Map<string, Lined>();
   for (const [partIndex, part] of parts.entries()) {
     const cells = [...part.cells, ...partitionCells(part, partitionTypes)];
     const exactly = table.matching === 'dataframe' && cells[0]?.holds === 'typed';
@@ -90,20 +101,63 @@ function lineUp(parts: Part[], table: Table, partitionTypes: Record<string, stri
       slots.set(name, slot);
     }
   }
-  return [...slots.values()];
+  return [...slots.values()].map((slot) => ({
+    ...slot,
+    holds: holdingOf(slot),
+    isUnlike: holdingOf(slot) === 'typed' && hasUnlikeNumbers(slot),
+    hasDigits: needsDigits(slot),
+  }));
 }
 
-function holdingOf({ cells }: Slot): PartCell['holds'] {
+function holdingOf({ cells }: Lined): PartCell['holds'] {
   return (['json', 'typed'] as const).find((holds) => cells.some((cell) => cell?.holds === holds)) ?? 'text';
+}
+
+const typesIn = ({ cells }: Lined): DataType[] => cells.flatMap((cell) => (cell?.holds === 'typed' ? cell.type : []));
+
+/** Whether no type of the engine's holds every part's numbers exactly. They are then doubles, with their digits. */
+function hasUnlikeNumbers(slot: Lined): boolean {
+  const types = typesIn(slot);
+  if (types.length === 0 || !types.every(isNumeric)) return false;
+  if (types.some(({ family }) => family === 'float')) return new Set(types.map(({ written }) => written)).size > 1;
+  const wholeDigits = types.map(
+    ({ precision, scale = 0, bits = 32 }) => (precision ?? Math.ceil(bits * Math.log10(2))) - scale,
+  );
+  const hasDecimal = types.some(({ family }) => family === 'decimal');
+  return hasDecimal && Math.max(...wholeDigits) + Math.max(...types.map(({ scale = 0 }) => scale)) > 38;
+}
+
+/** Whether the column's digits need a column of their own, as its text is not at hand or is not plain. */
+function needsDigits(slot: Lined): boolean {
+  if (holdingOf(slot) === 'typed')
+    return hasUnlikeNumbers(slot) || slot.cells.some((cell) => cell?.holds === 'typed' && cell.digits);
+  return (
+    holdingOf(slot) === 'text' &&
+    mayRound(slot.declared) &&
+    slot.cells.some((cell) => cell?.holds === 'text' && cell.format?.plainNumber)
+  );
+}
+
+function digitsSql(cell: PartCell | undefined): string {
+  if (cell?.holds === 'text') return cell.format?.plainNumber?.(cell.sql) ?? cell.sql;
+  return (cell?.holds === 'typed' && cell.digits) || `CAST(${cell?.sql ?? 'NULL'} AS VARCHAR)`;
 }
 
 /** A part's cell in the form that the column has in the other parts. */
 function cellSql(slot: Slot, cell: PartCell | undefined): string {
-  const holds = holdingOf(slot);
+  const { holds } = slot;
   if (!cell) return holds === 'typed' ? 'NULL' : 'NULL::VARCHAR';
+  if (slot.isUnlike) return `CAST(${digitsSql(cell)} AS DOUBLE)`;
   if (cell.holds === holds) return cell.sql;
-  const typed = slot.cells.find((other) => other?.holds === 'typed');
-  if (holds === 'typed' && typed?.holds === 'typed') return `CAST(${cell.sql} AS ${typed.type.written})`;
+  const [typed] = holds === 'typed' ? typesIn(slot) : [];
+  if (typed?.family === 'integer' || typed?.family === 'decimal') {
+    // A cast would round a folder's 1.5 to 2.
+    const refusal = quoteText(
+      `A folder gives ${slot.name} a value that is not ${typed.written}, as it is in other files`,
+    );
+    return `CASE WHEN ${cell.sql} IS NOT NULL THEN coalesce(${exactNumber(cell.sql, typed)}, error(${refusal})) END`;
+  }
+  if (typed) return `CAST(${cell.sql} AS ${typed.written})`;
   const type = readType(slot.declared);
   return isNumeric(type) || type.family === 'boolean' ? cell.sql : `to_json(${cell.sql})::VARCHAR`;
 }
@@ -119,12 +173,12 @@ function partSql(part: Part, partIndex: number, slots: [index: number, Slot][], 
     const cell = slot.cells[partIndex];
     return isParsed(cell)
       ? `NULL::VARCHAR AS r${index}, ${cell.sql} AS v${index}`
-      : `${cellSql(slot, cell)} AS r${index}`;
+      : `${cellSql(slot, cell)} AS r${index}${slot.hasDigits ? `, ${digitsSql(cell)} AS d${index}` : ''}`;
   });
   const inner = `SELECT ${[...cells, ...extras.map(([sql, name]) => `${sql} AS ${name}`)].join(', ')} FROM ${part.scan}${part.keep ? ` WHERE ${part.keep}` : ''}`;
   const values = slots.flatMap(([index, slot]) => {
     const cell = slot.cells[partIndex];
-    const holds = holdingOf(slot);
+    const { holds } = slot;
     if (holds === 'typed') return [];
     const format = cell?.holds === 'text' ? cell.format : undefined;
     if (isParsed(cell)) return [];
@@ -156,9 +210,12 @@ export async function assemble(
       return cell?.holds === 'typed' ? [{ type: cell.type, file: nameFiles(part.files) }] : [];
     });
   const disagree = (slot: Slot): boolean => new Set(typesOf(slot).map(({ type }) => type.written)).size > 1;
-  const united = slots.some(disagree)
-    ? await database.rows<{ column_type: string }>(`DESCRIBE ${unionOf([...slots.entries()], parts)}`)
-    : undefined;
+  const disagreeing = [...slots.entries()].filter(([, slot]) => disagree(slot) && !slot.isUnlike);
+  const united =
+    disagreeing.length > 0
+      ? await database.rows<{ column_name: string; column_type: string }>(`DESCRIBE ${unionOf(disagreeing, parts)}`)
+      : [];
+  const lackedBy = newestLacks(parts);
 
   // DuckDB's names ignore case, so the declared columns choose theirs first.
   const taken = new Set<string>();
@@ -174,14 +231,21 @@ export async function assemble(
   const columns = slots.map((slot, index): AssembledColumn => {
     const { name, declared } = slot;
     const [own, raw] = [present(sqlNameOf.get(slot)), `troth_raw${index}`];
-    const holds = holdingOf(slot);
+    const { holds } = slot;
+    const digits = slot.hasDigits ? `troth_digits${index}` : undefined;
     const output = (value: Value, sql: string, needsRaw: boolean, stored: Partial<StoredColumn>): AssembledColumn => {
-      outputs[index]?.push(`${sql} AS ${own}`, ...(needsRaw ? [`r${index} AS ${raw}`] : []));
+      outputs[index]?.push(
+        `${sql} AS ${own}`,
+        ...(needsRaw ? [`r${index} AS ${raw}`] : []),
+        ...(digits ? [`d${index} AS ${digits}`] : []),
+      );
+      const lacking = declared && lackedBy(name, slot.cells);
       return {
-        stored: { name, type: value.type, ...stored },
+        stored: { name, type: value.type, ...stored, ...(lacking && { lackedBy: lacking }) },
         declared,
         value,
-        sqlNames: needsRaw ? [own, raw] : [own],
+        whole: own,
+        sqlNames: [own, ...(needsRaw ? [raw] : []), ...(digits ? [digits] : [])],
         cells: slot.cells,
       };
     };
@@ -197,18 +261,28 @@ export async function assemble(
     if (holds === 'text') {
       const type = readType(declared);
       const isText = type.family === 'text';
-      return output(writtenValue(own, isText ? own : raw, type), `v${index}`, !isText, { readByValue: true });
+      const value = {
+        ...writtenValue(own, isText ? own : raw, type),
+        digits: mayRound(declared) ? (digits ?? raw) : undefined,
+      };
+      return output(value, `v${index}`, !isText, { readByValue: true });
     }
     const variants = typesOf(slot);
-    const type =
-      (disagree(slot) ? undefined : variants[0]?.type) ?? parsePhysicalType(united?.[index]?.column_type ?? '');
-    const { sql, withNaN } = typedValue(`r${index}`, type, duckDbDialect);
-    return output(
-      { sql: own, type, withNaN: withNaN && raw },
+    const common = united.find(({ column_name }) => column_name === `r${index}`)?.column_type;
+    const type = slot.isUnlike
+      ? parsePhysicalType('DOUBLE')
+      : common
+        ? parsePhysicalType(common)
+        : (variants[0]?.type as DataType);
+    const { sql, withNaN } = storedValue(`r${index}`, type);
+    const isChanged = sql !== `r${index}`;
+    const column = output(
+      { sql: own, type, withNaN: withNaN && raw, digits },
       sql,
-      withNaN !== undefined,
-      disagree(slot) ? { variants } : {},
+      isChanged,
+      disagree(slot) ? { variants } : { type: variants[0]?.type ?? type },
     );
+    return { ...column, whole: slot.isUnlike && digits ? digits : isChanged ? raw : own };
   });
   const indexes = new Map(columns.map((column, index) => [column, index]));
   const narrow: Assembly['narrow'] = (chosen, read = parts) => {

@@ -1,3 +1,4 @@
+import { mixesNanosecondsAndZones } from '../../sql/duckdb/nanosecond-clock.ts';
 import type { DataFile } from '../../storage/data-file.ts';
 import { notInEncoding } from '../../storage/text-bytes.ts';
 import { asDiskFault } from '../../support/disk-fault.ts';
@@ -72,6 +73,10 @@ export function translateFailure(thrown: unknown, files: DataFile[], hidesValues
     /JSON.* in file|TProtocolException|don't know what type|Out of buffer|Parquet|[Dd]ecompress|GZIP/.test(firstLine)
   ) {
     return new TrothError('data-unreadable', `The data cannot be read: ${message}`, { place });
+  }
+  if (mixesNanosecondsAndZones(error)) {
+    const hint = 'A time in nanoseconds is in UTC, with no zone. Cast the other side, as in CAST(x AS TIMESTAMP).';
+    return new TrothError('query-failed', message, { hint });
   }
   const hint = /Candidate bindings: .*|Did you mean .*/.exec(full)?.[0].replace(/,? ?"troth_\w+"/g, '');
   return new TrothError('query-failed', message, { hint: isAboutQuery ? hint : undefined });

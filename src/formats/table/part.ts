@@ -2,7 +2,7 @@ import { type Column, storedName, type Table } from '../../contract/model.ts';
 import type { DataType } from '../../contract/physical-type.ts';
 import type { DuckDb } from '../../duckdb/duckdb.ts';
 import type { ValueFormat } from '../../sql/duckdb/text-values.ts';
-import type { DataFile } from '../../storage/data-file.ts';
+import type { DataFile, FileSet } from '../../storage/data-file.ts';
 import { foldName } from '../../support/names.ts';
 import { quoteLiteralPath } from '../../support/sql-text.ts';
 import type { CsvLayout } from '../csv/layout.ts';
@@ -23,6 +23,8 @@ export interface Part {
   numbering?: { sql: string; counts: 'row' | 'line' } | undefined;
   /** A ragged row's text, and null for any other. */
   raggedText?: string | undefined;
+  /** The names that each file has, where it may lack some of `cells`. */
+  namesByFile?: string[][] | undefined;
   /** The line of a text file that the header is on. */
   headerLine?: number | undefined;
   /** Set where `files` are uncompressed CSV that is read as it stands. */
@@ -64,6 +66,8 @@ export type PartCell = { name: string; sql: string } & (
   | {
       holds: 'typed';
       type: DataType;
+      /** The value as text, where `sql` is only the nearest double or microsecond. */
+      digits?: string;
       /** Set for a column of a Parquet file, which stores nulls only if it is optional. */
       parquet?: { isOptional: boolean };
     }
@@ -80,7 +84,7 @@ export type PartCell = { name: string; sql: string } & (
     }
 );
 
-export interface PartRequest {
+export interface PartRequest extends Pick<FileSet, 'loggedColumns' | 'converted'> {
   database: DuckDb;
   table: Table;
   options: ReadingOptions;

@@ -30,8 +30,8 @@ export function optionsFor({ converted }: FileSet, keys: Record<string, unknown>
 }
 
 async function outlineFormat(fileSet: FileSet, { keys, ...rest }: TableRequest): Promise<FormatOutline> {
-  const { files, format, converted } = fileSet;
-  const request = { ...rest, options: optionsFor(fileSet, keys) };
+  const { files, format, converted, loggedColumns } = fileSet;
+  const request = { ...rest, converted, loggedColumns, options: optionsFor(fileSet, keys) };
   if (format === 'parquet') return (await import('../parquet/parts.ts')).outlineParquet(files, request);
   if (format === 'csv') return (await import('../csv/parts.ts')).outlineCsv(files, request);
   const allowsEmpty = converted || request.isBatch || files.length > 1;

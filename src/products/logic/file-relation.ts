@@ -42,9 +42,9 @@ export async function fileRelation(database: DuckDb, fileSet: FileSet, reading: 
   const stop = (fault: string, text: string): string =>
     `error(${quoteText(`${badRowMark}${nameFiles(fileSet.files)} has ${fault}`)}${showsValues ? ` || ': ' || to_json(left(${text}, 60))` : ''})`;
 
-  const list = columns.map(({ stored, value, sqlNames: [own, raw] }) => {
+  const list = columns.map(({ stored, value, whole, sqlNames: [own, raw] }) => {
     const type = declared.find(({ name }) => name === stored.name)?.type;
-    if (!value.written || !raw) return `${value.withNaN ?? own} AS ${own}`;
+    if (!value.written || !raw) return `${whole} AS ${own}`;
     const fault = `a value in ${quoteName(stored.name)} that is not ${type}`;
     return `CASE WHEN ${value.written.mistyped} THEN ${stop(fault, raw)} ELSE ${own} END AS ${own}`;
   });

@@ -21,7 +21,7 @@ export function rejectedFiles(context: ProductContext, product: string): string[
 export function keepRejected(context: ProductContext, product: string, runId: string, staged: string): string {
   const folder = folderOf(context, product);
   const path = join(folder, `${new Date().toISOString().replace(/[-:.]/g, '')}-${runId.slice(0, 8)}.parquet`);
-  copyWhole(staged, path);
+  copyWhole(staged, path, 0o600);
   for (const old of rejectedFiles(context, product).slice(0, -keptFiles)) rmSync(old, { force: true });
   return path;
 }

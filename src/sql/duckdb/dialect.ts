@@ -1,9 +1,11 @@
 import { type Column, storedName } from '../../contract/model.ts';
+import type { DataType } from '../../contract/physical-type.ts';
 import { findByName } from '../../support/names.ts';
 import { quoteName, quoteText } from '../../support/sql-text.ts';
 import type { Dialect, NestedDialect, Value } from '../dialect.ts';
 import { portablePattern } from '../patterns/portable-pattern.ts';
 import { isSingleFloat, standardDialect, typedValue } from '../standard-dialect.ts';
+import { isInNanoseconds } from './digits.ts';
 import { itemsIn, itemsInTree, pointerTo, propertyInTree, whenJsonIs, withoutJsonNull } from './json-tree.ts';
 import { jsonValue } from './json-values.ts';
 
@@ -16,6 +18,28 @@ const floats = {
   isInfinite: (sql: string) => `isinf(${sql})`,
   infinity: "'inf'::DOUBLE",
 };
+
+/** A column or field whose stored type is known. Few functions take a time with a zone and nanoseconds, so it is put in UTC. */
+export function storedValue(sql: string, type: DataType): Value {
+  if (type.written === 'TIMESTAMPTZ_NS') return { sql: `CAST(${sql} AS TIMESTAMP_NS)`, type };
+  if (type.family === 'time' && type.zoned) return { sql: `CAST(timezone('UTC', ${sql}) AS TIME)`, type };
+  return typedValue(sql, type, { floats });
+}
+
+/** A bound outside the years that nanoseconds reach is beyond every value. */
+function nanosecondLiteral(text: string, { written }: DataType): string {
+  if (written === 'TIME_NS') return `TIME_NS '${text}'`;
+  return `TIMESTAMP_NS '${text < '1677-09-22' ? '-infinity' : text > '2262-04-11 23:47' ? 'infinity' : text}'`;
+}
+
+function numberLiteral(text: string, type: DataType): string {
+  if (type.family === 'float')
+    return `'${text}'::${isSingleFloat(type) && Math.abs(Number(text)) < 3.4e38 ? 'FLOAT' : 'DOUBLE'}`;
+  // Such a bound is beyond every value, and could not be cast to their type.
+  const wholeDigits = (type.precision ?? Number.POSITIVE_INFINITY) - (type.scale ?? 0);
+  const isBeyond = type.family === 'decimal' && (/^-?([1-9]\d*)/.exec(text)?.[1]?.length ?? 0) > wholeDigits;
+  return isBeyond ? `'${text.startsWith('-') ? '-' : ''}inf'::DOUBLE` : text;
+}
 
 const jsonOf = ({ sql, type, written }: Value): string | undefined =>
   written?.json ?? (type.family === 'json' ? sql : undefined);
@@ -31,7 +55,7 @@ function itemsOf(parent: Value, items: Column, variable: string): [string, Value
   return (
     itemsInTree(parent, items, variable) ?? [
       listOf(parent),
-      type ? typedValue(variable, type, { floats }) : jsonValue(withoutJsonNull(variable), items),
+      type ? storedValue(variable, type) : jsonValue(withoutJsonNull(variable), items),
     ]
   );
 }
@@ -46,9 +70,9 @@ const nested: NestedDialect = {
         jsonValue(withoutJsonNull(`json_extract(${json}, ${pointerTo(name)})`), column)
       );
     }
-    if (parent.type.family === 'map') return typedValue(`(${parent.sql})[${quoteText(name)}]`, type, { floats });
+    if (parent.type.family === 'map') return storedValue(`(${parent.sql})[${quoteText(name)}]`, type);
     const field = findByName(parent.type.fields ?? [], name)?.name ?? name;
-    return typedValue(`struct_extract(${parent.sql}, ${quoteText(field)})`, type, { floats });
+    return storedValue(`struct_extract(${parent.sql}, ${quoteText(field)})`, type);
   },
   anyElement(parent, items, variable, test) {
     const [list, element] = itemsOf(parent, items, variable);
@@ -74,14 +98,14 @@ const nested: NestedDialect = {
 
 export const duckDbDialect: Dialect = {
   ...standardDialect,
-  numberLiteral: (text, type) =>
-    type.family === 'float'
-      ? `'${text}'::${isSingleFloat(type) && Math.abs(Number(text)) < 3.4e38 ? 'FLOAT' : 'DOUBLE'}`
-      : text,
-  toText: (value) =>
-    ['object', 'array', 'map'].includes(value.type.family)
-      ? `to_json(${value.sql})::VARCHAR`
-      : standardDialect.toText(value),
+  numberLiteral,
+  timeLiteral: (text, type) =>
+    isInNanoseconds(type) ? nanosecondLiteral(text, type) : standardDialect.timeLiteral(text, type),
+  toText(value) {
+    if (['object', 'array', 'map'].includes(value.type.family)) return `to_json(${value.sql})::VARCHAR`;
+    const sql = value.type.written === 'TIMESTAMPTZ_NS' ? `CAST(${value.sql} AS TIMESTAMPTZ_NS)` : value.sql;
+    return standardDialect.toText({ ...value, sql });
+  },
   textToTimestamp: (sql) => `TRY_CAST(CASE WHEN regexp_matches(${sql}, '^\\d{4}') THEN ${sql} END AS TIMESTAMPTZ)`,
   matches(sql, pattern) {
     const portable = portablePattern(pattern);

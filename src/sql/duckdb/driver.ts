@@ -4,6 +4,7 @@ import { describeError, TrothError } from '../../support/errors.ts';
 import { type Cell, toCell } from '../connection.ts';
 import type { Driver, StatementOptions } from '../dialect.ts';
 import { ecmaMatchFunction } from './dialect.ts';
+import { mixesNanosecondsAndZones, withNowInUtc } from './nanosecond-clock.ts';
 import { assertReadOnlyQuery } from './query-guard.ts';
 
 export interface DuckDbDriverOptions {
@@ -113,9 +114,11 @@ export class DuckDbDriver implements Driver {
   query(sql: string, options: StatementOptions = {}): Promise<{ names: string[]; rows: Cell[][] }> {
     return this.execute(sql, options, async (connection) => {
       const { maxRows } = options;
-      const reader = await connection.runAndReadAll(
-        maxRows === undefined ? sql : `SELECT * FROM (${sql}\n) LIMIT ${maxRows}`,
-      );
+      const limited = maxRows === undefined ? sql : `SELECT * FROM (${sql}\n) LIMIT ${maxRows}`;
+      const reader = await connection.runAndReadAll(limited).catch((error) => {
+        if (!mixesNanosecondsAndZones(error)) throw error;
+        return connection.runAndReadAll(withNowInUtc(limited));
+      });
       return { names: reader.columnNames(), rows: reader.getRowsJson().map((row) => row.map(toCell)) };
     });
   }

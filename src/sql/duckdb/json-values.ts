@@ -3,7 +3,7 @@ import { type Column, storedName } from '../../contract/model.ts';
 import { type DataType, isNumeric, parsePhysicalType } from '../../contract/physical-type.ts';
 import { quoteText } from '../../support/sql-text.ts';
 import type { Value } from '../dialect.ts';
-import { readText, readType, writtenValue } from './text-values.ts';
+import { mayRound, readText, readType, writtenValue } from './text-values.ts';
 
 /** Reads JSON text, in which a JSON null is already SQL's, as a declared type. `"7"` is not an integer. */
 
@@ -36,6 +36,9 @@ export function jsonReadType(column: Column | undefined): DataType {
 /** For `from_json`, so that users' SQL sees a declared object as a struct. */
 function structureOf(column: Column): unknown {
   if (column.items) return [structureOf(column.items)];
+  // A struct's fields cannot differ only in case.
+  const names = new Set(column.properties?.map((child) => storedName(child).toLowerCase()));
+  if (names.size < (column.properties?.length ?? 0)) return 'JSON';
   if (!column.properties?.length) return (logicalOf(column) ?? 'object') in openers ? 'JSON' : readType(column).written;
   return Object.fromEntries(column.properties.map((child) => [storedName(child), structureOf(child)]));
 }
@@ -67,7 +70,11 @@ export function valueFromJson(sql: string, json: string, column: Column | undefi
     ...(opener && { mistyped: `(${json} IS NOT NULL AND NOT starts_with(${json}, '${opener}'))` }),
     ...(column && tree && { tree: { sql: tree, column } }),
   };
-  return { ...value, written: value.written && { ...value.written, json, ...shortcuts } };
+  return {
+    ...value,
+    digits: mayRound(column) ? json : undefined,
+    written: value.written && { ...value.written, json, ...shortcuts },
+  };
 }
 
 export function jsonValue(json: string, column: Column, tree?: string): Value {

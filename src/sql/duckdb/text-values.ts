@@ -14,6 +14,8 @@ import type { Value } from '../dialect.ts';
 
 /** How a file writes a column's values, where that is not the plain way. */
 export interface ValueFormat {
+  /** ISO 8601 is read beside any pattern, since that is how a workbook's date cells are handed over. */
+  allowsIso?: boolean | undefined;
   dates?: DatePattern[] | undefined;
   booleans?: [yes: string, no: string] | undefined;
   /** Turns the file's numbers into plain ones, or null. */
@@ -42,7 +44,7 @@ function chooseReadType(column: Column | undefined): DataType {
   const names: Record<string, string> = {
     integer: widest >= 2n ** 63n || (precision ?? 0) > 18 ? 'HUGEINT' : 'BIGINT',
     number:
-      scale === undefined || (physical?.family === 'float' && column?.scale === undefined)
+      scale === undefined || (precision ?? 0) > 38 || (physical?.family === 'float' && column?.scale === undefined)
         ? 'DOUBLE'
         : `DECIMAL(${Math.min(Math.max(precision ?? 38, scale), 38)},${Math.min(scale, 38)})`,
     boolean: 'BOOLEAN',
@@ -54,7 +56,7 @@ function chooseReadType(column: Column | undefined): DataType {
 }
 
 /** A number of at most `scale` decimal places, read without rounding. */
-function exactNumber(text: string, type: DataType): string {
+export function exactNumber(text: string, type: DataType): string {
   const scale = type.scale ?? 0;
   const cast = `TRY_CAST(${text} AS ${type.written})`;
   const isPlainInteger = `NOT ${text} GLOB '*[!0-9]*'`;
@@ -82,12 +84,16 @@ function zoneless(timestamp: string, column: Column): string {
 function isoTimestamp(text: string, type: DataType, column: Column): string {
   const plain = zoneless(`TRY_CAST(${text} AS TIMESTAMP)`, column);
   const tidied = `regexp_replace(upper(${text}), '(:\\d\\d(?:\\.\\d+)?) ([+Z-])', '\\1\\2')`;
+  const extended = `regexp_replace(${text}, '^(....)(..)(..)T(..)(..)(\\d\\d)', '\\1-\\2-\\3 \\4:\\5:\\6')`;
+  const basic = '\\d{8}T([01]\\d|2[0-3])[0-5]\\d[0-5]\\d(\\.\\d+)?';
   const inUtc = column.defaultTimezone
     ? ''
     : `WHEN ${text} GLOB '[0-9]???-??-??T??:??:?[0-9]Z' OR ${text} GLOB '[0-9]???-??-??T??:??:??.[0-9][0-9][0-9]Z' THEN ${plain}`;
   return `CASE WHEN ${text} GLOB '[0-9]???-??-?????:??:?[0-9]' THEN ${plain} ${inUtc}
     WHEN ${fullMatch(text, `\\d{4}-\\d\\d-\\d\\d([T ]${clock})?`)} THEN ${plain}
-    WHEN ${fullMatch(text, `\\d{4}-\\d\\d-\\d\\d[Tt ]${clock}${offset}`)} THEN TRY_CAST(${tidied} AS TIMESTAMPTZ)::${type.written} END`;
+    WHEN ${fullMatch(text, `\\d{4}-\\d\\d-\\d\\d[Tt ]${clock}${offset}`)} THEN TRY_CAST(${tidied} AS TIMESTAMPTZ)::${type.written}
+    WHEN ${fullMatch(text, basic)} THEN ${zoneless(`TRY_CAST(${extended} AS TIMESTAMP)`, column)}
+    WHEN ${fullMatch(text, `${basic}(Z|[+-]([01]\\d|2[0-3])([0-5]\\d)?)`)} THEN TRY_CAST(${extended} AS TIMESTAMPTZ)::${type.written} END`;
 }
 
 /** Spreadsheets and JavaScript write a date as its midnight. */
@@ -96,10 +102,19 @@ function isoDate(text: string): string {
     WHEN ${fullMatch(text, '\\d{4}-\\d\\d-\\d\\d[T ]00:00(:00(\\.0+)?)?(Z|\\+00(:?00)?)?')} THEN TRY_CAST(left(${text}, 10) AS DATE) END`;
 }
 
+/** A time of day with an offset is put in UTC. */
+function isoTime(text: string): string {
+  const instant = `'2000-01-02 ' || regexp_replace(replace(upper(${text}), ' ', ''), '^(..:..)([^:])', '\\1:00\\2')`;
+  return `CASE WHEN ${fullMatch(text, `\\d:[0-5]\\d(:[0-5]\\d)?|${clock}`)} THEN TRY_CAST(${text} AS TIME)
+    WHEN ${fullMatch(text, clock + offset)} THEN TRY_CAST(replace(${instant}, 'UTC', 'Z') AS TIMESTAMPTZ)::TIMESTAMP::TIME END`;
+}
+
 function byPattern(text: string, patterns: DatePattern[], type: DataType, column: Column): string {
   const branches = patterns.flatMap(({ shape, strptime }) =>
     strptime.map((format) => {
-      const parsed = `try_strptime(${text}, ${quoteText(format)})`;
+      // Nanoseconds would be rounded, where the ISO reader cuts them.
+      const cut = format.includes('%n') ? `regexp_replace(${text}, '([.,]\\d{6})\\d{1,3}', '\\1')` : text;
+      const parsed = `try_strptime(${cut}, ${quoteText(format.replace('%n', '%f'))})`;
       const instant =
         format.includes('%z') || type.family !== 'timestamp' ? parsed : zoneless(`${parsed}::TIMESTAMP`, column);
       const value = type.family === 'time' ? `${instant}::TIMESTAMP::TIME` : `${instant}::${type.written}`;
@@ -127,10 +142,22 @@ export function readText(text: string, column: Column | undefined, format: Value
   }
   const declared = declaredDatePattern(column);
   const patterns = declared ? [declared] : format.dates;
-  if (patterns) return byPattern(text, patterns, type, column);
-  if (type.family === 'date') return isoDate(text);
-  if (type.family === 'timestamp') return isoTimestamp(text, type, column);
-  return `CASE WHEN ${fullMatch(text, `\\d:[0-5]\\d(:[0-5]\\d)?|${clock}(${offset})?`)} THEN TRY_CAST(${text} AS TIME) END`;
+  const iso = (): string =>
+    type.family === 'date'
+      ? isoDate(text)
+      : type.family === 'timestamp'
+        ? isoTimestamp(text, type, column)
+        : isoTime(text);
+  if (!patterns) return iso();
+  const read = byPattern(text, patterns, type, column);
+  return format.allowsIso ? `coalesce(${read}, ${iso()})` : read;
+}
+
+/** Whether the type that the column is read into may round what is written. One declared a double is that double. */
+export function mayRound(column: Column | undefined): boolean {
+  const { family } = readType(column);
+  if (column && family === 'float') return declaredType(column).physical?.family !== 'float';
+  return family === 'timestamp' || family === 'time';
 }
 
 const usualDate = '\\d\\d\\d\\d-\\d\\d-\\d\\d';

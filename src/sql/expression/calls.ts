@@ -2,6 +2,7 @@ import type { CallName } from '../../contract/expression/syntax.ts';
 import { isTemporal } from '../../contract/physical-type.ts';
 import { comparable } from '../condition-sql.ts';
 import type { Dialect } from '../dialect.ts';
+import { tieKey } from '../duckdb/digits.ts';
 import { literalFor } from '../literals.ts';
 import {
   asNumber,
@@ -30,10 +31,13 @@ async function aggregate(name: CallName, operand: Operand, scope: ExpressionScop
   const input = isExtreme || isCount ? comparable(operand, dialect) : operand;
   const exactSum = name === 'sum' && operand.type.family !== 'float';
   const numbers = (): string => (exactSum ? asNumber(input) : dialect.toDouble(asNumber(input)));
+  const counted = input.digits
+    ? `CASE WHEN ${input.sql} IS NOT NULL THEN (${input.sql}, ${tieKey(input)}) END`
+    : input.sql;
   const result = isExtreme
     ? { sql: `${name}(${input.sql})`, type: input.type }
     : isCount
-      ? integer(`count(${name === 'nunique' ? 'DISTINCT ' : ''}${input.sql})`)
+      ? integer(`count(${name === 'nunique' ? 'DISTINCT ' : ''}${counted})`)
       : typeNamed(exactSum ? 'decimal' : 'double')(
           name === 'sum'
             ? `coalesce(sum(${numbers()}), 0)`

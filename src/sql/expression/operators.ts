@@ -3,6 +3,7 @@ import { isNumeric, isTemporal, parsePhysicalType } from '../../contract/physica
 import { present } from '../../support/present.ts';
 import { comparable } from '../condition-sql.ts';
 import type { Dialect } from '../dialect.ts';
+import { compareExactly, isInNanoseconds } from '../duckdb/digits.ts';
 import { literalFor } from '../literals.ts';
 import { typedValue } from '../standard-dialect.ts';
 import { asNumber, asText, boolean, invalid, type Operand, orFalse, span, text, typeNamed } from './operand.ts';
@@ -14,12 +15,28 @@ function kindOf({ type }: Operand): string {
   return isTemporal(type) ? 'time' : type.family;
 }
 
+/** Unset unless a side has digits that its type rounds away. What arithmetic gave has no more digits to compare. */
+function exactComparison(left: Operand, operator: string, right: Operand, dialect: Dialect): string | undefined {
+  const sides = [left, right];
+  if (!sides.some(({ digits, type }) => digits ?? isInNanoseconds(type))) return undefined;
+  const isKnownExactly = ({ digits, literal, type }: Operand): boolean =>
+    (digits ?? literal) !== undefined || isInNanoseconds(type) || type.family === 'integer';
+  const hasNanoseconds = sides.some(({ type }) => isInNanoseconds(type));
+  if (sides.some(({ type }) => type.family === 'boolean') || !(hasNanoseconds || sides.every(isKnownExactly)))
+    return undefined;
+  const written = (side: Operand): Operand =>
+    side.literal === undefined || isInNanoseconds(side.type)
+      ? side
+      : { ...side, digits: dialect.quoteText(side.literal) };
+  return compareExactly(written(left), operator, written(right));
+}
+
 export function compare(operator: Of<'compare'>['operator'], left: Operand, right: Operand, dialect: Dialect): Operand {
   const adapt = (own: Operand, other: Operand): Operand => {
     const isCastable = own.literal !== undefined && (own.type.family === 'text') !== (kindOf(other) === 'number');
     const sql =
       isCastable && other.literal === undefined ? literalFor(present(own.literal), other.type, dialect) : undefined;
-    return sql === undefined ? own : { sql, type: other.type };
+    return sql === undefined ? own : { sql, type: other.type, literal: own.literal };
   };
   const [first, second] = [adapt(left, right), adapt(right, left)];
   if (kindOf(first) !== kindOf(second) || kindOf(first) === 'null') {
@@ -31,6 +48,8 @@ export function compare(operator: Of<'compare'>['operator'], left: Operand, righ
     if ([first, second].some((side) => kindOf(side) === 'null')) return boolean('FALSE');
     throw invalid(`it orders ${first.type.written} against ${second.type.written}`);
   }
+  const exact = exactComparison(first, { '==': '=', '!=': '<>' }[operator as string] ?? operator, second, dialect);
+  if (exact) return boolean(`coalesce(${exact}, ${operator === '!=' ? 'TRUE' : 'FALSE'})`);
   const [a, b] = [first, second].map((side) => {
     if (kindOf(side) === 'number' && first.type.family !== second.type.family) return asNumber(side);
     return side.type.name === 'interval' ? side.sql : comparable(side, dialect).sql;

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { TrothError } from '../../support/errors.ts';
 import { fetchInBatches } from '../batches.ts';
-import { chooseDataFiles, isHousekeepingPath } from '../choose-files.ts';
+import { chooseDataFiles, isHousekeepingPath, noteHidden } from '../choose-files.ts';
 import { withActualCompression } from '../compression.ts';
 import type { FileRequest, FoundFiles } from '../data-file.ts';
 import { type FileFormat, formatOf } from '../file-formats.ts';
@@ -18,17 +18,21 @@ interface Matches {
   /** The user said which files, so none is left out for its extension. */
   areNamed?: boolean;
   isDeltaTable?: boolean;
+  /** The keys that matched too, but have hidden names. */
+  hidden?: string[];
 }
 
 /** Drops housekeeping, and the empty objects with which some tools mark folders. */
-function dataBelow(folder: string, objects: StoredObject[]): StoredObject[] {
+function dataBelow(folder: string, objects: StoredObject[]): Matches {
   const folders = new Set<string>();
   for (const { key } of objects) {
     for (let end = key.indexOf('/'); end >= 0; end = key.indexOf('/', end + 1)) folders.add(key.slice(0, end));
   }
-  return objects.filter(
-    ({ key, size }) => !isHousekeepingPath(key.slice(folder.length)) && (size > 0 || !folders.has(key)),
-  );
+  const isHidden = ({ key }: StoredObject): boolean => isHousekeepingPath(key.slice(folder.length));
+  return {
+    objects: objects.filter((object) => !isHidden(object) && (object.size > 0 || !folders.has(object.key))),
+    hidden: objects.filter(isHidden).map(({ key }) => key),
+  };
 }
 
 /** The key as an object, else as a folder, else as a glob. */
@@ -39,7 +43,7 @@ async function findObjects(bucket: Bucket, key: string): Promise<Matches> {
     if (object?.size) return { objects: [object], areNamed: true };
     const below = await bucket.list(folder);
     if (below.some((each) => each.key.startsWith(`${folder}_delta_log/`))) return { objects: [], isDeltaTable: true };
-    if (below.length > 0) return { objects: dataBelow(folder, below) };
+    if (below.length > 0) return dataBelow(folder, below);
     // Asked again with a GET, whose refusal says why.
     if (!parseGlob(key) && folder !== key) await bucket.call({ key }, async () => {});
     if (object) return { objects: [object], areNamed: true };
@@ -47,8 +51,8 @@ async function findObjects(bucket: Bucket, key: string): Promise<Matches> {
   const glob = parseGlob(key);
   if (!glob) return { objects: [] };
   const listed = await bucket.list(glob.folder + glob.prefix, { shallow: glob.depth === 1 });
-  const objects = dataBelow(glob.folder, listed).filter((each) => glob.matches(each.key.slice(glob.folder.length)));
-  return { objects, areNamed: glob.fixesEnding };
+  const matching = listed.filter((each) => glob.matches(each.key.slice(glob.folder.length)));
+  return { ...dataBelow(glob.folder, matching), areNamed: glob.fixesEnding };
 }
 
 /** Lists what a URL names and downloads it. */
@@ -56,11 +60,12 @@ export async function fetchRemoteFiles(request: FileRequest, format: FileFormat 
   if (isWebUrl(request.location)) return fetchWebFile(request);
   const { bucket, key } = await openBucket(request.location, request);
   const location = `${bucket.name}/${key}`;
-  const { objects, areNamed, isDeltaTable } = await findObjects(bucket, key);
+  const { objects, areNamed, isDeltaTable, hidden = [] } = await findObjects(bucket, key);
   if (isDeltaTable) return { location, files: [], notes: [], isDeltaTable };
   if (objects.length === 0) throw new TrothError('data-missing', `There are no data files at ${location}`);
 
   const notes: string[] = [];
+  noteHidden(hidden, format, notes);
   const named = objects.map((object) => ({ ...object, name: `${bucket.name}/${object.key}` }));
   const chosen = areNamed ? named : chooseDataFiles(named, format, notes);
   const isParquet = format ? format === 'parquet' : chosen.some(({ name }) => formatOf(name) === 'parquet');
