@@ -53,7 +53,7 @@ async function buildCommands(): Promise<void> {
   const { outputFiles } = await build({
     ...shared,
     ...forCommandLine,
-    entryPoints: [...commands, 'src/cli/worker.ts'],
+    entryPoints: [...commands, 'src/cli/worker.ts', 'src/cli/python-worker.ts'],
     format: 'esm',
     splitting: true,
     chunkNames: 'chunks/[name]-[hash]',

@@ -5,7 +5,7 @@ import { dirname, join, sep } from 'node:path';
 /** A folder under `src/` imports only from rows below its own. */
 const layers: string[][] = [
   ['cli', 'index.ts'],
-  ['server'],
+  ['server', 'python'],
   ['scheduler', 'serving'],
   ['pipelines', 'products'],
   ['ingest'],

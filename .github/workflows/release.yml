@@ -38,9 +38,43 @@ jobs:
           path: troth-*.tgz
           if-no-files-found: error
 
+  # A wheel holds native modules, so each platform builds and tries its own.
+  wheels:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, macos-15-intel, windows-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 24
+      - uses: actions/setup-python@v5
+        with:
+          python-version: '3.10'
+      - run: npm ci
+      - run: npm run build:python
+      - name: The wheel tests a file and a frame
+        run: |
+          python -m pip install dist-python/troth-*.whl
+          troth test examples/shipments/shipments.odcs.yaml
+          python -c "import troth; troth.assert_valid([{'id': 1}], troth.infer([{'id': 1}]))"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: wheels-${{ matrix.os }}
+          path: dist-python/*.whl
+          if-no-files-found: error
+
   # The only job that may publish runs none of the project's code or dependencies.
   publish:
-    needs: [ci, pack]
+    needs: [ci, pack, wheels]
     runs-on: ubuntu-latest
     timeout-minutes: 10
     environment: npm

@@ -44,11 +44,15 @@ def declare(column: dict[str, Any], stored: pl.DataType) -> dy.Column:
     return dy.Any(check=lambda values: values.is_not_null())
 
 
-frame: pl.LazyFrame = scan()
-types: pl.Schema = frame.collect_schema()
-members: dict[str, Any] = {each["name"]: declare(each, types[each["name"]]) for each in COLUMNS}
-members |= {f"rule{index}": dy.rule()(lambda _, rule=rule: rule) for index, rule in enumerate(row_rules())}
-_, failures = type("Table", (dy.Schema,), members).filter(frame)
-counts: dict[str, int] = failures.counts()
-print(counts)
-sys.exit(3 if counts else 0)
+def schema_for(types: pl.Schema) -> Any:
+    members: dict[str, Any] = {each["name"]: declare(each, types[each["name"]]) for each in COLUMNS}
+    members |= {f"rule{index}": dy.rule()(lambda _, rule=rule: rule) for index, rule in enumerate(row_rules())}
+    return type("Table", (dy.Schema,), members)
+
+
+if __name__ == "__main__":
+    frame: pl.LazyFrame = scan()
+    _, failures = schema_for(frame.collect_schema()).filter(frame)
+    counts: dict[str, int] = failures.counts()
+    print(counts)
+    sys.exit(3 if counts else 0)

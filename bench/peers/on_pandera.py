@@ -23,15 +23,19 @@ def declare(column: dict[str, Any], stored: pl.DataType) -> pa.Column:
     return pa.Column(stored, checks, nullable=not column["required"], unique=column.get("unique", False))
 
 
-# On a lazy frame pandera checks only names and types.
-frame: pl.DataFrame = scan().collect()
-schema: pa.DataFrameSchema = pa.DataFrameSchema(
-    {each["name"]: declare(each, frame.schema[each["name"]]) for each in COLUMNS},
-    checks=[pa.Check(lambda data, rule=rule: data.lazyframe.select(rule)) for rule in row_rules()],
-    unique=KEY or None,
-)
-try:
-    schema.validate(frame, lazy=True)
-except pa.errors.SchemaErrors as errors:
-    print(errors.error_counts)
-    sys.exit(3)
+def schema_for(types: pl.Schema) -> pa.DataFrameSchema:
+    return pa.DataFrameSchema(
+        {each["name"]: declare(each, types[each["name"]]) for each in COLUMNS},
+        checks=[pa.Check(lambda data, rule=rule: data.lazyframe.select(rule)) for rule in row_rules()],
+        unique=KEY or None,
+    )
+
+
+if __name__ == "__main__":
+    # On a lazy frame pandera checks only names and types.
+    frame: pl.DataFrame = scan().collect()
+    try:
+        schema_for(frame.schema).validate(frame, lazy=True)
+    except pa.errors.SchemaErrors as errors:
+        print(errors.error_counts)
+        sys.exit(3)

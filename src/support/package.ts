@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import manifest from '../../package.json' with { type: 'json' };
+import { driverExtras } from './driver-extras.ts';
 import { TrothError } from './errors.ts';
 
 export const trothVersion: string = manifest.version;
@@ -22,8 +23,12 @@ export async function loadOptional<Module>(
     if (!code?.endsWith('MODULE_NOT_FOUND') || !message.includes(name)) throw error;
     // The newest release may be one that Troth does not support.
     const major = /\d+/.exec(manifest.peerDependencies[name])?.[0];
+    const extra = Object.keys(driverExtras).find((each) => driverExtras[each]?.includes(name));
     throw new TrothError('driver-missing', `The package ${name} is needed and is not installed`, {
-      hint: `Install it beside troth: npm install ${name}@${major}`,
+      hint:
+        process.env.TROTH_INSTALLER === 'pip'
+          ? `Install Troth's extra "${extra}", which is the wheel troth_driver_${extra}.`
+          : `Install it beside troth: npm install ${name}@${major}`,
     });
   }
 }

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, it, type TestContext } from 'vitest';
 import type { Run } from '../../src/checks/run.ts';
 import { Settings } from '../../src/config/settings.ts';
+import { parseContract } from '../../src/contract/read-contract.ts';
 import { inferContract } from '../../src/infer/infer-contract.ts';
 import { runContract } from '../../src/run/run-contract.ts';
 import { documentCounts, documents, documentsSchema } from './documents.ts';
@@ -234,8 +235,11 @@ export function describeEngine(spelling: EngineSpelling, more?: (engine: () => T
       expect(findings(run, { after: 1 })).toEqual({ endless: expect.stringContaining('after 1 s'), after: 1 });
     });
 
-    const infer = (tables: string[]) =>
-      inferContract({ contract: contractOn(engine, []) }, { tables, settings: new Settings(engine.env) });
+    async function infer(tables: string[]) {
+      const { text } = await (engine.caller?.infer(tables) ??
+        inferContract({ contract: contractOn(engine, []) }, { tables, settings: new Settings(engine.env) }));
+      return parseContract(text, { location: 'inferred.yaml' });
+    }
 
     it('infers a contract that its table passes', async () => {
       const columns = {
@@ -248,8 +252,8 @@ export function describeEngine(spelling: EngineSpelling, more?: (engine: () => T
         seen: 'instant',
       } as const;
       await createTable(spelling, engine, 'profiled', columns, itemRows);
-      const { contract, rowCounts } = await infer(['profiled']);
-      expect(rowCounts).toEqual({ profiled: 8 });
+      const contract = await infer(['profiled']);
+      expect(contract.tables[0]?.rules).toMatchObject([{ kind: 'rowCount', threshold: { value: 4, upper: 16 } }]);
       expect(contract.tables[0]?.columns.map(({ logicalType }) => logicalType)).toEqual([
         'integer',
         'string',
@@ -259,7 +263,9 @@ export function describeEngine(spelling: EngineSpelling, more?: (engine: () => T
         'date',
         'timestamp',
       ]);
-      expect(findings(await runContract(contract, { settings: new Settings(engine.env) }), {})).toEqual({});
+      const run = await (engine.caller?.test(contract.origin.document, {}) ??
+        runContract(contract, { settings: new Settings(engine.env) }));
+      expect(findings(run, {})).toEqual({});
     });
 
     it('infers keys and comments from the catalog', async (context) => {
@@ -267,7 +273,7 @@ export function describeEngine(spelling: EngineSpelling, more?: (engine: () => T
       const statements = spelling.keyed ?? keyedTables;
       const declares = (word: string) => String(statements).includes(word);
       for (const sql of statements) await engine.run(sql);
-      const [keyed] = (await infer(['keyed', 'owners'])).contract.tables;
+      const [keyed] = (await infer(['keyed', 'owners'])).tables;
       const stored = (name: string) => (spelling.foldsToUpperCase ? name.toUpperCase() : name);
       expect(keyed?.primaryKey).toEqual(['b', 'a'].map(stored));
       const { name, required, unique = false, description } = keyed?.columns[2] ?? {};
@@ -286,7 +292,8 @@ export function describeEngine(spelling: EngineSpelling, more?: (engine: () => T
       expect(run.checks[0]?.reason).toMatch(spelling.missingTable ?? /no table makres.*Did you mean "makers"/i);
     });
 
-    it('explains its SQL without running it', async () => {
+    it('explains its SQL without running it', async (context) => {
+      needs('explaining', context);
       const statements: string[] = [];
       const run = await runOn(engine, itemRules(sqlRule('broken', 'SELECT no_such_column FROM {object}')), {
         explain: (sql) => statements.push(sql),

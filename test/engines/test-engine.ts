@@ -1,3 +1,4 @@
+import type { Run } from '../../src/checks/run.ts';
 import { Settings } from '../../src/config/settings.ts';
 import { contractFromDocument } from '../../src/contract/read-contract.ts';
 import type { RunOptions } from '../../src/run/options.ts';
@@ -17,7 +18,7 @@ export type Kind =
   | 'instant';
 
 /** What a test needs that some engine or emulator lacks. */
-export type Feature = 'declared keys' | 'NaN' | 'quotes in names' | 'nested values' | 'cancelling';
+export type Feature = 'declared keys' | 'NaN' | 'quotes in names' | 'nested values' | 'cancelling' | 'explaining';
 
 /** An empty schema of its own on one engine, and how to fill it. */
 export interface TestEngine {
@@ -27,6 +28,12 @@ export interface TestEngine {
   /** Runs a statement in the schema, with the right to write. */
   run(sql: string): Promise<unknown>;
   close(): Promise<unknown>;
+  /** Set where another program holds the data, and so starts the run. */
+  caller?: {
+    test(document: object, options: RunOptions): Promise<Run>;
+    /** Gives the contract's text. */
+    infer(tables: string[]): Promise<{ text: string }>;
+  };
 }
 
 export interface EngineSpelling {
@@ -117,10 +124,11 @@ export const contractOn = ({ server }: Pick<TestEngine, 'server'>, schema: unkno
   contractFromDocument(contractDocument(server, schema), { location: 'engines.yaml', fetched });
 
 export function runOn(
-  place: Pick<TestEngine, 'server' | 'env'>,
+  place: Pick<TestEngine, 'server' | 'env' | 'caller'>,
   schema: unknown[],
   options: RunOptions & { fetched?: boolean } = {},
 ) {
+  if (place.caller) return place.caller.test(contractDocument(place.server, schema), options);
   return runContract(contractOn(place, schema, options.fetched), { settings: new Settings(place.env), ...options });
 }
 

@@ -5,6 +5,7 @@ import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { cleanEnv, folderWith, troth, trothBin } from '../../../test/support/cli.ts';
 import { createPostgresDatabase, servers, startServers } from '../../../test/support/servers.ts';
 import { cleanOrders, shopContract } from '../../../test/support/shop.ts';
+import { pathWithoutNode } from '../../python/tests/environment.ts';
 import {
   airflow2,
   airflow3,
@@ -25,7 +26,8 @@ const branched = { gate: 'failed', choose: 'success', repair: 'success', load: '
 const connections = {};
 let database: Awaited<ReturnType<typeof createPostgresDatabase>>;
 
-const envOf = (bin) => ({ ...airflowEnv(bin, folderWith(), installed), ...connections });
+const programs = pathWithoutNode(folderWith());
+const envOf = (bin) => ({ ...airflowEnv(bin, folderWith(), installed), PATH: `${bin}:${programs}`, ...connections });
 
 async function startRegistry() {
   const cwd = folderWith({ 'shop.yaml': shopContract, 'orders.csv': cleanOrders });
@@ -83,6 +85,11 @@ describe.concurrent('the package', () => {
   test.each([airflow3, airflow2])('the operator on %o', async (install) => {
     const output = await run(['pytest', '-q', '-p', 'no:cacheprovider', 'tests'], { ...envOf(install()), ...registry });
     expect(output).toMatch(/\d+ passed/);
+  });
+
+  test('the operator on a Spark session', async () => {
+    const output = await run(['pytest', '-q', '-p', 'no:cacheprovider', 'tests/on_spark.py'], envOf(airflow3()));
+    expect(output).toMatch(/1 passed/);
   });
 
   test('Airflow 2 runs the DAGs', async () => {

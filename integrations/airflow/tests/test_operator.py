@@ -1,6 +1,5 @@
 import json
 import os
-import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 from jinja2 import Environment
 from jinja2.nativetypes import NativeEnvironment
+from troth import _worker
 
 from troth_provider.compat import AirflowException
 from troth_provider.operators.datacontract import DataContractTestOperator
@@ -95,14 +95,20 @@ def test_named_parameters_win_over_kwargs():
 
 
 def test_refusals():
-    with pytest.raises(ValueError, match="spark"):
-        operator(datacontract_kwargs={"spark": object()})
+    with pytest.raises(ValueError, match="duckdb_connection"):
+        operator(datacontract_kwargs={"duckdb_connection": object()})
     with pytest.raises(ValueError, match="data_contract_file"):
         operator(None)
-    with pytest.raises(AirflowException, match="npm install"):
-        execute(operator(troth_command="/absent/troth"), {})
-    with pytest.raises(AirflowException, match="It is empty"):
+    with pytest.raises(ValueError, match="path is empty"):
         execute(operator(data=""), {})
+    with pytest.raises(ValueError, match="'qualty' is not a category"):
+        execute(operator(check_categories=["schema", "qualty"]), {})
+
+
+def test_a_contract_that_cannot_be_read_still_leaves_a_report(xcom):
+    with pytest.raises(AirflowException, match="result 'error'"):
+        execute(operator(None, data_contract_file="absent.yaml"), xcom)
+    assert "absent.yaml" in xcom["datacontract_result"]["checks"][0]["reason"]
 
 
 @pytest.mark.parametrize("name", ["server", "schema_name", "contract_version", "server_conn_id"])
@@ -148,7 +154,7 @@ def test_secrets_stay_out_of_the_process_and_a_kill_ends_it():
 
     def look_then_kill():
         time.sleep(3)
-        process = Path(f"/proc/{gate._test._process.pid}")
+        process = Path(f"/proc/{_worker._running_worker().process.pid}")
         visible = (process / "cmdline").read_bytes() + (process / "environ").read_bytes()
         gate.on_kill()
         return process, visible
@@ -160,14 +166,6 @@ def test_secrets_stay_out_of_the_process_and_a_kill_ends_it():
     process, visible = killing.result()
     assert b"very-secret" not in visible
     assert not process.exists()
-
-
-def test_the_check_ends_when_its_worker_dies():
-    # The shell stands for a worker that is killed outright. The pipe closes only once troth has gone too.
-    script = "exec 3<&0; troth test --json --stdin-json <&3 & wait"
-    with subprocess.Popen(["sh", "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as worker:
-        threading.Timer(3, worker.kill).start()
-        assert worker.communicate(json.dumps({"contract": ENDLESS}), timeout=20)[0] == ""
 
 
 def test_xcom_is_bounded_and_keeps_the_failures():

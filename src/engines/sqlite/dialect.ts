@@ -18,11 +18,11 @@ const flavor: PatternFlavor = {
 };
 
 // The matcher reads a leading `^` as anchoring every alternative, unless they are in a group.
-const matches = (sql: string, pattern: string): string =>
+const builtInMatches = (sql: string, pattern: string): string =>
   `(${sql} REGEXP ${quoteText(`(${patternIn(flavor, pattern)})`)})`;
 
 /** Times are compared as text in one form: `2026-01-31 09:30:00.5`, in UTC, with no needless zeros. */
-function textToTimestamp(sql: string): string {
+function textToTimestamp(sql: string, matches: Dialect['matches']): string {
   const afterFraction = `ltrim(substr(${sql}, 21), '0123456789')`;
   const fraction = `rtrim(rtrim(substr(${sql}, 20, length(${sql}) - 19 - length(${afterFraction})), '0'), '.')`;
   const whole = (text: string): string =>
@@ -57,37 +57,41 @@ const jsonItems = (array: string, item: string): string => `json_each(${array}) 
 
 const dateParts = { year: '%Y', month: '%m', day: '%d', hour: '%H', minute: '%M' };
 
-export const sqliteDialect: Dialect = withNested(
-  {
-    ...standardDialect,
-    timeLiteral: (text, { family }) =>
-      quoteText(family === 'date' ? `${text} 00:00:00` : text.replace(/(\.\d*[1-9])0+$|\.0+$/, '$1')),
-    numberLiteral: (text) => text,
-    toText({ sql, type }) {
-      if (type.family === 'boolean') return booleanText(sql);
-      if (type.family === 'date') return `substr(${sql}, 1, 10)`;
-      if (type.family === 'timestamp' && type.zoned) return `(${sql} || 'Z')`;
-      if (type.family === 'binary') return `hex(${sql})`;
-      // A cast keeps 15 digits, and `quote` as many as it takes.
-      return type.family === 'float' ? `nullif(quote(${sql}), 'NULL')` : `CAST(${sql} AS TEXT)`;
+/** SQLite has no matcher of its own, and each build or driver brings another. */
+export const sqliteDialectWith = (matches: Dialect['matches']): Dialect =>
+  withNested(
+    {
+      ...standardDialect,
+      timeLiteral: (text, { family }) =>
+        quoteText(family === 'date' ? `${text} 00:00:00` : text.replace(/(\.\d*[1-9])0+$|\.0+$/, '$1')),
+      numberLiteral: (text) => text,
+      toText({ sql, type }) {
+        if (type.family === 'boolean') return booleanText(sql);
+        if (type.family === 'date') return `substr(${sql}, 1, 10)`;
+        if (type.family === 'timestamp' && type.zoned) return `(${sql} || 'Z')`;
+        if (type.family === 'binary') return `hex(${sql})`;
+        // A cast keeps 15 digits, and `quote` as many as it takes.
+        return type.family === 'float' ? `nullif(quote(${sql}), 'NULL')` : `CAST(${sql} AS TEXT)`;
+      },
+      textToTimestamp: (sql) => textToTimestamp(sql, matches),
+      toDouble: (sql) => `CAST(${sql} AS REAL)`,
+      exact: ({ sql }) => `${sql} COLLATE BINARY`,
+      matches,
+      countIf: (condition) => `count(*) FILTER (WHERE ${condition})`,
+      // NaN is stored as null.
+      floats: { isNaN: () => '(1 = 0)', isInfinite: (sql) => `${sql} IN (9e999, -9e999)`, infinity: '9e999' },
+      epochSeconds: ({ sql }) => `(unixepoch(substr(${sql}, 1, 19)) + CAST('0' || substr(${sql}, 20) AS REAL))`,
+      datePart: (part, { sql }) => `CAST(strftime('${dateParts[part]}', substr(${sql}, 1, 19)) AS INTEGER)`,
+      // An integer that overflows becomes a float by itself, and `%` cuts floats to integers.
+      widen: (sql) => sql,
+      modulo: (dividend, divisor) => `((${dividend}) - (${divisor}) * CAST((${dividend}) / (${divisor}) AS INTEGER))`,
+      lookUpForm: ({ sql }) => sql,
+      sampleDeviation: (sql) => `CASE WHEN count(${sql}) > 1 THEN stdev(${sql}) END`,
     },
-    textToTimestamp,
-    toDouble: (sql) => `CAST(${sql} AS REAL)`,
-    exact: ({ sql }) => `${sql} COLLATE BINARY`,
-    matches,
-    countIf: (condition) => `count(*) FILTER (WHERE ${condition})`,
-    // NaN is stored as null.
-    floats: { isNaN: () => '(1 = 0)', isInfinite: (sql) => `${sql} IN (9e999, -9e999)`, infinity: '9e999' },
-    epochSeconds: ({ sql }) => `(unixepoch(substr(${sql}, 1, 19)) + CAST('0' || substr(${sql}, 20) AS REAL))`,
-    datePart: (part, { sql }) => `CAST(strftime('${dateParts[part]}', substr(${sql}, 1, 19)) AS INTEGER)`,
-    // An integer that overflows becomes a float by itself, and `%` cuts floats to integers.
-    widen: (sql) => sql,
-    modulo: (dividend, divisor) => `((${dividend}) - (${divisor}) * CAST((${dividend}) / (${divisor}) AS INTEGER))`,
-    lookUpForm: ({ sql }) => sql,
-    sampleDeviation: (sql) => `CASE WHEN count(${sql}) > 1 THEN stdev(${sql}) END`,
-  },
-  { json },
-);
+    { json },
+  );
+
+export const sqliteDialect: Dialect = sqliteDialectWith(builtInMatches);
 
 export const sqliteRules: QueryRules = {
   nameQuotes: '"`[',

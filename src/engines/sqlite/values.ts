@@ -2,7 +2,7 @@ import { declaredType, logicalTypeOf } from '../../contract/declared-type.ts';
 import type { LogicalType, Table } from '../../contract/model.ts';
 import { parsePhysicalType } from '../../contract/physical-type.ts';
 import type { CatalogColumn } from '../../sql/catalog.ts';
-import type { Value } from '../../sql/dialect.ts';
+import type { Dialect, Value } from '../../sql/dialect.ts';
 import { declaredColumn } from '../common/catalog.ts';
 import { clockPattern } from '../common/patterns.ts';
 import { sqliteDialect } from './dialect.ts';
@@ -13,10 +13,11 @@ function readAs(
   logical: LogicalType | undefined,
   sql: string,
   datesMayHaveTimes: boolean,
+  dialect: Dialect,
 ): [read: string, type: string] {
   const where = (test: string, then: string = sql): string => `CASE WHEN ${test} THEN ${then} END`;
   const isText = `typeof(${sql}) = 'text'`;
-  const time = where(isText, sqliteDialect.textToTimestamp(sql));
+  const time = where(isText, dialect.textToTimestamp(sql));
   switch (logical) {
     case 'integer':
       return [
@@ -41,7 +42,7 @@ function readAs(
     case 'time':
       return [
         where(
-          `${isText} AND ${sqliteDialect.matches(sql, `^${clockPattern}$`)}`,
+          `${isText} AND ${dialect.matches(sql, `^${clockPattern}$`)}`,
           `time(substr(${sql}, 1, 8)) || rtrim(rtrim(substr(${sql}, 9), '0'), '.')`,
         ),
         'time',
@@ -59,7 +60,13 @@ function readAs(
   }
 }
 
-export function sqliteValue(name: string, column: CatalogColumn, table: Table, alias: string): Value {
+export function sqliteValue(
+  name: string,
+  column: CatalogColumn,
+  table: Table,
+  alias: string,
+  dialect: Dialect = sqliteDialect,
+): Value {
   // Qualified, so that the columns of `json_each` cannot hide it.
   const sql = `${alias}.${name}`;
   const declared = declaredColumn(table, column.name);
@@ -67,7 +74,7 @@ export function sqliteValue(name: string, column: CatalogColumn, table: Table, a
   if (!logical && (physical ?? column.type).family === 'binary') return { sql, type: parsePhysicalType('blob') };
   // Where the contract gives no type, a value that is not of the column's own has no type check to fail. It stays.
   const own = logicalTypeOf(column.type);
-  let [read, type] = readAs(logical ?? own, sql, table.matching === 'dataframe');
+  let [read, type] = readAs(logical ?? own, sql, table.matching === 'dataframe', dialect);
   if (type === 'timestamp' && declared.timezone) type = 'timestamptz';
   // SQLite knows no zones, so it cannot put a time with an offset on the same clock as local times.
   if (type === 'timestamp' && (declared.defaultTimezone ?? 'UTC') !== 'UTC')

@@ -1,4 +1,4 @@
-"""A data-contract quality gate for Apache Airflow. All checking is done by the `troth` command."""
+"""A data-contract quality gate for Apache Airflow. All checking is done by the `troth` package."""
 
 from importlib.metadata import version
 from typing import Any

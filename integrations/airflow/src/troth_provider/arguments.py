@@ -1,31 +1,29 @@
-"""The operator's options as flags of `troth test`."""
+"""The operator's parameters as options of the troth package."""
 
-import json
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
-_VALUES = {
-    "contract_name": "--name",
-    "contract_version": "--contract-version",
-    "server": "--server",
-    "schema_name": "--schema-name",
-    "schema_location": "--json-schema",
+from troth import Options
+
+_VALUES = {"server": "server", "schema_location": "json_schema", "filters": "filters", "metadata_only": "metadata_only"}
+_LISTS = {
+    "schema_name": "tables",
+    "check_categories": "categories",
+    "dimensions": "dimensions",
+    "quality_ids": "quality_ids",
+    "tags": "tags",
 }
-# An empty one of these is a template that went wrong, so it is passed on for troth to refuse.
-_SCOPES = {"filter": "--filter", "data": "--data"}
-_LISTS = {"check_categories": "--checks", "dimensions": "--dimension", "quality_ids": "--quality-id", "tags": "--tag"}
-_SWITCHES = {
-    "include_failed_samples": "--include-failed-samples",
-    "metadata_only": "--metadata-only",
-    "notify": "--notify",
+_CATEGORY_ALIASES = {"properties": "schema", "slaproperties": "servicelevel"}
+_READ_BY_OPERATOR = {
+    *("data_contract_file", "data_contract_str", "contract_name", "contract_version", "data", "spark", "filter"),
+    *("publish_url", "publish_test_results", "config", "include_failed_samples", "notify"),
 }
-_NOT_FLAGS = {"data_contract_file", "data_contract_str", "publish_url", "publish_test_results", "config", "filters"}
 # Troth always reports every problem, and never fetches definitions.
 _WITHOUT_EFFECT = {"all_errors", "inline_references"}
 
 
 def refuse_unsupported(kwargs: Mapping[str, Any]) -> None:
-    known = {*_VALUES, *_SCOPES, *_LISTS, *_SWITCHES, *_NOT_FLAGS, *_WITHOUT_EFFECT}
+    known = {*_VALUES, *_LISTS, *_READ_BY_OPERATOR, *_WITHOUT_EFFECT}
     for name, value in kwargs.items():
         if name == "ssl_verification":
             if not value:
@@ -34,22 +32,23 @@ def refuse_unsupported(kwargs: Mapping[str, Any]) -> None:
                     "Point NODE_EXTRA_CA_CERTS at your certificate instead."
                 )
         elif name not in known and value is not None:
-            raise ValueError(
-                f"datacontract_kwargs: {name} cannot be honoured. The test runs in the troth command, which takes no "
-                f"Python objects; name a server in the contract or pass data=. Supported: {', '.join(sorted(known))}."
-            )
+            raise ValueError(f"datacontract_kwargs: {name} cannot be honoured. Supported: {', '.join(sorted(known))}.")
 
 
-def _joined(value: Any) -> str:
-    return value if isinstance(value, str) else ",".join(sorted(value))
+def _listed(value: Any) -> list[str]:
+    return [item.strip() for item in (value.split(",") if isinstance(value, str) else sorted(value)) if item.strip()]
 
 
-def flags_for(options: Mapping[str, Any]) -> list[str]:
-    """Each value is joined to its flag, so that one starting with a dash stays a value."""
-    return [
-        *(f"{flag}={options[name]}" for name, flag in _VALUES.items() if options.get(name)),
-        *(f"{flag}={options[name]}" for name, flag in _SCOPES.items() if options.get(name) is not None),
-        *(f"{flag}={_joined(options[name])}" for name, flag in _LISTS.items() if options.get(name)),
-        *(flag for name, flag in _SWITCHES.items() if options.get(name)),
-        *([f"--filters={json.dumps(options['filters'])}"] if options.get("filters") else []),
-    ]
+def options_for(given: Mapping[str, Any]) -> Options:
+    options = {
+        **{option: given[name] for name, option in _VALUES.items() if given.get(name)},
+        **{option: _listed(given[name]) for name, option in _LISTS.items() if given.get(name)},
+        # An empty filter is a template that went wrong, so it is passed on to be refused.
+        "filter": given.get("filter"),
+        "samples": bool(given.get("include_failed_samples")),
+        "share_samples": bool(given.get("include_failed_samples")),
+        "notify": bool(given.get("notify")),
+    }
+    if "categories" in options:
+        options["categories"] = [_CATEGORY_ALIASES.get(name.lower(), name.lower()) for name in options["categories"]]
+    return cast(Options, options)

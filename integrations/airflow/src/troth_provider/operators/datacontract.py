@@ -3,9 +3,11 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+import troth
+from troth.validation import OMITTED, run_test
+
 from troth_provider import RESULT_KEY, RESULTS_URL_KEY
-from troth_provider.arguments import flags_for, refuse_unsupported
-from troth_provider.command import TrothTest, find_troth
+from troth_provider.arguments import options_for, refuse_unsupported
 from troth_provider.compat import AirflowException, BaseHook, BaseOperator, mask_secret
 from troth_provider.config_fields import is_secret, refuse_unknown
 from troth_provider.connections import Fields, server_fields
@@ -16,6 +18,30 @@ from troth_provider.report import Report, broken_checks, check_line, for_xcom, l
 
 # Left out, each of these has a default. If an empty template fell back on it, the gate would test something else.
 _SELECTORS = ("contract_version", "server", "schema_name", "server_conn_id")
+
+
+def _contract_of(options: Mapping[str, Any]) -> dict[str, Any]:
+    if options.get("contract_name"):
+        if options.get("data_contract_file") or options.get("data_contract_str"):
+            raise ValueError("Name the contract in one way only: by contract_name, or by its file or text")
+        version = {"version": options["contract_version"]} if options.get("contract_version") else {}
+        return {"name": options["contract_name"], **version}
+    if options.get("contract_version"):
+        raise ValueError("contract_version needs contract_name")
+    if options.get("data_contract_file"):
+        return {"location": str(options["data_contract_file"])}
+    if options.get("data_contract_str"):
+        return {"text": options["data_contract_str"]}
+    raise ValueError("data_contract_file, data_contract_str and contract_name all rendered as empty")
+
+
+def _data_of(options: Mapping[str, Any]) -> Any:
+    spark = options.get("spark")
+    if spark is None:
+        return options.get("data", OMITTED)
+    if "data" in options:
+        raise ValueError("Give spark or data, not both")
+    return spark() if callable(spark) else spark
 
 
 class DataContractTestOperator(BaseOperator):
@@ -31,6 +57,7 @@ class DataContractTestOperator(BaseOperator):
     :param check_categories: Any of ``schema``, ``quality``, ``servicelevel`` and ``custom``.
     :param filter: A SQL condition. Only the rows that meet it are tested.
     :param data: A file, folder, glob or URL to test in place of the server's data.
+    :param spark: A Spark session, or a function that returns one. The contract's tables are tested on its cluster.
     :param server_conn_id: The connection that holds the server's credentials.
     :param entropy_data_conn_id: An ``entropydata`` connection to publish the run through.
     :param registry_conn_id: A ``troth`` connection. The run is recorded in that registry.
@@ -41,7 +68,7 @@ class DataContractTestOperator(BaseOperator):
     :param fail_on_warning: Also fail the task on a warning.
     :param notify: Send the contract's alerts.
     :param datacontract_kwargs: More options, such as ``tags`` or ``filters``. Named parameters win over them.
-    :param troth_command: How to start troth. Defaults to ``TROTH_COMMAND``, then to ``troth`` on the path.
+    :param troth_command: Has no effect, since the provider brings its own Troth.
     """
 
     template_fields: Sequence[str] = (
@@ -75,6 +102,7 @@ class DataContractTestOperator(BaseOperator):
         check_categories: Collection[str] | None = None,
         filter: str | None = None,
         data: str | None = None,
+        spark: Any = None,
         server_conn_id: str | None = None,
         entropy_data_conn_id: str | None = None,
         registry_conn_id: str | None = None,
@@ -101,6 +129,7 @@ class DataContractTestOperator(BaseOperator):
         self.check_categories = check_categories
         self.filter = filter
         self.data = data
+        self.spark = spark
         self.server_conn_id = server_conn_id
         self.entropy_data_conn_id = entropy_data_conn_id
         self.registry_conn_id = registry_conn_id
@@ -111,22 +140,24 @@ class DataContractTestOperator(BaseOperator):
         self.fail_on_warning = fail_on_warning
         self.notify = notify
         self.datacontract_kwargs = datacontract_kwargs
-        self.troth_command = troth_command
         # Noted now, since with native rendering an empty template becomes None.
         self._selectors = [name for name in _SELECTORS if getattr(self, name) is not None]
-        self._test: TrothTest | None = None
 
     def execute(self, context: Any) -> Report:
         for name in self._selectors:
             if getattr(self, name) in (None, ""):
                 raise ValueError(f"{name} is empty. Correct its template, or leave it out to use the default.")
         options = self._options()
-        request = self._request(options)
-        self._test = TrothTest(find_troth(self.troth_command), flags_for(options))
+        settings = self._settings(options)
+        chosen: troth.Options = {
+            **options_for(options),
+            "settings": settings,
+            "publish_url": self._publish_url(options, settings),
+        }
         try:
-            run = self._test.report(request)
-        finally:
-            self._test = None
+            run = run_test(_data_of(options), _contract_of(options), chosen, always_report=True).to_dict()
+        except troth.WorkerError as error:
+            raise AirflowException(f"The test ended with no report. {error}") from error
         for level, line in log_lines(run):
             self.log.log(level, "%s", line)
         report = for_xcom(run)
@@ -137,11 +168,10 @@ class DataContractTestOperator(BaseOperator):
         return report
 
     def on_kill(self) -> None:
-        if self._test is not None:
-            self._test.stop()
+        troth.shutdown()
 
     def _options(self) -> dict[str, Any]:
-        named = {name: getattr(self, name) for name in (*self.template_fields, "check_categories")}
+        named = {name: getattr(self, name) for name in (*self.template_fields, "check_categories", "spark")}
         named.update(include_failed_samples=self.include_failed_samples or None, notify=self.notify)
         return {
             **(self.datacontract_kwargs or {}),
@@ -164,20 +194,12 @@ class DataContractTestOperator(BaseOperator):
             self.log.info("Config fields: %s", ", ".join(sorted(settings)))
         return settings
 
-    def _request(self, options: Mapping[str, Any]) -> dict[str, Any]:
-        settings = self._settings(options)
-        request: dict[str, Any] = {"settings": settings}
-        if options.get("data_contract_file"):
-            request["location"] = str(options["data_contract_file"])
-        elif options.get("data_contract_str"):
-            request["contract"] = options["data_contract_str"]
-        elif not self.contract_name:
-            raise ValueError("data_contract_file, data_contract_str and contract_name all rendered as empty")
+    def _publish_url(self, options: Mapping[str, Any], settings: Fields) -> str | None:
         if options.get("publish_url"):
-            request["publish"] = options["publish_url"]
-        elif self.entropy_data_conn_id or options.get("publish_test_results"):
-            request["publish"] = publish_url_at(settings.get("entropy_data_host", DEFAULT_HOST))
-        return request
+            return str(options["publish_url"])
+        if self.entropy_data_conn_id or options.get("publish_test_results"):
+            return publish_url_at(settings.get("entropy_data_host", DEFAULT_HOST))
+        return None
 
     def _enforce(self, run: Report) -> None:
         result = run["result"]

@@ -1,0 +1,15 @@
+// The Python package's extras, and the optional npm packages that each brings.
+
+export const driverExtras: Record<string, string[]> = {
+  azure: ['@azure/identity', '@azure/storage-blob'],
+  bigquery: ['@google-cloud/bigquery', 'google-auth-library'],
+  databricks: ['@databricks/sql'],
+  kafka: ['@platformatic/kafka'],
+  mysql: ['mysql2'],
+  redis: ['ioredis'],
+  snowflake: ['snowflake-sdk'],
+  spark: ['hive-driver'],
+};
+
+/** These need no more than Troth itself. They are extras so that the other tools' install lines carry over. */
+export const builtInExtras: string[] = ['duckdb', 'gcs', 'postgres', 'redshift', 's3', 'trino'];
