@@ -1,51 +1,36 @@
+// The OpenAPI document, and the page at /docs.
+
 import { Hono } from 'hono';
 import type { FC } from 'hono/jsx';
-import { Card, Heading } from '../dashboard/components/blocks.tsx';
+import { Card, Heading, Table } from '../dashboard/components/blocks.tsx';
 import { Logo } from '../dashboard/components/logo.tsx';
 import { sendDocument } from '../dashboard/document.tsx';
+import { type ApiDocument, type Content, describeType, fieldsOf, type Operation } from './document.ts';
+import { addSamples } from './samples.ts';
 import { tryItScript } from './try-it.ts';
 
-// The parts of OpenAPI that the page shows.
-interface Schema {
-  $ref?: string;
-  type?: string | string[];
-  enum?: unknown[];
-  properties?: Record<string, Schema>;
-  required?: string[];
-  items?: Schema;
-  allOf?: Schema[];
-}
-type Content = Record<string, { schema?: Schema }>;
-
-interface Operation {
-  tags?: string[];
-  summary?: string;
-  description?: string;
-  'x-role'?: string;
-  parameters?: { name: string; in: string; required?: boolean; description?: string }[];
-  requestBody?: { content: Content };
-  responses: Record<string, { description: string; content?: Content }>;
-}
-
-interface ApiDocument {
-  paths: Record<string, Record<string, Operation>>;
-  components: { schemas: Record<string, Schema> };
-}
-
 const methodTones: Record<string, string> = { get: 'accent', delete: 'bad' };
+const longestSampleRows = 24;
 
-/** A value of the schema's shape, with its required fields. */
-function exampleOf(schema: Schema, document: ApiDocument): unknown {
-  const example = (inner: Schema = {}): unknown => exampleOf(inner, document);
-  if (schema.$ref) return example(document.components.schemas[schema.$ref.split('/').at(-1) ?? '']);
-  if (schema.allOf) return Object.assign({}, ...schema.allOf.map(example));
-  if (schema.enum) return schema.enum[0];
-  const [type = ''] = [schema.type].flat();
-  if (type === 'array') return [example(schema.items)];
-  if (type === 'object')
-    return Object.fromEntries((schema.required ?? []).map((key) => [key, example(schema.properties?.[key])]));
-  return { string: 'string', number: 0, integer: 0, boolean: false }[type] ?? null;
-}
+const Fields: FC<{ content: Content | undefined; document: ApiDocument }> = ({ content = {}, document }) => {
+  const fields = Object.values(content).flatMap(({ schema = {} }) => fieldsOf(schema, document));
+  if (fields.length === 0) return <p class="muted">{Object.keys(content).join(', ') || 'No body'}</p>;
+  return (
+    <Table headings={['Field', 'Type']}>
+      {fields.map(({ path, type, required, description }) => (
+        <tr>
+          <td>
+            <code class="name">{path}</code> {!required && <span class="muted word">optional</span>}
+          </td>
+          <td>
+            <code>{type}</code>
+            {description && <small>{description}</small>}
+          </td>
+        </tr>
+      ))}
+    </Table>
+  );
+};
 
 const OperationForm: FC<{ path: string; method: string; operation: Operation; document: ApiDocument }> = ({
   path,
@@ -53,11 +38,8 @@ const OperationForm: FC<{ path: string; method: string; operation: Operation; do
   operation,
   document,
 }) => {
-  const sample = (content?: Content): string | undefined => {
-    const schema = content?.['application/json']?.schema;
-    return schema && JSON.stringify(exampleOf(schema, document), null, 2);
-  };
-  const body = sample(operation.requestBody?.content);
+  const json = operation.requestBody?.content['application/json'];
+  const body = json && JSON.stringify(json.example ?? {}, null, 2);
   return (
     <details class="operation">
       <summary>
@@ -70,19 +52,30 @@ const OperationForm: FC<{ path: string; method: string; operation: Operation; do
         </p>
         {operation.parameters?.map((parameter) => (
           <label>
-            {parameter.name}
+            <span>
+              <code class="name">{parameter.name}</code> in the {parameter.in}
+              {!parameter.required && ', optional'}
+            </span>
             <input
               name={parameter.name}
               data-in={parameter.in}
               required={parameter.required}
-              placeholder={parameter.description}
+              value={parameter.example?.toString()}
             />
+            {[describeType(parameter.schema ?? {}, document), parameter.description].filter(Boolean).join('. ')}
           </label>
         ))}
         {body && (
-          <label>
-            Body<textarea rows={10}>{body}</textarea>
-          </label>
+          <>
+            <label>
+              Body. {operation.requestBody?.description}
+              <textarea rows={Math.min(body.split('\n').length, longestSampleRows)}>{body}</textarea>
+            </label>
+            <details>
+              <summary>The body's fields</summary>
+              <Fields content={operation.requestBody?.content} document={document} />
+            </details>
+          </>
         )}
         <button type="submit">Send</button>
         <pre class="reply" aria-live="polite" />
@@ -91,7 +84,7 @@ const OperationForm: FC<{ path: string; method: string; operation: Operation; do
             <summary>
               {status} {description}
             </summary>
-            <pre>{sample(content) ?? Object.keys(content ?? {}).join(', ')}</pre>
+            <Fields content={content} document={document} />
           </details>
         ))}
       </form>
@@ -103,7 +96,7 @@ const OperationForm: FC<{ path: string; method: string; operation: Operation; do
 export function apiDocs(generate: () => object): Hono {
   let generated: ApiDocument | undefined;
   const apiDocument = (): ApiDocument => {
-    generated ??= generate() as ApiDocument;
+    generated ??= addSamples(generate() as ApiDocument);
     return generated;
   };
   const app = new Hono({ strict: false });
