@@ -26,6 +26,9 @@ import {
 type Markup = ReturnType<typeof html>;
 type Fact = [label: string, value: string | null | undefined];
 
+const mostUnfolded = 12;
+const holds = ({ result }: Check): boolean => result === 'passed' || result === 'skipped';
+
 function badge(result: CheckResult): Markup {
   return html`<span class="badge ${result}">${resultIcons[result]} ${result}</span>`;
 }
@@ -64,7 +67,7 @@ function chip(check: Check): Markup {
   const type = check.type.replace(/^(field|model|servicelevel)_/, '').replaceAll('_', ' ');
   const label = `${resultIcons[check.result]} ${check.ruleName ?? type}`;
   const title = [check.name, check.reason].filter(Boolean).join(': ');
-  return check.result === 'passed' || check.result === 'skipped'
+  return holds(check)
     ? html`<span class="badge ${check.result}" title="${title}">${label}</span>`
     : html`<a class="badge ${check.result}" title="${title}" href="#${check.id}">${label}</a>`;
 }
@@ -79,13 +82,20 @@ function groupBy(checks: Check[], keyOf: (check: Check) => string | null): [stri
   return [...groups];
 }
 
+/** The summary of one table. In a wide one, the columns that hold are folded away, to keep the problems in sight. */
 function byColumn([model, checks]: [string | null, Check[]]): Markup {
-  const rows = groupBy(checks, (check) => check.field).map(([field, own]) => {
-    const whole = html`<i class="soft">whole ${model === null ? 'contract' : 'table'}</i>`;
-    return html`<th scope="row">${field ?? whole}</th><td>${own.map(chip)}</td>`;
-  });
+  const columns = groupBy(checks, (check) => check.field);
+  const isFolded = ([, own]: [unknown, Check[]]): boolean => columns.length > mostUnfolded && own.every(holds);
+  const whole = html`<i class="soft">whole ${model === null ? 'contract' : 'table'}</i>`;
+  const list = (some: typeof columns): Markup =>
+    table(
+      ['Column', 'Checks'],
+      some.map(([field, own]) => html`<th scope="row">${field ?? whole}</th><td>${own.map(chip)}</td>`),
+    );
+  const [shown, rest] = [columns.filter((column) => !isFolded(column)), columns.filter(isFolded)];
   return html`<h2>${model === null ? 'Other checks' : `Columns of ${model}`}</h2>
-<div class="card">${table(['Column', 'Checks'], rows)}</div>`;
+${shown.length > 0 ? html`<div class="card">${list(shown)}</div>` : ''}
+${rest.length > 0 ? folded(`${counted(rest.length, 'column')} with no problem`, list(rest)) : ''}`;
 }
 
 function folded(title: string, body: Markup): Markup {
@@ -112,9 +122,9 @@ function section(run: Run): Markup {
     ...Object.entries(run.filters ?? {}).map(([model, filter]): Fact => ['Filter', `${model}: ${filter}`]),
     ['Started', `${run.timestampStart.slice(0, 19).replace('T', ' ')} UTC`],
   ])}</div>
+${groupBy(run.checks, (check) => check.model).map(byColumn)}
 ${problems.length > 0 ? html`<h2>${counted(problems.length, 'problem')}</h2>` : ''}
 ${problems.map((check) => problem(check, run))}
-${groupBy(run.checks, (check) => check.model).map(byColumn)}
 ${folded('Every check', table(['Result', 'Where', 'Check', 'Outcome'], everyCheck))}
 ${run.logs.length > 0 ? folded('Log', log) : ''}
 </section>`;
