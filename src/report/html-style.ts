@@ -40,14 +40,15 @@ table { width: 100%; border-collapse: collapse; }
 th, td { padding: .35rem 1rem .35rem 0; text-align: left; vertical-align: top; }
 th { font-size: .82rem; font-weight: 600; }
 tbody tr { border-top: 1px solid var(--line); }
-tbody th { width: 30%; color: var(--ink); font-size: inherit; }
+tbody th { width: 35%; color: var(--ink); font-size: inherit; }
 .rows { width: auto; min-width: 50%; margin-top: .8rem; }
 .rows td { white-space: pre-wrap; min-width: 4rem; }
 caption { padding-bottom: .2rem; text-align: left; font-size: .82rem; color: var(--soft); }
 /* Sample rows that would not fit side by side are listed field by field. */
 .rows:has(th:nth-child(9)) { ${fieldByField} }
 @media (max-width: 48rem) { .rows:has(th:nth-child(6)) { ${fieldByField} } }
-@media (max-width: 30rem) { .rows:has(th:nth-child(4)) { ${fieldByField} } th, td { padding-right: .5rem; } }
+@media (max-width: 30rem) { .rows:has(th:nth-child(4)) { ${fieldByField} } th, td { padding-right: .5rem; }
+  tr:has(> [scope=row]) { display: grid; & > * { width: auto; padding-top: .1rem; } } table:has([scope=row]) thead { display: none; } }
 summary { cursor: pointer; font-weight: 600; }
 footer { margin-top: 2rem; font-size: .82rem; }
 @media print {

@@ -26,6 +26,8 @@ export interface Services {
   wakeScheduler(tenant: string): void;
   /** Where people reach the dashboard, if it is known. `origin` is that of the request in hand. */
   dashboardUrl(origin?: string): string | undefined;
+  /** The SQL port's address, if there is one. */
+  sqlUrl?(): string | undefined;
 }
 
 export interface ApiEnv {

@@ -12,7 +12,7 @@ import { Workers } from './workers/workers.ts';
 export async function createServices(
   store: Store,
   settings: Settings,
-  own: Pick<Services, 'log' | 'dashboardUrl' | 'wakeScheduler'>,
+  own: Pick<Services, 'log' | 'dashboardUrl' | 'sqlUrl' | 'wakeScheduler'>,
 ): Promise<Services> {
   return {
     store,

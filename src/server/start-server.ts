@@ -50,6 +50,7 @@ export async function startServer({
     const publicUrl = settings.get('TROTH_DASHBOARD_URL')?.replace(/\/+$/, '');
     const services = await createServices(store, settings, {
       log,
+      sqlUrl: () => sqlListener?.url,
       wakeScheduler: (tenant) => scheduler.wake(tenant),
       dashboardUrl: (origin) => publicUrl ?? (dashboard ? (origin ?? listener?.url) : undefined),
     });

@@ -16,18 +16,16 @@ test('every sample body in the OpenAPI document succeeds as it is shown', async 
   const withBodies = Object.keys(paths).flatMap((path) =>
     Object.keys(paths[path]).flatMap((method) => (paths[path][method].requestBody ? [`${method} ${path}`] : [])),
   );
-  expect(
-    withBodies.filter((route) => !(route in samples)),
-    'Add these to api-docs/samples.ts',
-  ).toEqual([]);
 
-  for (const route of Object.keys(samples)) {
+  for (const route of new Set([...Object.keys(samples), ...withBodies])) {
     const [method, template] = route.split(' ');
     const { parameters = [], requestBody } = paths[template][method];
+    const { example } = requestBody.content['application/json'];
+    expect(example, `Add ${route} to api-docs/samples.ts`).toBeDefined();
     const path = template.replace(/\{(\w+)\}/g, (_, name) => parameters.find((own) => own.name === name).example);
     // A rollback needs two runs.
     for (let times = template.endsWith('/runs') ? 2 : 1; times > 0; times--) {
-      const reply = await api.send(method.toUpperCase(), path, requestBody.content['application/json'].example);
+      const reply = await api.send(method.toUpperCase(), path, example);
       expect(String(reply.status), `${route}: ${reply.text}`).toMatch(/^20/);
       if (!template.endsWith('/runs')) continue;
       const states = async () =>

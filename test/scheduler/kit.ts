@@ -41,8 +41,16 @@ export async function mock(answer: RequestListener = (_, response) => response.e
 }
 
 /** A server in this process, on a test clock. */
-export async function production(start: string, env: Record<string, string> = {}, clock = testClock(start)) {
-  const server = await testServer({ TROTH_CLOCK_FILE: clock.file, TROTH_SCHEDULE_CHECK_SECONDS: '0.05', ...env });
+export async function production(
+  start: string,
+  env: Record<string, string> = {},
+  clock = testClock(start),
+  options = {},
+) {
+  const server = await testServer(
+    { TROTH_CLOCK_FILE: clock.file, TROTH_SCHEDULE_CHECK_SECONDS: '0.05', ...env },
+    options,
+  );
 
   async function tenant(slug: string, { exists = slug === 'default' } = {}) {
     if (!exists) await createTenant(server.store, slug);

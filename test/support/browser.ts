@@ -24,3 +24,9 @@ export const mainText = (page: Page) => page.locator('main').innerText();
 export async function follow(page: Page, name: string | RegExp, role: 'link' | 'button' = 'link') {
   await Promise.all([page.waitForEvent('load'), page.getByRole(role, { name, exact: true }).first().click()]);
 }
+
+/** Set `TROTH_SCREENSHOTS` to a folder to look at the pages. */
+export async function shoot(page: Page, name: string) {
+  const folder = process.env.TROTH_SCREENSHOTS;
+  if (folder) await page.screenshot({ path: `${folder}/${name}.png`, fullPage: true });
+}

@@ -4,7 +4,8 @@ import assert from 'node:assert';
 import { type ApiDocument, resolved } from './document.ts';
 
 interface Sample {
-  body: unknown;
+  /** The `example` of the body's schema unless set. */
+  body?: unknown;
   /** Values for the path. */
   parameters?: Record<string, string>;
   /** What must have happened first. */
@@ -14,6 +15,7 @@ interface Sample {
 const manifest = (kind: string, ...lines: string[]): string =>
   ['apiVersion: akili/v1', `kind: ${kind}`, ...lines, ''].join('\n');
 
+const incident = { parameters: { id: '1' }, needs: 'an open incident, which the sample run report makes' };
 const product = { name: 'sample-ports' };
 
 /** By method and path. */
@@ -64,6 +66,12 @@ export const samples: Record<string, Sample> = {
       ],
     },
   },
+  'post /api/alert-claims': { body: { claimId: 'run-1', contract: 'sample-orders', server: 'prod' } },
+  'post /api/incidents/{id}/deliveries': incident,
+  'post /api/incidents/{id}/acknowledge': incident,
+  'post /api/incidents/{id}/assign': incident,
+  'post /api/incidents/{id}/mute': incident,
+  'post /api/incidents/{id}/resolve': incident,
   'post /api/tokens': { body: { role: 'viewer', name: 'sample-reader', days: 1 } },
   'put /api/v1/readers/{subject}': { parameters: { subject: 'sample-reader' }, body: { teams: ['finance'] } },
   'post /api/v1/connections': {
@@ -107,7 +115,6 @@ export const samples: Record<string, Sample> = {
   },
 };
 
-/** A route that has no sample here takes the `example` of its body's schema. */
 export function addSamples(document: ApiDocument): ApiDocument {
   for (const route of Object.keys(samples)) {
     const [method, path] = route.split(' ') as [string, string];

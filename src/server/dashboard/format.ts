@@ -5,10 +5,16 @@ const rough = new Intl.NumberFormat('en', { maximumSignificantDigits: 6 });
 const short = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
 const day = new Intl.DateTimeFormat('en-GB', { day: 'numeric', month: 'short', timeZone: 'UTC' });
 
-export const formatNumber = (value: number): string => exact.format(value);
 /** For a figure whose later digits mean nothing, such as an average or the end of an expected range. */
 export const formatEstimate = (value: number): string =>
-  Math.abs(value) < 1e4 ? rough.format(value) : formatNumber(Number(value.toFixed(2)));
+  Math.abs(value) < 1e4 ? rough.format(value) : exact.format(Number(value.toFixed(2)));
+
+/** With every digit, unless its decimals go on and on, as those of a division do. */
+export function formatNumber(value: number): string {
+  const text = exact.format(value);
+  return /\.\d{10}/.test(text) ? formatEstimate(value) : text;
+}
+
 export const formatRate = (fraction: number): string => `${short.format(fraction * 100)}%`;
 export const formatDay = (iso: string): string => day.format(new Date(iso));
 export const formatInstant = (iso: string): string => `${iso.slice(0, 10)} ${iso.slice(11, 16)} UTC`;

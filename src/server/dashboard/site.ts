@@ -6,8 +6,11 @@ import { contractSchema } from './pages/contract-schema.tsx';
 import { contractVersions } from './pages/contract-versions.tsx';
 import { lineage } from './pages/lineage.tsx';
 import { overview } from './pages/overview.tsx';
+import { productEndpoints } from './pages/product-endpoints.tsx';
 import { productOverview } from './pages/product-overview.tsx';
-import { productEndpoints, productPartitions, productSchema, productVersions } from './pages/product-tabs.tsx';
+import { productPartitions } from './pages/product-partitions.tsx';
+import { productRejected } from './pages/product-rejected.tsx';
+import { productSchema, productVersions } from './pages/product-tabs.tsx';
 import { products } from './pages/products.tsx';
 import { run } from './pages/run.tsx';
 import { search } from './pages/search.tsx';
@@ -25,6 +28,7 @@ export const pages: DashboardPage[] = [
   productSchema,
   productEndpoints,
   productPartitions,
+  productRejected,
   productVersions,
   lineage,
 ];

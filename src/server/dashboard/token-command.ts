@@ -4,7 +4,8 @@ import { dirname } from 'node:path';
 import type { Settings } from '../../config/settings.ts';
 import { defaultTenant } from '../../store/open-store.ts';
 
-const shellWord = (text: string): string => (/^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`);
+export const shellWord = (text: string): string =>
+  /^[\w./:@-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 
 /** Where the server keeps its tokens. `home` is unset when a database URL names the store. */
 export interface TokenStore {

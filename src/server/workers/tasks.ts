@@ -10,6 +10,7 @@ import type { Claimed } from '../../scheduler/claims.ts';
 import { type Outcome, optionsOf } from '../../scheduler/queue.ts';
 import { runClaimed } from '../../scheduler/run-claimed.ts';
 import { answerQuery, type QueryOrder } from '../../serving/analytics.ts';
+import { type RejectedOrder, readRejectedRows } from '../../serving/rejected-rows.ts';
 import { TrothError } from '../../support/errors.ts';
 import { assertGranted, isOperatorsOwn } from '../isolation/tenant-policy.ts';
 import { jobKinds } from '../jobs/scheduling/job-kinds.ts';
@@ -29,6 +30,8 @@ export const tasks = {
   },
 
   query: (context: ProductContext, _: Grants, order: QueryOrder) => answerQuery(context, order),
+
+  rejectedRows: (context: ProductContext, _: Grants, order: RejectedOrder) => readRejectedRows(context, order),
 
   async run(context: ProductContext, grants: Grants, entry: Claimed): Promise<Outcome> {
     const { db, tenant, settings } = context;

@@ -38,6 +38,7 @@ interface AboutProps extends ShownContract {
 
 export const AboutContract: FC<AboutProps> = ({ health, contract, publicUrl, product }) => {
   const { contacts = [], support = [], usage, limitations } = contract ? documentationOf(contract) : {};
+  const others = contacts.filter(({ name, username }) => name || username !== contract?.owner?.email);
   const consumers = [...(contract?.consumers.map(party) ?? []), ...(product?.downstream.map(productLink) ?? [])];
   return (
     <Card title="About">
@@ -46,7 +47,7 @@ export const AboutContract: FC<AboutProps> = ({ health, contract, publicUrl, pro
           Product: product && productLink(product.name),
           Owner: contract?.owner ? party(contract.owner) : contacts.length === 0 && 'None named',
           Contacts: unlessEmpty(
-            contacts.map(({ name, username, role }) => entry([name, role].filter(Boolean).join(', '), username)),
+            others.map(({ name, username, role }) => entry([name, role].filter(Boolean).join(', '), username)),
           ),
           Support: unlessEmpty(support.map(({ channel, url, description }) => entry(channel, url, description))),
           Consumers: unlessEmpty(consumers) ?? 'None named',

@@ -1,10 +1,13 @@
+// The charts of a product's measures.
+
 import type { Child } from 'hono/jsx';
-import type { ProductDetail } from '../../../serving/catalog/shapes.ts';
+import { counted } from '../../../report/wording.ts';
+import type { ProductDetail, ProductPartition } from '../../../serving/catalog/shapes.ts';
 import { describeError, TrothError } from '../../../support/errors.ts';
 import { formatDuration, formatName } from '../format.ts';
 import type { RegistryApi } from '../registry-api.ts';
 import { Card, Empty } from './blocks.tsx';
-import { Chart, type ChartPoint } from './chart.tsx';
+import { Chart, type ChartPoint, type ChartProps } from './chart.tsx';
 import { apiPathOf, majorReference } from './product-heading.tsx';
 
 type Bucket = { _bucket: string } & Record<string, unknown>;
@@ -17,6 +20,34 @@ function labelTime(start: string, bucket: string, timeZone: string): string {
   if (bucket === 'hour') return start;
   const day = start.includes('T') ? new Date(start).toLocaleDateString('sv-SE', { timeZone }) : start;
   return `${day}T00:00:00Z`;
+}
+
+/** The longest that each kind of bucket lasts, with room for a change of the clocks. */
+const bucketHours: Record<string, number> = { hour: 1, day: 25, week: 169, month: 745, year: 8785 };
+
+/** Over all the buckets, where that can be worked out from them. An average of averages would be wrong. */
+function headlineOf(points: ChartPoint[], aggregate: string, bucket: string): ChartProps['headline'] {
+  const values = points.map(({ value }) => value);
+  const value = {
+    sum: values.reduce((sum, own) => sum + own, 0),
+    min: Math.min(...values),
+    max: Math.max(...values),
+  }[aggregate];
+  return value === undefined ? undefined : { value, note: `over ${counted(points.length, bucket)}` };
+}
+
+/** The partitions in the charted range, or after it, whose rows are not what they should be. */
+async function fetchGaps(api: RegistryApi, product: ProductDetail, since: string): Promise<ChartProps['gaps']> {
+  const isSound = (state: string): boolean => state === 'published' || state === 'outdated';
+  if (Object.keys(product.partition_states).every(isSound)) return [];
+  const path = `${apiPathOf(majorReference(product.name, product.version))}/partitions`;
+  const partitions = await api.get<ProductPartition[]>(path, { limit: mostBuckets });
+  return partitions.flatMap(({ key, state }) => {
+    // Hours are charted in UTC, and an hour's key is in the product's own zone.
+    const isPlaced = /^\d{4}/.test(key) && (!key.includes('T') || product.schedule.timezone === 'UTC');
+    const at = isPlaced && key + '0000-01-01T00:00:00Z'.slice(key.length);
+    return at && at >= since && !isSound(state) ? { at, label: `${key} ${formatName(state).toLowerCase()}` } : [];
+  });
 }
 
 /** Read with the visitor's own token, so a masked measure has no chart. */
@@ -42,6 +73,8 @@ export async function measureCharts(api: RegistryApi, product: ProductDetail, ch
     reply.data.flatMap(({ _bucket, [measure]: value }) =>
       typeof value === 'number' ? [{ at: labelTime(_bucket, bucket, product.schedule.timezone), value }] : [],
     );
+  const [first] = pointsOf('_rows');
+  const gaps = await fetchGaps(api, product, first && reply.data.length === mostBuckets ? first.at : '');
   const masked = measures.filter((name) => reply.meta.masked.includes(name));
   const notes = [
     `By ${bucket}`,
@@ -67,7 +100,14 @@ export async function measureCharts(api: RegistryApi, product: ProductDetail, ch
       </div>
       <div class="charts">
         {(measures.length > masked.length ? measures : ['_rows']).map((measure) => (
-          <Chart title={formatName(measure)} points={pointsOf(measure)} daily={bucket !== 'hour'} />
+          <Chart
+            title={formatName(measure)}
+            points={pointsOf(measure)}
+            daily={bucket !== 'hour'}
+            gaps={gaps}
+            longestStepMs={(bucketHours[bucket] ?? Number.POSITIVE_INFINITY) * 3_600_000}
+            headline={headlineOf(pointsOf(measure), measure === '_rows' ? 'sum' : chosen, bucket)}
+          />
         ))}
       </div>
     </>

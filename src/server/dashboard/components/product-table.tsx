@@ -1,4 +1,7 @@
+// A list of products, with their health.
+
 import type { FC } from 'hono/jsx';
+import { referenceTo } from '../../../products/catalog/lineage.ts';
 import { collectPages } from '../../../registry/paging.ts';
 import { shorten } from '../../../report/wording.ts';
 import type { ProductSummary } from '../../../serving/catalog/shapes.ts';
@@ -7,8 +10,14 @@ import type { RegistryApi } from '../registry-api.ts';
 import { Age, Empty, Table } from './blocks.tsx';
 import { Status } from './status.tsx';
 
+/** Every major in service, by name and highest first. */
 export function fetchProducts(api: RegistryApi): Promise<ProductSummary[]> {
-  return collectPages((cursor) => api.getPage('/api/v1/products', { cursor }));
+  return collectPages((cursor) => api.getPage('/api/v1/products', { majors: 'all', cursor }));
+}
+
+/** The name, with the major where that is needed to tell two apart. */
+export function labelOf(product: ProductSummary, all: ProductSummary[]): string {
+  return all.some((other) => other !== product && other.name === product.name) ? referenceTo(product) : product.name;
 }
 
 export const formatScore = (score: number | null): string => (score === null ? '–' : `${score}%`);
@@ -23,12 +32,12 @@ export const NoProducts: FC = () => (
   </Empty>
 );
 
-export const ProductTable: FC<{ products: ProductSummary[] }> = ({ products }) => (
+export const ProductTable: FC<{ products: ProductSummary[]; all: ProductSummary[] }> = ({ products, all }) => (
   <Table headings={['Product', 'Health', 'Owner|wide', 'Endpoints|wide', 'Quality|number wide', 'Published|number']}>
     {products.map((product) => (
       <tr>
         <td>
-          <a class="name" href={productPage(product.name)}>
+          <a class="name" href={productPage(labelOf(product, all))}>
             {product.name}
           </a>{' '}
           <span class="muted whole">v{product.version}</span>{' '}
@@ -37,6 +46,9 @@ export const ProductTable: FC<{ products: ProductSummary[] }> = ({ products }) =
         </td>
         <td>
           <Status of={product.health} />
+          {product.health === 'unpublished' && product.served_version && (
+            <small>v{product.served_version} is served</small>
+          )}
         </td>
         <td class="wide owner">
           {product.owner}
@@ -48,7 +60,7 @@ export const ProductTable: FC<{ products: ProductSummary[] }> = ({ products }) =
           ))}
         </td>
         <td class="number wide">{formatScore(product.quality_score)}</td>
-        <td class="number">{product.last_published_at ? <Age at={product.last_published_at} /> : 'never'}</td>
+        <td class="number">{product.last_published_at ? <Age at={product.last_published_at} /> : '–'}</td>
       </tr>
     ))}
   </Table>

@@ -8,6 +8,12 @@ import { contractPage, runPage } from '../links.ts';
 import { Table } from './blocks.tsx';
 import { Status } from './status.tsx';
 
+export const DraftTag: FC = () => (
+  <span class="chip" title="Its content differs from the published version's, so it changed no health">
+    Draft
+  </span>
+);
+
 const Finding: FC<{ run: RunSummary }> = ({ run }) => (
   <>
     {run.headline ?? (
@@ -22,9 +28,9 @@ const Finding: FC<{ run: RunSummary }> = ({ run }) => (
 /** The end of a long path is what tells one file from another. */
 const tailOf = (location: string): string => (location.length > 60 ? `…${location.slice(-59)}` : location);
 
-const Scope: FC<{ run: RunSummary }> = ({ run: { server, dataset_location } }) => (
-  <small class="scope" title={dataset_location}>
-    {server && <strong>{server}</strong>} {tailOf(dataset_location)}
+const Scope: FC<{ run: RunSummary }> = ({ run: { server, scope, dataset_location } }) => (
+  <small class="scope" title={scope ?? dataset_location}>
+    {server && <strong>{server}</strong>} {scope ?? tailOf(dataset_location)}
   </small>
 );
 
@@ -34,6 +40,7 @@ export const RunTable: FC<{ runs: RunSummary[]; withContract?: boolean }> = ({ r
       <tr>
         <td class="tight">
           <Status of={run.overall_status} />
+          {run.draft && <DraftTag />}
         </td>
         <td>
           {withContract && (

@@ -1,3 +1,5 @@
+// States and results, in words and colours.
+
 import type { FC } from 'hono/jsx';
 import type { ContractHealth } from '../../../registry/health.ts';
 import { formatInstant } from '../format.ts';
@@ -21,6 +23,9 @@ const tones: Record<string, Tone> = {
   blocked: 'warn',
   deprecated: 'warn',
   stale: 'late',
+  missing: 'warn',
+  cached: 'late',
+  rolled_back: 'late',
 };
 
 export const toneOf = (status: string): Tone => tones[status.toLowerCase()] ?? 'idle';

@@ -3,26 +3,15 @@
 import type { SeriesPoint } from '../../../registry/health.ts';
 import type { RunSummary } from '../../../registry/registry.ts';
 import { contractPath } from '../../../registry/remote/client.ts';
-import type { ProductDetail } from '../../../serving/catalog/shapes.ts';
-import { TrothError } from '../../../support/errors.ts';
 import { AboutContract } from '../components/about-contract.tsx';
 import { Card, Empty } from '../components/blocks.tsx';
-import { ContractHeading, fetchShownContract, type ShownContract } from '../components/contract-heading.tsx';
+import { ContractHeading, fetchShownContract } from '../components/contract-heading.tsx';
 import { Pager, runPagerLabels } from '../components/pager.tsx';
-import { apiPathOf } from '../components/product-heading.tsx';
+import { fetchProductIfAny } from '../components/product-heading.tsx';
 import { RunCharts } from '../components/run-charts.tsx';
 import { RunTable } from '../components/run-table.tsx';
 import { contractPage } from '../links.ts';
 import type { DashboardPage } from '../page.ts';
-import type { RegistryApi } from '../registry-api.ts';
-
-async function fetchOwnProduct(api: RegistryApi, { contract }: ShownContract): Promise<ProductDetail | undefined> {
-  if (!contract || contract.dataProduct !== contract.id) return undefined;
-  return api.get<ProductDetail>(apiPathOf(contract.id)).catch((error) => {
-    if (error instanceof TrothError) return undefined;
-    throw error;
-  });
-}
 
 export const contractRuns: DashboardPage = {
   path: '/ui/contracts/:name',
@@ -42,7 +31,7 @@ export const contractRuns: DashboardPage = {
         limit: 10,
         cursor: query('cursor'),
       }),
-      fetchOwnProduct(api, shown),
+      shown.contract?.dataProduct === name ? fetchProductIfAny(api, name) : undefined,
     ]);
     // One line through the runs of two servers would mean nothing, so the one that the state rests on is charted.
     const charted = server ?? (health.failing_since ? health.server : health.due_on) ?? latest.at(-1)?.server ?? null;

@@ -10,7 +10,7 @@ import { Pager } from '../components/pager.tsx';
 import { RunTable } from '../components/run-table.tsx';
 import { RunStrip, Status, toneOf } from '../components/status.tsx';
 import { formatDay } from '../format.ts';
-import { breachesPage, contractPage, searchPage } from '../links.ts';
+import { breachesPage, contractPage, incidentPage, searchPage } from '../links.ts';
 import type { DashboardPage } from '../page.ts';
 
 const tiles: [ContractState, label: string, meaning: string][] = [
@@ -37,8 +37,11 @@ const ContractRow: FC<{ contract: ContractHealth }> = ({ contract }) => (
       <Status of={contract.state} />
       {contract.failing_since && (
         <small>
-          failing since <time datetime={contract.failing_since}>{formatDay(contract.failing_since)}</time>
-          {contract.server && ` on ${contract.server}`}
+          <a href={contract.incident_id === null ? undefined : incidentPage(contract.incident_id)}>
+            failing since <time datetime={contract.failing_since}>{formatDay(contract.failing_since)}</time>
+            {contract.server && ` on ${contract.server}`}
+          </a>
+          {contract.newest_run_holds && '; the newest run holds'}
         </small>
       )}
     </td>

@@ -1,4 +1,7 @@
+// A product's first tab: its figures, charts and runs.
+
 import type { Child, FC } from 'hono/jsx';
+import { referenceTo } from '../../../products/catalog/lineage.ts';
 import { counted, formatCount } from '../../../report/wording.ts';
 import type { ProductDetail } from '../../../serving/catalog/shapes.ts';
 import { Age, Card, Empty, Facts, Table } from '../components/blocks.tsx';
@@ -23,7 +26,11 @@ const Figures: FC<{ product: ProductDetail }> = ({ product }) => {
   return (
     <div class="tiles">
       <Figure label="Quality score" value={formatScore(product.quality_score)} note="of checks passed in 30 days" />
-      <Figure label="Freshness" value={at ? <Age at={at} /> : '–'} note={at ? formatInstant(at) : 'never published'} />
+      <Figure
+        label="Freshness"
+        value={at ? <Age at={at} /> : '–'}
+        note={at ? formatInstant(at) : table_versions.length > 0 ? 'no fresh rows' : 'not published yet'}
+      />
       <Figure
         label="Rows"
         value={row_count === null ? '–' : formatCount(row_count)}
@@ -32,7 +39,7 @@ const Figures: FC<{ product: ProductDetail }> = ({ product }) => {
       <Figure
         label="Downstream"
         value={formatCount(downstream.length)}
-        note={<a href={lineagePage(product.name)}>See the impact</a>}
+        note={<a href={lineagePage(referenceTo(product))}>See the impact</a>}
       />
     </div>
   );
@@ -107,8 +114,8 @@ export const productOverview = productTab('', async (product, { api, query }) =>
             Classification: <Level of={product.classification} />,
             Schedule: scheduleOf(product.schedule),
             Sources: chips(product.sources),
-            Reads: chips(product.upstream, productPage),
-            Feeds: chips(product.downstream, productPage),
+            Reads: chips(product.upstream_refs, productPage),
+            Feeds: chips(product.downstream_refs, productPage),
             Tags: chips(product.tags, (q) => productsPage({ q })),
             Contract: <a href={contractPage(product.name)}>Checks and their history →</a>,
           }}

@@ -1,14 +1,19 @@
-import { counted, formatCount } from '../../../report/wording.ts';
+// A product's schema and versions.
+
+import { counted } from '../../../report/wording.ts';
 import type { ProductDetail } from '../../../serving/catalog/shapes.ts';
-import { Age, Card, Empty, Facts, Table } from '../components/blocks.tsx';
+import { Age, Card, Table } from '../components/blocks.tsx';
 import { majorReference, productTab } from '../components/product-heading.tsx';
 import { Level } from '../components/product-table.tsx';
 import { Status } from '../components/status.tsx';
-import { formatBytes, formatInstant, formatName } from '../format.ts';
+import { formatInstant, formatName } from '../format.ts';
 import { contractPage, productPage } from '../links.ts';
 
-export const productSchema = productTab('schema', ({ name, columns }) => (
-  <Card title={counted(columns.length, 'column')} aside={<a href={contractPage(name, 'schema')}>See its rules</a>}>
+export const productSchema = productTab('schema', ({ name, version, columns }) => (
+  <Card
+    title={counted(columns.length, 'column')}
+    aside={<a href={contractPage(name, 'schema', { version })}>See its rules</a>}
+  >
     <Table headings={['Column', 'Type', 'Role|wide', 'Promises|wide', 'Classification']}>
       {columns.map((column) => (
         <tr>
@@ -17,7 +22,7 @@ export const productSchema = productTab('schema', ({ name, columns }) => (
             {column.description && <small>{column.description}</small>}
           </td>
           <td>
-            <code>{column.type}</code>
+            <code class={column.type.length > 20 ? undefined : 'word'}>{column.type}</code>
           </td>
           <td class="wide">{formatName(column.role)}</td>
           <td class="wide">
@@ -30,80 +35,6 @@ export const productSchema = productTab('schema', ({ name, columns }) => (
         </tr>
       ))}
     </Table>
-  </Card>
-));
-
-const purposes: Record<string, string> = {
-  lookup: 'Rows by key and index columns',
-  analytics: 'Read-only SQL, with time travel',
-  timeseries: 'Ranges and buckets over time',
-  realtime: 'One row by its key, from the cache',
-};
-
-function clientExample({ name, version, serving, columns }: ProductDetail, url: string): string {
-  const key = columns.flatMap((column) => (column.primary_key ? [column.name] : []));
-  const reference = majorReference(name, version);
-  const read = serving.some(({ type }) => type === 'lookup')
-    ? `const row = await client.product('${reference}').get({ ${key.join(', ')} });`
-    : `const rows = await client.query('SELECT * FROM "${reference.replace('@', '_v').replaceAll('-', '_')}" LIMIT 10');`;
-  return `import { ProductClient } from 'troth';\n\nconst client = new ProductClient('${url}', { token });\n${read}`;
-}
-
-export const productEndpoints = productTab('endpoints', (product, { api }) => (
-  <>
-    {product.serving.map(({ type, description, config, example }) => (
-      <Card title={formatName(type)} aside={description ?? purposes[type]}>
-        <div class="problem">
-          <pre>{example}</pre>
-          {Object.keys(config).length > 0 && (
-            <Facts
-              inline
-              facts={Object.fromEntries(
-                Object.entries(config).map(([key, value]) => [formatName(key), [value].flat().join(', ')]),
-              )}
-            />
-          )}
-        </div>
-      </Card>
-    ))}
-    <Card title="From TypeScript" aside={<a href="/docs">API reference</a>}>
-      <div class="problem">
-        <pre>{clientExample(product, api.url)}</pre>
-      </div>
-    </Card>
-  </>
-));
-
-export const productPartitions = productTab('data', ({ partitions, partition_count, row_count }) => (
-  <Card
-    title={partition_count > 0 ? counted(partition_count, 'partition') : 'Partitions'}
-    aside={partitions.length < partition_count && `the newest ${partitions.length}`}
-  >
-    {partitions.length === 0 ? (
-      <Empty title="No partitions">
-        {row_count === null ? 'Nothing has been published yet.' : 'Each run replaces the whole table.'}
-      </Empty>
-    ) : (
-      <Table headings={['Partition', 'Share of the largest|wide', 'Rows|number', 'Size|number', 'Written|number']}>
-        {partitions.map((partition) => (
-          <tr>
-            <td class="name label">{partition.key}</td>
-            <td class="wide">
-              <svg class="bar" aria-hidden="true">
-                <rect
-                  rx="3"
-                  width={`${(100 * (partition.row_count ?? 0)) / Math.max(1, ...partitions.map((each) => each.row_count ?? 0))}%`}
-                  height="100%"
-                />
-              </svg>
-            </td>
-            <td class="number">{partition.row_count === null ? '–' : formatCount(partition.row_count)}</td>
-            <td class="number">{formatBytes(partition.bytes)}</td>
-            <td class="number">{partition.written_at && <Age at={partition.written_at} />}</td>
-          </tr>
-        ))}
-      </Table>
-    )}
   </Card>
 ));
 

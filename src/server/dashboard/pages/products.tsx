@@ -1,3 +1,5 @@
+// The catalog of products.
+
 import { counted, formatCount } from '../../../report/wording.ts';
 import { type ProductHealth, type ProductSummary, productHealths } from '../../../serving/catalog/shapes.ts';
 import { Card, Empty, Heading } from '../components/blocks.tsx';
@@ -8,14 +10,19 @@ import { productsPage } from '../links.ts';
 import type { DashboardPage } from '../page.ts';
 
 const tiles: [ProductHealth, meaning: string][] = [
-  ['healthy', 'published on the last run'],
-  ['failing', 'last run published nothing'],
-  ['stale', 'has not published in time'],
+  ['healthy', 'whole and up to date'],
+  ['failing', 'has a run that failed'],
+  ['stale', 'late, or has gaps'],
   ['blocked', 'held up from upstream'],
+  ['unpublished', 'has not run yet'],
 ];
 
-function mentions({ name, domain, owner, description, tags }: ProductSummary, words: string): boolean {
-  const text = [name, domain, owner, description, ...tags].join('\n').toLowerCase();
+function mentions(product: ProductSummary, words: string): boolean {
+  const { name, major, sql_name, domain, owner, description, tags } = product;
+  const columns = product.column_names.flatMap((column) => [name, sql_name].map((table) => `${table}.${column}`));
+  const text = [name, `${sql_name}_v${major}`, domain, owner, description, ...tags, ...columns]
+    .join('\n')
+    .toLowerCase();
   return words
     .toLowerCase()
     .split(/\s+/)
@@ -38,16 +45,22 @@ export const products: DashboardPage = {
       <>
         <Heading
           title="Products"
-          below={all.length > 0 && `${counted(all.length, 'product')} in ${counted(domains.size, 'domain')}`}
+          below={
+            all.length > 0 &&
+            `${counted(new Set(all.map(({ name }) => name)).size, 'product')} in ${counted(domains.size, 'domain')}`
+          }
         >
           <search>
-            <form action={productsPage()}>
+            <form action={productsPage()} autocomplete="off">
+              {Object.entries({ domain, health }).map(
+                ([name, value]) => value && <input type="hidden" name={name} value={value} />,
+              )}
               <input
                 type="search"
                 name="q"
                 value={q}
                 aria-label="Search products"
-                placeholder="Search products, owners, tags"
+                placeholder="Search products, columns, owners"
               />
             </form>
           </search>
@@ -74,7 +87,7 @@ export const products: DashboardPage = {
           ) : shown.length === 0 ? (
             <Empty title="No product matches">{showAll}</Empty>
           ) : (
-            <ProductTable products={shown} />
+            <ProductTable products={shown} all={all} />
           )}
         </Card>
       </>

@@ -6,39 +6,15 @@ import type { RunDetail } from '../../../registry/runs.ts';
 import { findingOf } from '../../../report/finding.ts';
 import { sampleTable } from '../../../report/samples.ts';
 import { counted, describeDataset, formatCount, problemsOf, subjectOf, summarise } from '../../../report/wording.ts';
+import type { ProductSummary } from '../../../serving/catalog/shapes.ts';
 import { Card, Facts, Heading, Table } from '../components/blocks.tsx';
+import { fetchProductIfAny, rejectedRowsPage } from '../components/product-heading.tsx';
+import { DraftTag } from '../components/run-table.tsx';
+import { SampleRows } from '../components/sample-rows.tsx';
 import { Status } from '../components/status.tsx';
 import { formatDuration, formatEstimate, formatInstant, formatNumber } from '../format.ts';
 import { contractPage } from '../links.ts';
 import type { DashboardPage } from '../page.ts';
-
-const Samples: FC<{ check: Check; run: Run }> = ({ check, run }) => {
-  const samples = sampleTable(check, run);
-  if (!samples) return null;
-  return (
-    <div class="scroll samples">
-      <table>
-        <caption>{samples.caption}</caption>
-        <thead>
-          <tr>
-            {samples.headings.map((heading) => (
-              <th scope="col">{heading}</th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>
-          {samples.rows.map((row) => (
-            <tr>
-              {row.map((cell) => (
-                <td>{cell ?? <i class="muted">null</i>}</td>
-              ))}
-            </tr>
-          ))}
-        </tbody>
-      </table>
-    </div>
-  );
-};
 
 const textOf = (value: unknown): string | undefined =>
   typeof value === 'number'
@@ -58,14 +34,23 @@ const WhyNoSamples: FC = () => (
   </p>
 );
 
+const WayToRejectedRows: FC<{ product: ProductSummary; run: Run }> = ({ product, run }) => (
+  <p class="problem">
+    <a href={rejectedRowsPage(`${product.name}@${Number.parseInt(String(run.dataContractVersion), 10)}`, run.runId)}>
+      See the rejected rows →
+    </a>
+  </p>
+);
+
 function expectedRange({ diagnostics }: Check): string | undefined {
-  const { expected_band: band, value } = diagnostics ?? {};
+  const { expected_band: band, metric } = diagnostics ?? {};
   if (!band) return undefined;
-  const ends = Number.isInteger(value) ? [Math.ceil(band.low), Math.floor(band.high)] : [band.low, band.high];
+  const ends = metric === 'row_count' ? [Math.ceil(band.low), Math.floor(band.high)] : [band.low, band.high];
   return ends.map((end) => formatEstimate(end || 0)).join(' to ');
 }
 
 const Problem: FC<{ check: Check; run: Run }> = ({ check, run }) => {
+  const samples = sampleTable(check, run);
   const finding = findingOf({
     ...check,
     expected: check.expected ?? check.diagnostics?.threshold,
@@ -81,7 +66,7 @@ const Problem: FC<{ check: Check; run: Run }> = ({ check, run }) => {
         inline
         facts={{ On: subjectOf(check), Expected: expectedRange(check) ?? finding.expected, Observed: finding.observed }}
       />
-      <Samples check={check} run={run} />
+      {samples && <SampleRows {...samples} />}
       {check.implementation && (
         <details>
           <summary>How it was checked</summary>
@@ -102,6 +87,7 @@ export const run: DashboardPage = {
     const lacksSamples =
       problems.some(({ result }) => result !== 'error') && problems.every((check) => !sampleTable(check, run));
     const name = summary.contract_name;
+    const product = lacksSamples && run.dataProductId === name ? await fetchProductIfAny(api, name) : undefined;
     const body = (
       <>
         <Heading
@@ -112,7 +98,7 @@ export const run: DashboardPage = {
           }
           title={
             <>
-              {name} <Status of={summary.overall_status} />
+              {name} <Status of={summary.overall_status} /> {summary.draft && <DraftTag />}
             </>
           }
           below={summarise([run])}
@@ -126,7 +112,7 @@ export const run: DashboardPage = {
               Rows: summary.row_count !== null && formatCount(summary.row_count),
               Version: summary.contract_version,
               Server: summary.server,
-              Filter: Object.values(run.filters ?? {}).join('; '),
+              Scope: summary.scope,
               Data:
                 run.datasets.length > 1
                   ? run.datasets.map((dataset) => <div>{describeDataset(dataset)}</div>)
@@ -139,7 +125,7 @@ export const run: DashboardPage = {
             {problems.map((check) => (
               <Problem check={check} run={run} />
             ))}
-            {lacksSamples && <WhyNoSamples />}
+            {lacksSamples && (product ? <WayToRejectedRows product={product} run={run} /> : <WhyNoSamples />)}
           </Card>
         )}
         {others.length > 0 && (

@@ -1,0 +1,28 @@
+// Rows of data, with missing values marked.
+
+import type { FC } from 'hono/jsx';
+import type { SampleTable } from '../../../report/samples.ts';
+
+export const SampleRows: FC<Pick<SampleTable, 'caption' | 'headings' | 'rows'>> = ({ caption, headings, rows }) => (
+  <div class="scroll samples">
+    <table>
+      <caption>{caption}</caption>
+      <thead>
+        <tr>
+          {headings.map((heading) => (
+            <th scope="col">{heading}</th>
+          ))}
+        </tr>
+      </thead>
+      <tbody>
+        {rows.map((row) => (
+          <tr>
+            {row.map((cell) => (
+              <td>{cell ?? <i class="muted">null</i>}</td>
+            ))}
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  </div>
+);
