@@ -96,8 +96,9 @@ const OperationForm: FC<{ path: string; method: string; operation: Operation; do
 export function apiDocs(generate: () => object): Hono {
   let generated: ApiDocument | undefined;
   const apiDocument = (): ApiDocument => {
-    generated ??= addSamples(generate() as ApiDocument);
-    return generated;
+    generated ??= generate() as ApiDocument;
+    // Each time, since a sample may hold a time that must be in the future.
+    return addSamples(generated);
   };
   const app = new Hono({ strict: false });
   app.get('/openapi.json', (c) => c.json(apiDocument()));

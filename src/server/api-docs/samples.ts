@@ -70,7 +70,12 @@ export const samples: Record<string, Sample> = {
   'post /api/incidents/{id}/deliveries': incident,
   'post /api/incidents/{id}/acknowledge': incident,
   'post /api/incidents/{id}/assign': incident,
-  'post /api/incidents/{id}/mute': incident,
+  'post /api/incidents/{id}/mute': {
+    ...incident,
+    get body() {
+      return { until: new Date(Date.now() + 86_400_000).toISOString() };
+    },
+  },
   'post /api/incidents/{id}/resolve': incident,
   'post /api/tokens': { body: { role: 'viewer', name: 'sample-reader', days: 1 } },
   'put /api/v1/readers/{subject}': { parameters: { subject: 'sample-reader' }, body: { teams: ['finance'] } },
