@@ -1,6 +1,7 @@
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { parsePhysicalType } from '../../src/contract/physical-type.ts';
@@ -55,6 +56,20 @@ describe('text', () => {
     expect(counts(await checkText('t.csv', odd, unique('number', { multipleOf: 2 })))).toEqual([2]);
     const json = `{"v":"${second}.000000001Z"}\n{"v":"${second}.000000002Z"}\n`;
     expect(counts(await checkText('t.json', json, unique('timestamp', { maximum: `${second}Z` })))).toEqual([2]);
+  });
+
+  test.each([
+    ['t.json', (text: string) => text],
+    ['t.json.gz', gzipSync],
+  ])('fractions in %s, where strings stay as they are', async (name, pack) => {
+    const note = 'x: 0.10000000000000000001, \\"y\\": 1.0000000000000000001e2,';
+    const numbers = ['100', '100.00000000000000000001', '1.0000000000000000000002e2', '99.9'];
+    const text = numbers.map((number) => `{"v": ${number}, "note": "${note}"}\n`).join('');
+    const properties = [
+      ...unique('number', { maximum: 100 }),
+      column('note', 'string', listing([JSON.parse(`"${note}"`)])),
+    ];
+    expect(problems(await checkText(name, pack(text), properties))).toEqual({ v__field_maximum: 2 });
   });
 
   test('a column that is declared a double holds the nearest one', async () => {

@@ -1,11 +1,16 @@
+/** JSON files as parts. Each value is handed over as its JSON text, so that the contract alone gives it a type. */
+
 import { storedName } from '../../contract/model.ts';
+import { isNumeric } from '../../contract/physical-type.ts';
 import { pointerTo, withoutJsonNull } from '../../sql/duckdb/json-tree.ts';
+import { mayRound, readType } from '../../sql/duckdb/text-values.ts';
 import { verifyPacked } from '../../storage/compression.ts';
 import type { DataFile } from '../../storage/data-file.ts';
 import { decodedCopy, openText } from '../../storage/text-bytes.ts';
 import { TrothError } from '../../support/errors.ts';
 import { quoteText } from '../../support/sql-text.ts';
 import { type FormatOutline, groupBy, matchColumns, type Part, type PartRequest, pathList } from '../table/part.ts';
+import { hasLongFractions, markedCopy, markInPlace, vastExponent } from './long-fractions.ts';
 
 const largestRecordBytes = 64 * 2 ** 20;
 const mostKeys = 10_000;
@@ -94,6 +99,11 @@ export async function outlineJson(
   const examined: JsonFile[] = [];
   for (const file of files) examined.push(await examine(file, request, allowsEmpty));
   const parts: Part[] = [];
+  const layouts = new Map<Part, string>();
+  const needsDigits = request.table.columns.some((column) => {
+    const type = readType(column);
+    return isNumeric(type) && (type.family !== 'float' || mayRound(column));
+  });
   for (const group of groupBy(examined, ({ layout }) => layout)) {
     const keys = await keysByFile(group, request);
     const entries = group.map(({ file }, index) => ({ file, keys: keys[index] ?? [] }));
@@ -106,10 +116,13 @@ export async function outlineJson(
     for (const alike of groupBy(entries, spellings)) {
       const own = alike.map(({ file }) => file);
       const names = [...new Set([...alike.flatMap((entry) => entry.keys), ...(request.knownKeys ?? [])])];
-      const reread = (copy: DataFile, moreKeys: string[]): Part => partOf([copy], [...names, ...moreKeys], inLines);
+      const reread = (copy: DataFile, moreKeys: string[]): Part =>
+        partOf([copy], [...names, ...moreKeys], inLines, needsDigits && areColumnNames(names) && markInPlace(copy));
       const [{ layout, records }] = group;
       const namesByFile = alike.map((entry) => entry.keys);
-      parts.push({ ...partOf(own, names, layout), namesByFile, bytes: { format: 'json', records, reread } });
+      const part: Part = { ...partOf(own, names, layout), namesByFile, bytes: { format: 'json', records, reread } };
+      parts.push(part);
+      layouts.set(part, layout);
     }
   }
   // With no records there are no keys to miss: like a CSV file that has only its header.
@@ -128,12 +141,37 @@ export async function outlineJson(
   const verify: FormatOutline['verify'] = async (due) => {
     const packed = examined.flatMap(({ file }) => (file.compression && (!due || due.has(file)) ? file : []));
     await verifyPacked(packed, request.signal);
-    return parts;
+    if (!needsDigits) return parts;
+    const exact: Part[] = [];
+    for (const [part, layout] of layouts) exact.push(await withLongFractions(part, layout, due, request));
+    return exact.every((part, index) => part === parts[index]) ? parts : exact;
   };
   return { parts, verify };
 }
 
-function partOf(files: DataFile[], keys: string[], layout: string): Part {
+/** The same part, read from marked copies if the engine would round one of its numbers. */
+async function withLongFractions(
+  part: Part,
+  layout: string,
+  due: ReadonlySet<DataFile> | undefined,
+  { database, signal }: PartRequest,
+): Promise<Part> {
+  const long = new Set<DataFile>();
+  for (const file of part.files) if ((!due || due.has(file)) && (await hasLongFractions(file, signal))) long.add(file);
+  const keys = part.cells.map(({ name }) => name);
+  if (long.size === 0 || !areColumnNames(keys)) return part;
+  const files: DataFile[] = [];
+  for (const file of part.files)
+    files.push(long.has(file) || file.compression ? await markedCopy(file, database.scratch) : file);
+  const unpacked = layout.replace(/compression = '\w+'/, "compression = 'uncompressed'");
+  return { ...part, ...partOf(files, keys, unpacked, true), bytes: undefined };
+}
+
+/** `read_json` is faster than taking records apart, but its column names cannot be empty or differ only in case. */
+const areColumnNames = (keys: string[]): boolean =>
+  keys.length > 0 && new Set(keys.map((key) => key.toLowerCase()).filter(Boolean)).size === keys.length;
+
+function partOf(files: DataFile[], keys: string[], layout: string, isMarked = false): Part {
   if (keys.length > mostKeys) {
     throw new TrothError('data-too-wide', `The records use ${keys.length} keys; the limit is ${mostKeys}`, {
       place: { file: files[0]?.name ?? '' },
@@ -141,11 +179,13 @@ function partOf(files: DataFile[], keys: string[], layout: string): Part {
   }
   const cellsFor = (sql: (key: string, index: number) => string): Part['cells'] =>
     keys.map((name, index) => ({ name, sql: sql(name, index), holds: 'json' }));
-  // `read_json` is faster, but its column names cannot be empty or differ only in case.
-  if (keys.length > 0 && new Set(keys.map((key) => key.toLowerCase()).filter(Boolean)).size === keys.length) {
+  if (areColumnNames(keys)) {
     const columns = keys.map((key) => `${quoteText(key)}: 'JSON'`).join(', ');
     const scan = `read_json(${pathList(files)}, ${layout}, records = true, columns = {${columns}}) AS stored(${keys.map((_, index) => `c${index}`).join(', ')})`;
-    return { files, scan, cells: cellsFor((_, index) => `c${index}::VARCHAR`) };
+    const unmarked = (): string[] =>
+      keys.map((_, index) => `replace(c${index}::VARCHAR, '${vastExponent}', '') AS c${index}`);
+    const from = isMarked ? `(SELECT file_index, ${unmarked().join(', ')} FROM ${scan})` : scan;
+    return { files, scan: from, cells: cellsFor((_, index) => `c${index}::VARCHAR`) };
   }
   return {
     files,

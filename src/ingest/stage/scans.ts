@@ -1,7 +1,10 @@
+import type { Table } from '../../contract/model.ts';
+import type { Part } from '../../formats/table/part.ts';
 import { readParts } from '../../formats/table/read-table.ts';
-import type { DataFile } from '../../storage/data-file.ts';
+import type { DataFile, FileSet } from '../../storage/data-file.ts';
 import { TrothError } from '../../support/errors.ts';
-import { quoteLiteralPath, quoteName, quoteText } from '../../support/sql-text.ts';
+import { present } from '../../support/present.ts';
+import { quoteName, quoteText } from '../../support/sql-text.ts';
 import { firstFreeName } from '../naming.ts';
 import type { FileResource } from '../source-config.ts';
 import type { SqlSession } from '../sql-session.ts';
@@ -30,33 +33,48 @@ async function describeColumns(sql: SqlSession, from: string, path: string[] = [
   return columns;
 }
 
-export async function scanParquet(sql: SqlSession, file: DataFile): Promise<Scan> {
-  const from = `read_parquet(${quoteLiteralPath(file.path)}, hive_partitioning = false)`;
+/** The file as the table reader gives it, with no column declared. */
+async function readPart(
+  sql: SqlSession,
+  files: FileSet,
+  file: DataFile,
+  keys: Record<string, unknown> = {},
+): Promise<Part> {
+  const { database } = sql;
+  const table: Table = {
+    name: file.name,
+    tags: [],
+    columns: [],
+    primaryKey: [],
+    rules: [],
+    forbidsExtraColumns: false,
+    matching: 'standard',
+  };
+  const request = { database, table, keys, needsEveryColumn: true, notes: [], signal: database.signal };
+  const [part] = await readParts({ ...files, files: [file] }, request);
+  return present(part);
+}
+
+/** A decimal too wide for the engine is text, which keeps its digits. */
+export async function scanParquet(sql: SqlSession, files: FileSet, file: DataFile): Promise<Scan> {
+  const { scan, cells } = await readPart(sql, files, file);
+  const values = cells.map((cell) => {
+    const digits = cell.holds === 'typed' && cell.type.family === 'decimal' ? cell.digits : undefined;
+    return `${digits ?? cell.sql} AS ${quoteName(cell.name)}`;
+  });
+  const from = `(SELECT ${values.join(', ')} FROM ${scan})`;
   return { from, columns: await describeColumns(sql, from) };
 }
 
 /** Every value is text, and an empty cell is empty text. A row of the wrong width is refused, not padded. */
-export async function scanCsv(sql: SqlSession, file: DataFile, resource: FileResource): Promise<Scan> {
+export async function scanCsv(sql: SqlSession, files: FileSet, file: DataFile, resource: FileResource): Promise<Scan> {
   const keys = {
     delimiter: resource.delimiter,
     quote: resource.quote,
     encoding: resource.encoding,
     skipRows: resource.skip_rows,
   };
-  const table = {
-    name: resource.name,
-    tags: [],
-    columns: [],
-    primaryKey: [],
-    rules: [],
-    forbidsExtraColumns: false,
-    matching: 'standard' as const,
-  };
-  const [part] = await readParts(
-    { location: file.name, format: 'csv', files: [file], notes: [] },
-    { database: sql.database, table, keys, needsEveryColumn: true, notes: [], signal: sql.database.signal },
-  );
-  const { scan, cells, raggedText, headerLine = 1 } = part as NonNullable<typeof part>;
+  const { scan, cells, raggedText, headerLine = 1 } = await readPart(sql, files, file, keys);
   if (raggedText) {
     const [first] = await sql.rows<{ line: string }>(
       `SELECT min(line) AS line FROM ${scan} WHERE ${raggedText} IS NOT NULL`,

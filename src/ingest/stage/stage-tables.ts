@@ -28,7 +28,6 @@ export async function stageTables(
   const relation = await sql.materialise('SELECT 0::BIGINT AS _row, NULL::VARCHAR AS _hash LIMIT 0');
   const fields = new Map<string, Field>();
   const notes: string[] = [];
-  const written = files.converted ? { name: resource.name, delimiter: ',', skip_rows: resource.skip_rows } : resource;
   let [rows, partCount] = [0, 0];
 
   const newColumns: string[] = [];
@@ -44,7 +43,8 @@ export async function stageTables(
   };
   const add = async (file: DataFile): Promise<void> => {
     try {
-      const scan = files.format === 'csv' ? await scanCsv(sql, file, written) : await scanParquet(sql, file);
+      const scan =
+        files.format === 'csv' ? await scanCsv(sql, files, file, resource) : await scanParquet(sql, files, file);
       const columns = withPartition(scan, file, files.partitionTypes);
       const selected = [
         `${rows} + row_number() OVER () AS _row`,
