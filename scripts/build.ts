@@ -80,8 +80,8 @@ await Promise.all([
   buildCommands(),
   build({
     ...shared,
-    entryPoints: ['src/scan/pages/sift/worker.ts'],
-    outfile: 'dist/sift-worker.cjs',
+    entryPoints: ['src/scan/prefilter/worker.ts'],
+    outfile: 'dist/scan-worker.cjs',
     minifyWhitespace: true,
     supported: { 'dynamic-import': false },
   }),

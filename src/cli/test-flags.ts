@@ -120,7 +120,7 @@ export function addTestFlags(command: Command): Command {
     .option('--quarantine <folder>', 'split each table into accepted and rejected rows', filled)
     .option('-v, --verbose', 'list every check')
     .option('--logs', "print every run's log, also beside --json")
-    .option('--explain', 'print the SQL and do not run it')
+    .option('--explain', 'print the plan and its SQL, and do not run them')
     .optionsGroup('After the test:')
     .addOption(
       new Option('--fail-on <result>', 'the mildest result that exits non-zero')

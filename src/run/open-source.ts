@@ -108,7 +108,7 @@ function cacheFolder(table: Table, location: string, { contract }: Home, setting
   return join(settings.home, 'incremental', createHash('sha256').update(owner).digest('hex').slice(0, 32));
 }
 
-interface Reading extends Pick<FileSourceOptions, 'onlyMeasures'> {
+interface Reading extends Pick<FileSourceOptions, 'onlyMeasures' | 'isOnlyMeasured'> {
   inBatches?: (table: Table) => boolean;
 }
 
@@ -140,7 +140,7 @@ export async function openSource(
         }),
       needsEveryColumn: options.failedRows !== undefined || options.quarantine !== undefined,
       readsNoRows: options.metadataOnly || options.explain !== undefined,
-      shortcuts: options.shortcuts,
+      scan: options.scan,
       ...reuse,
       cacheFolder: options.incremental ? (table, location) => cacheFolder(table, location, home, settings) : undefined,
     });

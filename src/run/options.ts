@@ -4,7 +4,7 @@ import type { Selection } from '../checks/selection.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Contract, Table } from '../contract/model.ts';
 import type { DataInput } from '../formats/data-input.ts';
-import type { ShortcutSwitches } from '../scan/scanned.ts';
+import type { ScanTuning } from '../scan/scan-table.ts';
 import type { Source, SourceContext } from '../sql/source.ts';
 
 /** What to check, and how. These are the options that the SDK offers. */
@@ -53,8 +53,8 @@ export interface RunOptions extends CheckOptions {
   source?: ((context: SourceContext) => Promise<Source>) | undefined;
   /** Receives each statement, which is then not run. */
   explain?: ((sql: string) => void) | undefined;
-  /** Turns the embedded engine's speed-ups on or off, to test that they change no count. */
-  shortcuts?: ShortcutSwitches | undefined;
+  /** For tests of the scan. */
+  scan?: ScanTuning | undefined;
   settings?: Settings | undefined;
 }
 

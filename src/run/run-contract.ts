@@ -11,7 +11,7 @@ import type { Dataset } from '../sql/source.ts';
 import { TrothError } from '../support/errors.ts';
 import { checkTable, type TableResult, type TableRun } from './check-table.ts';
 import { evidenceFiles, setAside } from './evidence-files.ts';
-import { type Home, openSource } from './open-source.ts';
+import { type Home, isFromFiles, openSource } from './open-source.ts';
 import type { RunOptions } from './options.ts';
 import { type Attempt, attempt, findRelated, type Related, targetLookUp, unwrap } from './related-tables.ts';
 import { ContractVariables } from './variables.ts';
@@ -66,10 +66,11 @@ interface ReadOptions {
 
 class ReadAgain extends Error {}
 
-function allowsBatches(table: Table, { targets }: Related, options: RunOptions): boolean {
-  const { failedRows, quarantine, incremental, metadataOnly, validators } = options;
+/** Whether nothing reads the table's rows but its own measures. */
+function isOnlyMeasured(table: Table, { targets }: Related, options: RunOptions): boolean {
+  const { failedRows, quarantine, metadataOnly, validators } = options;
   const isParent = [...targets.values()].some((target) => 'value' in target && target.value === table);
-  return !isParent && (failedRows ?? quarantine) === undefined && !incremental && !metadataOnly && !validators?.length;
+  return !isParent && (failedRows ?? quarantine) === undefined && !metadataOnly && !validators?.length;
 }
 
 /** A refusal for size says why the table was not fetched in batches. */
@@ -93,7 +94,8 @@ async function checkTables(scope: Scope, options: RunOptions, reading: ReadOptio
     { ...options, onProgress },
     {
       onlyMeasures: true,
-      inBatches: (table) => !reading.allFilesReason && allowsBatches(table, related, options),
+      isOnlyMeasured: (table) => isOnlyMeasured(table, related, options),
+      inBatches: (table) => !reading.allFilesReason && !options.incremental && isOnlyMeasured(table, related, options),
     },
   );
   const onError = (error: unknown): void => {
@@ -121,6 +123,8 @@ async function checkTables(scope: Scope, options: RunOptions, reading: ReadOptio
         const measureOptions = { filter: filters.get(table), lookUp: targetLookUp(related, datasets) };
         const run = { contract: home.contract, table, dataset, measureOptions, now, onError };
         const result = await checkTable(run, options);
+        // Files are verified as they are scanned, and a table that cannot be read is one error.
+        if (result.rowCount === undefined && isFromFiles(dataset)) await dataset.verify?.();
         const summary = { model, location: dataset.location, rowCount: result.rowCount ?? null, notes: dataset.notes };
         findings.checks.push(...result.checks.map(({ check }) => check));
         findings.datasets.push(summary);

@@ -205,10 +205,10 @@ test.each([
   expect(reasons(refused)).toContain(`All files are fetched at once, because ${reason}`);
 });
 
-test.each(['parquet', 'delta', 'evolved', 'csv'])('the passes over %s give the same in batches', async (folder) => {
+test.each(['parquet', 'delta', 'evolved', 'csv'])('splits of %s give the same in batches', async (folder) => {
   const note = { ...properties[2], logicalTypeOptions: { pattern: '^(?:[^0].|0[^0])' } };
   const table = { properties: properties.with(2, note) };
-  const run = await expectSameInBatches(folder, table, { shortcuts: { pages: true, typedRead: true } });
+  const run = await expectSameInBatches(folder, table, { scan: { threads: 2, splitBytes: 50_000 } });
   expect(problems(run)[`${folder}__note__field_regex`]).toBeGreaterThan(50);
   const evidence = ({ checks }) =>
     checks.map(({ diagnostics, failedSamples, sampleLocations }) => [

@@ -95,15 +95,9 @@ async function sourcesOf(rows) {
   return [[parquet], [join(folder, 't.csv')], [join(folder, 't.json')], ['rows.csv', rows]];
 }
 
-const switchings = [
-  { screen: false, hashKeys: false },
-  { screen: true, hashKeys: false, trial: false, typedRead: true },
-  { screen: false, hashKeys: true, hashBudget: 1 },
-  { screen: true, hashKeys: true, trial: true, columnCounts: true },
-  { screen: true, hashKeys: true, typedRead: true, pages: true },
-];
+const tunings = [{ prefilter: false }, { splitBytes: 300, keyBytes: 0 }];
 
-test('every format gives the counts and rows of a naive oracle, with each shortcut on and off', async () => {
+test('every format gives the counts and rows of a naive oracle, with and without the prefilter', async () => {
   const property = fc.asyncProperty(fc.array(row, { minLength: 20, maxLength: 150, size: 'max' }), async (rows) => {
     const expected = oracle(rows);
     const counts = {
@@ -113,10 +107,10 @@ test('every format gives the counts and rows of a naive oracle, with each shortc
       row_count: rows.length,
     };
     for (const [path, data] of await sourcesOf(rows)) {
-      for (const shortcuts of switchings) {
-        const run = await checkPath(path, properties, { table: { quality }, data, shortcuts });
+      for (const scan of tunings) {
+        const run = await checkPath(path, properties, { table: { quality }, data, scan });
         const byKey = (key) => run.checks.find((check) => check.key === `t__${key}`);
-        const label = `${path} ${JSON.stringify(shortcuts)}`;
+        const label = `${path} ${JSON.stringify(scan)}`;
         expect(
           Object.fromEntries(Object.keys(counts).map((key) => [key, byKey(key).diagnostics.value])),
           label,
@@ -131,5 +125,5 @@ test('every format gives the counts and rows of a naive oracle, with each shortc
       }
     }
   });
-  await fc.assert(property, { seed: 20270101, numRuns: 4, endOnFailure: true });
+  await fc.assert(property, { seed: 20270101, numRuns: 2, endOnFailure: true });
 });

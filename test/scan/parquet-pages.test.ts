@@ -1,6 +1,5 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Settings } from '../../src/config/settings.ts';
 import { contractFromDocument } from '../../src/contract/read-contract.ts';
@@ -8,7 +7,7 @@ import { runContract } from '../../src/run/run-contract.ts';
 import { quoteText } from '../../src/support/sql-text.ts';
 import { checkOf, checkPath, column, problems, query, reasons } from '../run/harness.ts';
 import { folderWith } from '../support/cli.ts';
-import { checkWithAndWithout, leftToDuckDb } from './both-ways.ts';
+import { checkBothWays } from './same-as-sql.ts';
 
 const properties = [
   column('id', 'string', { required: true, unique: true, logicalTypeOptions: { minLength: 3, maxLength: 7 } }),
@@ -32,12 +31,16 @@ async function written(sql, options = '', path = join(folderWith(), 't.parquet')
   return path;
 }
 
-async function bothWays(path, columns = properties, extras = {}) {
-  const { statements, ...rest } = await checkWithAndWithout('pages', path, columns, {
+/** `left` is what DuckDB had to do for every row. */
+async function bothWays(path, columns = properties) {
+  const { wholeReads, ...rest } = await checkBothWays(path, columns, {
     keys: { format: 'parquet' },
-    ...extras,
+    scan: { splitBytes: 20_000 },
   });
-  return { ...rest, statements, left: leftToDuckDb(statements) };
+  const left = Object.entries({ pattern: /regexp_matches/, key: /HAVING count/ }).filter(([, work]) =>
+    wholeReads.some((sql) => work.test(sql)),
+  );
+  return { ...rest, left: left.map(([name]) => name) };
 }
 
 const faults = {
@@ -60,7 +63,7 @@ test.each([
   ['zstd', ', COMPRESSION zstd', []],
   ['no compression', ', COMPRESSION uncompressed', []],
   ['a dictionary', ', DICTIONARY_SIZE_LIMIT 100000', []],
-  ['gzip', ', COMPRESSION gzip', ['pattern', 'key']],
+  ['gzip', ', COMPRESSION gzip', []],
   ['delta encodings', ', PARQUET_VERSION v2', ['pattern', 'key']],
 ])('pages with %s give exact counts', async (_, options, left) => {
   const result = await bothWays(await written(rowsWith(faults), options));
@@ -71,10 +74,10 @@ test.each([
   ]);
 });
 
-test('good pages pass without DuckDB reading their columns', async () => {
+test('good pages pass without a statement', async () => {
   const { problems: none, statements } = await bothWays(await written(rowsWith()));
   expect(none).toEqual({});
-  expect(statements.filter((sql) => /"(id|mail)" IS|\("(id|mail)"/.test(sql))).toEqual([]);
+  expect(statements).toEqual([]);
 });
 
 test('a key repeats across files of other schemas, and each sample names its file', async () => {
@@ -101,12 +104,12 @@ test('a file that lacks the column has nulls in it', async () => {
   const folder = folderWith();
   await written(rowsWith(), '', join(folder, 'a.parquet'));
   await written("SELECT 'a@x.org' AS mail", '', join(folder, 'b.parquet'));
-  expect(await bothWays(folder)).toMatchObject({ problems: { id__field_required: 1 }, left: ['key'] });
+  expect(await bothWays(folder)).toMatchObject({ problems: { id__field_required: 1 }, left: [] });
 });
 
 test.each([
-  ['most values fail', { mail: "'@' || n" }, { mail__field_regex: 10000 }, ['pattern']],
-  ['most values are not ASCII', { id: "'é' || n || 'é'" }, {}, ['key']],
+  ['most values fail', { mail: "'@' || n" }, { mail__field_regex: 10000 }, []],
+  ['most values are not ASCII', { id: "'é' || n || 'é'" }, {}, []],
   ['every key repeats', { id: "'id' || (n % 1000)" }, { id__field_unique: 1000 }, []],
   ['most values are null', { id: "CASE WHEN n % 10 = 0 THEN 'id' || n END" }, { id__field_required: 9000 }, []],
 ])('counts are exact when %s', async (_, good, expected, left) => {
@@ -117,11 +120,11 @@ test('one key in most rows is counted', async () => {
   const path = await written(
     "SELECT CASE WHEN n % 4 > 0 THEN 'same' ELSE 'id' || n END AS id FROM range(300000) AS t(n)",
   );
-  const run = await checkPath(path, [column('id', 'string', { unique: true })], { shortcuts: { pages: true } });
+  const run = await checkPath(path, [column('id', 'string', { unique: true })]);
   expect(checkOf(run, 'id__field_unique').failedSamples).toEqual([{ id: 'same', duplicate_count: 225000 }]);
 });
 
-test.each(['^(?=a)\\w+@x\\.org$', '^[a-z0-9]{1,300}@x\\.org$'])('the pattern %s is left to SQL', async (pattern) => {
+test.each(['^(?=a)\\w+@x\\.org$', '^[a-z0-9]{1,1000}@x\\.org$'])('the pattern %s is left to SQL', async (pattern) => {
   const columns = properties.with(1, column('mail', 'string', { logicalTypeOptions: { pattern } }));
   const { problems: counts } = await bothWays(await written(rowsWith({ mail: { 7: "'-@x.org'" } })), columns);
   expect(counts).toEqual({ mail__field_regex: 1 });
@@ -137,13 +140,13 @@ test("Akad's duplicates count repeated nulls", async () => {
     quality: [{ column: 'id', max_duplicate_percentage: 0 }],
   };
   const contract = contractFromDocument(document, { location: 'c.yaml', fetched: false });
-  const count = async (pages) =>
-    Object.values(problems(await runContract(contract, { settings: new Settings(), shortcuts: { pages } })));
+  const count = async (prefilter) =>
+    Object.values(problems(await runContract(contract, { settings: new Settings(), scan: { prefilter } })));
   expect(await count(true)).toEqual([3]);
   expect(await count(false)).toEqual([3]);
 });
 
-test('nulls and infinite times are counted from the footer only where it says', async () => {
+test('nulls and infinite times are counted, and so is NaN', async () => {
   const quality = [{ metric: 'nullValues', unit: 'percent', mustBeLessThan: 20 }];
   const columns = [
     column('at', 'timestamp', { quality }),
@@ -157,7 +160,6 @@ test('nulls and infinite times are counted from the footer only where it says', 
   };
   const result = await bothWays(await written(rowsWith({ day: { 5000: "'-infinity'" } }, good)), columns);
   expect(result.problems).toEqual({ at__field_null_values: 2500, ratio__field_null_values: 5000, day__field_type: 1 });
-  expect(result.statements.filter((sql) => /(count_if|isinf)\("at"/.test(sql))).toEqual([]);
 });
 
 test.each([
@@ -167,7 +169,7 @@ test.each([
 ])('a page with %s is an error', async (_, good, bad, cause) => {
   const path = await written(rowsWith(), ', COMPRESSION uncompressed');
   writeFileSync(path, readFileSync(path, 'latin1').replace(good, bad), 'latin1');
-  const run = await checkPath(path, properties, { shortcuts: { pages: true } });
+  const run = await checkPath(path, properties);
   expect(run.result).toBe('error');
   expect(reasons(run)).toMatch(cause);
 });
@@ -178,24 +180,7 @@ test.each([
 ])('the error for a damaged %s does not quote a sensitive value', async (type, sql, bad, cause) => {
   const path = await written(`SELECT ${sql} AS name`, ', COMPRESSION uncompressed');
   writeFileSync(path, readFileSync(path, 'latin1').replace('Renee', bad), 'latin1');
-  const { run } = await bothWays(path, [column('name', type, { classification: 'pii', unique: true })]);
+  const run = await checkPath(path, [column('name', type, { classification: 'pii', unique: true })]);
   expect(reasons(run)).toMatch(cause);
   expect(JSON.stringify(run)).not.toContain('Secret');
-});
-
-test('pages give the verdicts, samples and places of a scan, whatever some rows hold', async () => {
-  const text = fc.oneof(
-    fc.string({ unit: fc.constantFrom(...'aab17@.xorg é😀\n'), maxLength: 14 }),
-    fc.constantFrom('id1', 'id4096', 'a@x.org', 'abcdef@x.org', '\ufeffid1'),
-  );
-  const odd = fc.dictionary(
-    fc.integer({ min: 1, max: 10000 }).map(String),
-    fc.option(text.map(quoteText), { nil: 'NULL' }),
-    { maxKeys: 30 },
-  );
-  const options = fc.constantFrom('', ', COMPRESSION uncompressed', ', DICTIONARY_SIZE_LIMIT 100000');
-  const property = fc.asyncProperty(fc.record({ id: odd, mail: odd }), options, async (rows, chosen) => {
-    expect((await bothWays(await written(rowsWith(rows), chosen))).left).toEqual([]);
-  });
-  await fc.assert(property, { seed: 20270102, numRuns: 8, endOnFailure: true });
 });

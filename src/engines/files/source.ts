@@ -1,12 +1,11 @@
+// Files and rows in memory, read by the scan and the embedded engine.
 import { dirname } from 'node:path';
-import type { Shape } from '../../checks/shape.ts';
 import { isSensitive, storedName, type Table } from '../../contract/model.ts';
 import { DuckDb } from '../../duckdb/duckdb.ts';
 import type { DataInput } from '../../formats/data-input.ts';
-import { type Assembly, assemble } from '../../formats/table/assemble.ts';
+import { assemble } from '../../formats/table/assemble.ts';
 import { NeedsAllFilesError, translateFailure } from '../../formats/table/failures.ts';
 import type { Part } from '../../formats/table/part.ts';
-import { positionsOf } from '../../formats/table/positions.ts';
 import {
   optionsFor,
   outlineTable,
@@ -14,17 +13,19 @@ import {
   type TableRequest,
   type TableRows,
 } from '../../formats/table/read-table.ts';
-import { manyFiles, type ShortcutSwitches } from '../../scan/scanned.ts';
-import { duckDbShortcut } from '../../scan/shortcuts.ts';
-import type { Relation } from '../../sql/dialect.ts';
-import { duckDbDialect } from '../../sql/duckdb/dialect.ts';
+import { startThreads } from '../../scan/prefilter/threads.ts';
+import { measureFiles } from '../../scan/scan.ts';
+import { type ScanTable, type ScanTuning, threadsFor, workOf } from '../../scan/scan-table.ts';
 import { DuckDbDriver } from '../../sql/duckdb/driver.ts';
-import type { Shortcut } from '../../sql/measure.ts';
-import type { Dataset, Source, SourceContext } from '../../sql/source.ts';
-import { sqlDataset, type TableOnEngine } from '../../sql/sql-dataset.ts';
+import type { Source, SourceContext } from '../../sql/source.ts';
+import { sqlDataset } from '../../sql/sql-dataset.ts';
 import type { DataFile, FileSet } from '../../storage/data-file.ts';
-import { quoteName } from '../../support/sql-text.ts';
+import { describeError } from '../../support/errors.ts';
+import { quoteName, quoteText } from '../../support/sql-text.ts';
+import { type FileDataset, type MeasureFiles, scannedDataset, tableOnEngine } from './file-dataset.ts';
 import { borrowEngine, returnEngine } from './spare-engines.ts';
+
+export type { FileDataset };
 
 /** A table's data, and what its server declares about how it is written. */
 export interface FoundData {
@@ -38,17 +39,13 @@ export interface FileSourceOptions extends SourceContext {
   needsEveryColumn?: boolean | undefined;
   /** No row will be read, so the files need not be verified. */
   readsNoRows?: boolean | undefined;
-  shortcuts?: ShortcutSwitches | undefined;
+  /** Nothing but its own measures reads the table, so the scan may verify its files as it goes. */
+  isOnlyMeasured?: ((table: Table) => boolean) | undefined;
+  scan?: ScanTuning | undefined;
   /** The caller sends the engine no statements of its own, so it may serve other runs before and after. */
   onlyMeasures?: boolean | undefined;
   /** Where a table's measures are kept from run to run, file by file. */
   cacheFolder?: ((table: Table, location: string) => string) | undefined;
-}
-
-export interface FileDataset extends Dataset {
-  found: TableOnEngine;
-  assembly: Assembly;
-  parts: Part[];
 }
 
 /** What the process needs beside the engine's own memory. */
@@ -57,12 +54,11 @@ const processBytes = 160 * 2 ** 20;
 const isSharing = ({ onlyMeasures, memoryLimit }: FileSourceOptions): boolean => !!onlyMeasures && !memoryLimit;
 const isFileSet = (data: FoundData['data']): data is FileSet => 'files' in data;
 
-/** Files and rows in memory, read by the embedded engine. */
 export class FileSource implements Source {
   readonly driver: DuckDbDriver;
   readonly #options: FileSourceOptions;
   readonly #spareBytes: number | undefined;
-  readonly #views = new Map<string, string>();
+  readonly #views = new Map<string, () => Promise<string>>();
   readonly #files = new Set<DataFile>();
   #hidesValues = false;
   #hasBatches = false;
@@ -78,9 +74,8 @@ export class FileSource implements Source {
       confine: () => this.#confine(),
       defineTables: async () => {
         if (this.#hasBatches) throw new NeedsAllFilesError('a rule reads a table by its name');
-        await database.run([...this.#views.values()].join(';\n'));
+        await database.run((await Promise.all([...this.#views.values()].map((define) => define()))).join(';\n'));
       },
-      onProgress: options.onProgress && ((fraction) => this.#hasBatches || options.onProgress?.(fraction)),
       translate: (error) => translateFailure(error, [...this.#files], this.#hidesValues),
     });
   }
@@ -97,21 +92,13 @@ export class FileSource implements Source {
   }
 
   async open(table: Table): Promise<FileDataset> {
-    const { database } = this.driver;
     this.#hidesValues ||= table.columns.some(isSensitive);
-    const { data, options } = await this.#options.find(table, database);
-    const files = isFileSet(data) ? data : undefined;
-    this.#hasBatches ||= files?.later !== undefined;
-    const notes = [...(files?.notes ?? [])];
-    if (files?.later)
-      notes.push(`${files.later.fileCount} files, fetched in ${files.later.batches.length + 1} batches`);
+    const { data, options } = await this.#options.find(table, this.driver.database);
+    const files = isFileSet(data) ? data.files : [];
     try {
-      const { parts, assembly } = isFileSet(data)
-        ? await this.#readFiles(data, { ...this.#requestFor(table, options, notes), isBatch: !!data.later })
-        : await this.#readMemory(data, table);
-      return this.#datasetOf(table, parts, assembly, files, notes, options);
+      return await (isFileSet(data) ? this.#openFiles(data, table, options) : this.#openMemory(data, table));
     } catch (error) {
-      throw translateFailure(error, files?.files ?? [], this.#hidesValues);
+      throw translateFailure(error, files, this.#hidesValues);
     }
   }
 
@@ -125,24 +112,109 @@ export class FileSource implements Source {
     for (const file of parts.flatMap((part) => part.files)) this.#files.add(file);
   }
 
-  async #readFiles(files: FileSet, request: TableRequest): Promise<TableRows> {
-    const outline = await outlineTable(files, request);
-    const rows = this.#options.readsNoRows ? outline : await outline.verify();
-    this.#track(rows.parts);
-    return rows;
-  }
-
-  async #readMemory(data: Exclude<FoundData['data'], FileSet>, table: Table): Promise<TableRows> {
+  async #openMemory(data: Exclude<FoundData['data'], FileSet>, table: Table): Promise<FileDataset> {
     const { database } = this.driver;
     const { memoryPart } = await import('../../formats/table/memory-parts.ts');
     const parts = [await memoryPart(data, table, database, database.newName('rows'))];
-    return { parts, assembly: await assemble(parts, table, database) };
+    const rows = { parts, assembly: await assemble(parts, table, database) };
+    const found = tableOnEngine({ ...rows, table, files: undefined, mayBeRagged: false, notes: [] }, this.driver);
+    this.#addViews(table, async () => rows);
+    return { ...sqlDataset(found), ...rows, found };
   }
 
-  async #partsOf(files: FileSet, request: TableRequest): Promise<Part[]> {
-    const parts = await readParts(files, request);
+  async #openFiles(files: FileSet, table: Table, keys: Record<string, unknown>): Promise<FileDataset> {
+    const { readsNoRows, isOnlyMeasured, cacheFolder, scan: tuning = {}, onProgress } = this.#options;
+    const { later, format, partitionTypes } = files;
+    const notes = [
+      ...files.notes,
+      ...(later ? [`${later.fileCount} files, fetched in ${later.batches.length + 1} batches`] : []),
+    ];
+    const limits = { tuning, memoryBytes: this.#spareBytes && this.#spareBytes * 0.4 };
+    const work = files.files.reduce((sum, file) => sum + workOf(file, format === 'parquet'), 0);
+    if (!readsNoRows && !cacheFolder) startThreads(threadsFor(work, limits));
+    this.#hasBatches ||= later !== undefined;
+    this.#bytes += work;
+
+    const outline = await outlineTable(files, { ...this.#requestFor(table, keys, notes), isBatch: !!later });
+    const isDeferred = !readsNoRows && !later && !!isOnlyMeasured?.(table);
+    const { parts, assembly } = readsNoRows || isDeferred ? outline : await outline.verify();
     this.#track(parts);
-    return parts;
+    let isVerified = !isDeferred;
+    const scanned: ScanTable = {
+      ...limits,
+      parts,
+      assembly,
+      partitionTypes,
+      driver: this.driver,
+      onProgress: later ? undefined : onProgress,
+      markVerified: () => {
+        isVerified = true;
+      },
+      verify: async (only) => {
+        if (isVerified) return { parts, assembly };
+        return outline
+          .verify(only)
+          .catch((error) => Promise.reject(translateFailure(error, files.files, this.#hidesValues)));
+      },
+    };
+    this.#addViews(table, scanned.verify);
+    const mayBeRagged = format === 'csv' && (isDeferred || !!later);
+    const found = tableOnEngine({ table, parts, assembly, files, mayBeRagged, notes }, this.driver);
+    return scannedDataset(found, scanned, this.#measurer(scanned, files, table, keys, notes));
+  }
+
+  #measurer(
+    scanned: ScanTable,
+    files: FileSet,
+    table: Table,
+    keys: Record<string, unknown>,
+    notes: string[],
+  ): MeasureFiles {
+    const { later } = files;
+    const cacheFolder = this.#options.cacheFolder?.(table, files.location);
+    return async (jobs, target, filter) => {
+      if (later) {
+        const knownKeys = scanned.assembly.columns.flatMap(({ declared, cells }) =>
+          declared ? [] : cells.flatMap((cell) => (cell?.holds === 'json' ? cell.name : [])),
+        );
+        const partsOf = async (some: FileSet): Promise<Part[]> => {
+          const parts = await readParts(some, { ...this.#requestFor(table, keys, []), isBatch: true, knownKeys }).catch(
+            (error) => Promise.reject(translateFailure(error, some.files, this.#hidesValues)),
+          );
+          this.#track(parts);
+          return parts;
+        };
+        const { measureInBatches } = await import('../../scan/batches.ts');
+        return measureInBatches(
+          jobs,
+          { first: scanned, later, partsOf, onProgress: this.#options.onProgress },
+          target,
+          filter,
+        );
+      }
+      if (cacheFolder === undefined) return measureFiles(jobs, scanned, target, filter);
+      const { measureIncrementally } = await import('../../scan/incremental/incremental.ts');
+      return measureIncrementally(
+        jobs,
+        { ...scanned, readingOptions: optionsFor(files, keys), cacheFolder, notes },
+        target,
+        filter,
+      );
+    };
+  }
+
+  /** Only a rule that names a table that cannot be read gets its error. */
+  #addViews(table: Table, verify: () => Promise<TableRows>): void {
+    const select = (): Promise<string> =>
+      verify().then(
+        ({ assembly: { columns, rows } }) =>
+          `SELECT ${columns.map(({ sqlNames: [own] }) => own).join(', ') || 'NULL'} FROM ${rows}`,
+        (error) => `SELECT 1 WHERE error(${quoteText(describeError(error))})`,
+      );
+    for (const name of [storedName(table), table.name]) {
+      if (!this.#views.has(name.toLowerCase()))
+        this.#views.set(name.toLowerCase(), async () => `CREATE VIEW ${quoteName(name)} AS ${await select()}`);
+    }
   }
 
   #requestFor(table: Table, keys: Record<string, unknown>, notes: string[]): TableRequest {
@@ -155,85 +227,6 @@ export class FileSource implements Source {
       notes,
       signal,
     };
-  }
-
-  #datasetOf(
-    table: Table,
-    parts: Part[],
-    assembly: Assembly,
-    files: FileSet | undefined,
-    notes: string[],
-    options: Record<string, unknown>,
-  ): FileDataset {
-    const { driver } = this;
-    const { rows, columns } = assembly;
-    const values = new Map(columns.map(({ stored, value }) => [stored, value]));
-    const later = files?.later;
-    const hasRaggedRows = later ? files.format === 'csv' : parts.some((part) => part.raggedText);
-    const relation: Relation = {
-      from: rows,
-      name: quoteName(storedName(table)),
-      value: (stored) => values.get(stored) ?? { sql: 'NULL', type: stored.type },
-      ragged: hasRaggedRows ? 'troth_ragged IS NOT NULL' : undefined,
-      positions: positionsOf(parts, rows, driver),
-    };
-    const times = (later ? [later] : (files?.files ?? [])).flatMap(({ modifiedAt }) => modifiedAt ?? []);
-    const shape: Shape = {
-      columns: columns.map(({ stored }) => stored),
-      hasRaggedRows,
-      hasInfiniteTimes: true,
-      modifiedAt: times.length > 0 ? new Date(times.reduce((newest, time) => Math.max(newest, +time), 0)) : undefined,
-    };
-    const visible = columns.map(({ sqlNames: [own] }) => own).join(', ') || 'NULL';
-    for (const name of [storedName(table), table.name]) {
-      if (!this.#views.has(name.toLowerCase()))
-        this.#views.set(name.toLowerCase(), `CREATE VIEW ${quoteName(name)} AS SELECT ${visible} FROM ${rows}`);
-    }
-
-    const bytes = (files?.files ?? []).reduce((sum, { size, compression }) => sum + size * (compression ? 5 : 1), 0);
-    this.#bytes += bytes;
-    const [main, memory] = ['main', 'memory'].map(quoteName);
-    const placeholders = {
-      table: relation.name,
-      schema: main,
-      dataset: main,
-      project: memory,
-      catalog: memory,
-      database: memory,
-    };
-    const found = {
-      dialect: duckDbDialect,
-      driver,
-      table,
-      relation,
-      placeholders,
-      shape,
-      notes,
-      location: files?.location ?? 'rows in memory',
-    };
-    const switches = { hashBudget: this.#spareBytes && this.#spareBytes * 0.2, ...this.#options.shortcuts };
-    const fileCount = files?.files.length ?? 0;
-    const isScattered = fileCount > manyFiles && bytes / fileCount < 2 ** 17;
-    const isParsed = files?.format !== 'parquet' || isScattered;
-    const scanned = { parts, assembly, partitionTypes: files?.partitionTypes, driver, isParsed, bytes, switches };
-    const folder = files && this.#options.cacheFolder?.(table, files.location);
-    const shortcut: Shortcut = async (...given) => {
-      if (later) {
-        const knownKeys = columns.flatMap(({ declared, cells }) =>
-          declared ? [] : cells.flatMap((cell) => (cell?.holds === 'json' ? cell.name : [])),
-        );
-        const partsOf = (some: FileSet): Promise<Part[]> =>
-          this.#partsOf(some, { ...this.#requestFor(table, options, []), isBatch: true, knownKeys }).catch((error) => {
-            throw translateFailure(error, some.files, this.#hidesValues);
-          });
-        const { batchedShortcut } = await import('../../scan/batched-shortcut.ts');
-        return batchedShortcut({ first: scanned, later, partsOf, onProgress: this.#options.onProgress })(...given);
-      }
-      if (!files || folder === undefined) return duckDbShortcut(scanned)(...given);
-      const { incrementalShortcut } = await import('../../scan/incremental/incremental-shortcut.ts');
-      return incrementalShortcut({ ...scanned, readingOptions: optionsFor(files, options) }, folder, notes)(...given);
-    };
-    return { ...sqlDataset(found, shortcut), found, assembly, parts };
   }
 
   /** Takes every file but the tables' own out of reach. */

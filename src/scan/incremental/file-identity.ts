@@ -1,3 +1,4 @@
+// Whether a file is still the one that was measured.
 import { createHash } from 'node:crypto';
 import { createReadStream, statSync } from 'node:fs';
 import type { DataFile } from '../../storage/data-file.ts';

@@ -1,31 +1,32 @@
+// The cache's files of key hashes. Each holds one data file's segments, one after another.
 import { randomUUID } from 'node:crypto';
 import { appendFileSync, closeSync, openSync, readSync } from 'node:fs';
 import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
+import { bucketCount, rowBits } from '../keys/key-hashes.ts';
 import type { KeptHashes } from './measure-cache.ts';
 
-/** Files of 64-bit key hashes, each hash as two words with the low one first. */
 export class HashFiles {
   readonly #folder: string;
-  readonly #piece = new Uint32Array(2 ** 16);
+  #memory = new Int32Array(0);
 
   constructor(folder: string) {
     this.#folder = folder;
   }
 
   create(): KeptHashes {
-    return { name: `${randomUUID()}.hashes`, count: 0, checksum: 0, mayRepeat: true };
+    return { name: `${randomUUID()}.hashes`, lengths: [], checksum: 0, mayRepeat: true };
   }
 
-  append(kept: KeptHashes, words: Uint32Array): void {
+  append(kept: KeptHashes, words: Int32Array): void {
     appendFileSync(join(this.#folder, kept.name), new Uint8Array(words.buffer, words.byteOffset, words.byteLength));
-    kept.count += words.length / 2;
+    kept.lengths.push(words.length);
     kept.checksum = crc32(words, kept.checksum);
   }
 
-  /** Hands over the hashes piece by piece. False if they turn out not to be those that were written. */
-  read({ name, count, checksum }: KeptHashes, visit: (words: Uint32Array) => void): boolean {
-    if (count === 0) return true;
+  /** Lends each segment's words in turn. False if they turn out not to be those that were written. */
+  read({ name, lengths, checksum }: KeptHashes, visit: (words: Int32Array) => void): boolean {
+    if (lengths.length === 0) return true;
     let descriptor: number;
     try {
       descriptor = openSync(join(this.#folder, name), 'r');
@@ -34,8 +35,9 @@ export class HashFiles {
     }
     try {
       let found = 0;
-      for (let left = count * 2; left > 0; left -= this.#piece.length) {
-        const words = this.#piece.subarray(0, left);
+      for (const length of lengths) {
+        if (this.#memory.length < length) this.#memory = new Int32Array(2 * length);
+        const words = this.#memory.subarray(0, length);
         if (readSync(descriptor, words) < words.byteLength) return false;
         found = crc32(words, found);
         visit(words);
@@ -47,15 +49,13 @@ export class HashFiles {
   }
 }
 
-/** As signed words, which V8 keeps as small integers. */
-const signed = (words: Uint32Array): Int32Array => new Int32Array(words.buffer, words.byteOffset, words.length);
-const bitsOf = (high: number): number => (1 << (high >>> 27)) | (1 << (high >>> 22));
+const bitsOf = (word: number): number => (1 << (word >>> 27)) | (1 << (word >>> 22));
 
-/** Up to `count` hashes, to look for among many. It ignores one bit, so it can err, but only by finding too much. */
+/** Up to `count` hashes, to look for among many. It ignores their buckets, so it can err, but only by finding too much. */
 export class HashFinder {
   /** A Bloom filter with both bits in one word. It fits the processor's cache, and turns away nearly every hash. */
   readonly #filter: Int32Array;
-  /** Open addressing, two words to a slot. The lowest bit marks a slot as taken. */
+  /** Open addressing, two words to a slot. The lowest bit of the second marks it as taken. */
   readonly #table: Int32Array;
 
   constructor(count: number) {
@@ -64,34 +64,35 @@ export class HashFinder {
   }
 
   /** Where the hash is, or else where it would go. */
-  #slotOf(low: number, high: number): number {
+  #slotOf(first: number, second: number): number {
     const table = this.#table;
     const mask = table.length - 2;
-    let slot = low & mask;
-    while (table[slot] !== 0 && (table[slot] !== (low | 1) || table[slot + 1] !== high)) slot = (slot + 2) & mask;
+    let slot = first & mask;
+    while (
+      table[slot + 1] !== 0 &&
+      (table[slot] !== first || (table[slot + 1] as number) >> rowBits !== second >> rowBits)
+    )
+      slot = (slot + 2) & mask;
     return slot;
   }
 
-  add(hashes: Uint32Array): void {
-    const words = signed(hashes);
-    for (let at = 0; at < words.length; at += 2) {
-      const low = words[at] as number;
-      const high = words[at + 1] as number;
-      (this.#filter[high & (this.#filter.length - 1)] as number) |= bitsOf(high);
-      const slot = this.#slotOf(low, high);
-      this.#table[slot] = low | 1;
-      this.#table[slot + 1] = high;
+  add(words: Int32Array): void {
+    for (let at = bucketCount; at < words.length; at += 2) {
+      const first = words[at] as number;
+      (this.#filter[first & (this.#filter.length - 1)] as number) |= bitsOf(first);
+      const slot = this.#slotOf(first, words[at + 1] as number);
+      this.#table[slot] = first;
+      this.#table[slot + 1] = (words[at + 1] as number) | 1;
     }
   }
 
-  findsAny(hashes: Uint32Array): boolean {
-    const words = signed(hashes);
+  findsAny(words: Int32Array): boolean {
     const filter = this.#filter;
     const mask = filter.length - 1;
-    for (let at = 1; at < words.length; at += 2) {
-      const high = words[at] as number;
-      const passes = (bitsOf(high) & ~(filter[high & mask] as number)) === 0;
-      if (passes && this.#table[this.#slotOf(words[at - 1] as number, high)] !== 0) return true;
+    for (let at = bucketCount; at < words.length; at += 2) {
+      const first = words[at] as number;
+      const passes = (bitsOf(first) & ~(filter[first & mask] as number)) === 0;
+      if (passes && this.#table[this.#slotOf(first, words[at + 1] as number) + 1] !== 0) return true;
     }
     return false;
   }

@@ -1,15 +1,17 @@
+// The index of the `--incremental` cache.
 import { createHash, randomUUID } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Cell } from '../../sql/connection.ts';
 
-const formatVersion = 1;
+const formatVersion = 2;
 const indexName = 'measures';
 
 /** One file's hashes of one key. */
 export interface KeptHashes {
   name: string;
-  count: number;
+  /** The words of each segment. */
+  lengths: number[];
   checksum: number;
   /** False only if no other row of any file in the same index has one of these hashes. */
   mayRepeat: boolean;

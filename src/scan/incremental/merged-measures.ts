@@ -1,3 +1,4 @@
+// The measures that can be taken file by file.
 import { groupBy } from '../../formats/table/part.ts';
 import type { Cell } from '../../sql/connection.ts';
 import type { Driver } from '../../sql/dialect.ts';

@@ -1,3 +1,4 @@
+// Whether a condition's count can be kept from run to run.
 import { isRowCondition } from '../../sql/rule-sql.ts';
 import { scanSql, unquote } from '../../support/sql-lexer.ts';
 

@@ -1,11 +1,11 @@
-import duckdb from '@duckdb/node-bindings';
+// A table's files beside what the cache knows of each.
 import { assemble } from '../../formats/table/assemble.ts';
 import { narrowPart, targetOn } from '../../formats/table/narrow-part.ts';
 import { readJson } from '../../sql/duckdb/json-values.ts';
 import type { Target } from '../../sql/probes.ts';
 import type { DataFile } from '../../storage/data-file.ts';
 import { trothVersion } from '../../support/package.ts';
-import type { Scanned } from '../scanned.ts';
+import type { ScanTable } from '../scan-table.ts';
 import { contentOf, stampOf } from './file-identity.ts';
 import { digestOf, type FileMeasures } from './measure-cache.ts';
 
@@ -19,7 +19,9 @@ export interface TrackedFile {
   wasRead?: boolean;
 }
 
-export interface TableFiles extends Scanned {
+export interface TableFiles extends ScanTable {
+  cacheFolder: string;
+  notes: string[];
   /** The server's keys that say how its files are written. */
   readingOptions: unknown;
 }
@@ -34,7 +36,7 @@ export async function trackFiles(
     [stored.name, sqlNames, value],
     declared && readJson('cell', declared),
   ]);
-  const ofTable = digestOf([trothVersion, duckdb.library_version(), readingOptions, partitionTypes, filter, columns]);
+  const ofTable = digestOf([trothVersion, readingOptions, partitionTypes, filter, columns]);
   const tracked: TrackedFile[] = [];
   const seen = new Set<string>();
   for (const { files, cells, keep, raggedText, layoutKey } of parts) {
@@ -72,17 +74,21 @@ export interface Narrowed {
 export type Narrow = (some: TrackedFile[]) => Promise<Narrowed>;
 
 /** The same table with the rows of only some files, so that every probe applies to it unchanged. */
-export function narrower({ parts, driver, partitionTypes }: TableFiles, whole: Target, filter?: string): Narrow {
+export function narrower(table: TableFiles, all: TrackedFile[], whole: Target, filter?: string): Narrow {
   return async (some) => {
     for (const tracked of some) tracked.wasRead = true;
-    const chosen = new Set(some.map(({ file }) => file));
-    const narrowed = parts.map((part) => narrowPart(part, chosen));
-    const { rows } = await assemble(narrowed, whole.table, driver.database, partitionTypes);
-    const byFile = new Map(some.map((tracked) => [tracked.file, tracked]));
+    const { parts } = await table.verify(new Set(some.map(({ file }) => file)));
+    // Verifying may put a copy in each file's place.
+    const chosen = new Set(some);
+    const byFile = new Map(parts.flatMap((part) => part.files).map((file, index) => [file, all[index] as TrackedFile]));
+    const copies = new Set([...byFile].flatMap(([file, tracked]) => (chosen.has(tracked) ? file : [])));
+    const narrowed = parts.map((part) => narrowPart(part, copies));
+    const { rows } = await assemble(narrowed, whole.table, table.driver.database, table.partitionTypes);
     const files = parts.flatMap((part) => {
-      const own = part.files.flatMap((file) => byFile.get(file) ?? []);
+      const own = part.files.filter((file) => copies.has(file)).map((file) => byFile.get(file));
       return own.length > 0 ? own : [undefined];
     });
-    return { target: targetOn(narrowed, rows, whole, filter), files };
+    const from = parts[0]?.raggedText ? rows : `(SELECT *, NULL::VARCHAR AS troth_ragged FROM ${rows})`;
+    return { target: targetOn(narrowed, from, whole, filter), files };
   };
 }

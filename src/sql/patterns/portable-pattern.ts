@@ -65,7 +65,7 @@ function complement(ranges: Range[]): Range[] {
 }
 
 /** The characters that one step of a pattern matches. */
-function setOf(node: AST.Node): Range[] {
+export function setOf(node: AST.Node): Range[] {
   if (node.type === 'Character') return [[node.value, node.value]];
   if (node.type === 'CharacterClassRange') return [[node.min.value, node.max.value]];
   const unless = (negate: boolean, set: Range[]): Range[] => (negate ? complement(set) : set);

@@ -1,0 +1,171 @@
+// Runs the prefilter over ranges of rows in Parquet files, a batch of each column at a time.
+import { closeSync, openSync, readSync } from 'node:fs';
+import { crc32 } from 'node:zlib';
+import { type ColumnChunk, type Footer, type FooterColumn, readFooter } from '../../../formats/parquet/footer.ts';
+import type { PartPlan, PrefilterPlan, Subject } from '../../plan/prefilter-plan.ts';
+import { Batch, type BatchColumn, batchRows } from '../batch.ts';
+import { codeMaker } from '../code.ts';
+import type { Split, Task, TaskOutcome } from '../task.ts';
+import { loadCodec } from './codecs.ts';
+import { type ColumnReader, columnReader } from './columns.ts';
+import { PageWriter, placeColumns } from './excerpt.ts';
+import { type ChunkSource, isReadableChunk, PageReader, type Values } from './pages.ts';
+
+/** A file this small is read in one call. */
+const smallFileBytes = 2 ** 16;
+const noBytes = new Uint8Array(0);
+
+interface ScannedColumn {
+  /** Among the file's columns. */
+  index: number;
+  column: BatchColumn;
+  width: number;
+  pages: PageReader;
+  excerpt: PageWriter;
+  read: ColumnReader;
+  /** Unset where every row's value is kept. */
+  readEntries: ColumnReader | undefined;
+  tested?: { dictionary: Values; passes: boolean };
+  /** The bytes of the batch's doubted values. */
+  bytes: Uint8Array;
+}
+
+export class ParquetScanner {
+  readonly #batch: Batch;
+  readonly #columns: ScannedColumn[];
+  readonly #bySubject: ScannedColumn[] = [];
+  readonly #places = placeColumns.map((column) => new PageWriter(column)) as [PageWriter, PageWriter];
+  #latest: { path: string; footer: Footer | undefined } | undefined;
+  #stored = Buffer.allocUnsafeSlow(smallFileBytes);
+
+  constructor(plan: PrefilterPlan, part: PartPlan, stored: FooterColumn[]) {
+    this.#batch = new Batch(plan, part);
+    const newCode = codeMaker(plan.columns.length);
+    this.#columns = part.cells.flatMap(({ subject }, index) => {
+      if (subject === undefined) return [];
+      const [column, own] = [this.#batch.column(subject), stored[index] as FooterColumn];
+      const scanned = {
+        index,
+        column,
+        width: own.width,
+        pages: new PageReader(own, column.test.kind === 'text'),
+        excerpt: new PageWriter(own),
+        read: columnReader(newCode(), own, column.test, column),
+        readEntries: column.values ? undefined : columnReader(newCode(), own, column.test),
+        bytes: noBytes,
+      };
+      this.#bySubject[subject] = scanned;
+      return scanned;
+    });
+  }
+
+  async scan(task: Task, isStopped: () => boolean): Promise<TaskOutcome> {
+    const writers = [...this.#places, ...this.#columns.map(({ excerpt }) => excerpt)];
+    for (const writer of writers) writer.take();
+    this.#batch.startTask(task);
+    try {
+      for (const [index, split] of task.splits.entries()) {
+        this.#batch.startSplit(index);
+        if (isStopped() || !(await this.#scanSplit(split))) return undefined;
+        if (this.#batch.state.isCut) break;
+      }
+    } catch {
+      // Decoders throw all kinds of things for damaged bytes, and the table's reader says what is wrong with them.
+      return undefined;
+    }
+    return this.#batch.finishTask(writers.map((writer) => writer.take()));
+  }
+
+  #reader({ size: fileSize }: Split, descriptor: number): ChunkSource['read'] {
+    const read: ChunkSource['read'] = (position, size) => {
+      if (size > this.#stored.length) this.#stored = Buffer.allocUnsafeSlow(Math.ceil(size * 1.25));
+      return this.#stored.subarray(0, readSync(descriptor, this.#stored, 0, size, position));
+    };
+    if (fileSize > smallFileBytes) return read;
+    const whole = read(0, fileSize);
+    return (position, size) => whole.subarray(position, position + size);
+  }
+
+  async #scanSplit(split: Split): Promise<boolean> {
+    if (this.#latest?.path !== split.path) this.#latest = { path: split.path, footer: readFooter(split) };
+    const { footer } = this.#latest;
+    if (!footer) return false;
+    const descriptor = openSync(split.path, 'r');
+    try {
+      const read = this.#reader(split, descriptor);
+      let firstRow = 0;
+      for (const { rowCount, chunks } of footer.rowGroups) {
+        const [from, to] = [Math.max(split.start - firstRow, 0), Math.min(split.end - firstRow, rowCount)];
+        firstRow += rowCount;
+        if (from >= to) continue;
+        for (const { index, pages } of this.#columns) {
+          const chunk = chunks[footer.columns[index]?.chunk as number] as ColumnChunk;
+          if (!isReadableChunk(chunk)) return false;
+          pages.open({ chunk, read, decompress: await loadCodec(chunk.codec), checksum: crc32 });
+        }
+        for (let row = from; row < to && !this.#batch.state.isCut; ) row += this.#scanBatch(split, row, to);
+      }
+      return true;
+    } finally {
+      closeSync(descriptor);
+    }
+  }
+
+  /** Gives the number of rows, which all lie in one page of each column. */
+  #scanBatch({ file }: Split, row: number, end: number): number {
+    const batch = this.#batch;
+    let count = Math.min(batchRows, end - row);
+    for (const { pages } of this.#columns) {
+      pages.seek(row);
+      count = Math.min(count, pages.endRow - row);
+    }
+    for (const scanned of this.#columns) this.#readColumn(scanned, row - scanned.pages.firstRow, count);
+    const chosen = batch.choose(count, this.#bytesOf);
+    let size = this.#places[0].size;
+    for (const each of chosen) {
+      this.#places[0].addNumber(file);
+      this.#places[1].addNumber(batch.positionOf(each));
+    }
+    for (const { pages, excerpt } of this.#columns) {
+      for (const each of chosen) excerpt.add(pages.values, row - pages.firstRow + each);
+      size += excerpt.size;
+    }
+    batch.advance(count, chosen.length, size);
+    return count;
+  }
+
+  readonly #bytesOf = (subject: Subject): Uint8Array => this.#bySubject[subject]?.bytes ?? noBytes;
+
+  /** Rows need no test of their own where every entry of their dictionary passes. */
+  #allEntriesPass(scanned: ScannedColumn): boolean {
+    const {
+      readEntries,
+      pages: { dictionary },
+    } = scanned;
+    if (!dictionary || !readEntries) return false;
+    const { length } = dictionary.starts;
+    if (scanned.tested?.dictionary !== dictionary)
+      scanned.tested = { dictionary, passes: readEntries(dictionary, 0, 0, length) === length };
+    return scanned.tested.passes;
+  }
+
+  #readColumn(scanned: ScannedColumn, first: number, count: number): void {
+    const { pages, column, read, width } = scanned;
+    if (this.#allEntriesPass(scanned)) {
+      const nulls = column.test.nulls === 'pass' ? 0 : pages.nullCount(first, first + count);
+      if (nulls === 0 || column.test.nulls === 'count') {
+        (column.nulls[0] as number) += nulls;
+        return;
+      }
+    }
+    const { values } = pages;
+    scanned.bytes = values.bytes;
+    for (let row = read(values, first, 0, count); row < count; row = read(values, first, row + 1, count)) {
+      const start = values.starts[first + row] as number;
+      // A null has no bytes, and empty text those of its length.
+      if (start < 0) this.#batch.candidates.doubt(row, column.subject, 0, 0);
+      else if (width > 0) this.#batch.candidates.doubt(row, column.subject, start, start + width);
+      else this.#batch.candidates.doubt(row, column.subject, start - 4, start + values.view.getInt32(start - 4, true));
+    }
+  }
+}
