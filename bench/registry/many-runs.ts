@@ -6,7 +6,8 @@ import { publishContract } from '../../src/registry/publish.ts';
 import { recordRun } from '../../src/registry/record-runs.ts';
 import { defaultTenant, openStore } from '../../src/store/open-store.ts';
 
-const contracts = 50;
+const contracts = 1000;
+const failingContracts = 50;
 
 export function akadContract(name: string, version: string): object {
   const columns = Array.from({ length: 12 }, (_, index) => ({
@@ -24,7 +25,10 @@ export function akadContract(name: string, version: string): object {
   };
 }
 
-/** Fills a store by copying one recorded run in SQL. One in 97 is a breach, and one contract has never passed. */
+/**
+ * Fills a store by copying one recorded run in SQL. One in 97 is a breach, and left a resolved incident. One contract
+ * has never passed, and 50 have an open incident.
+ */
 export async function fillWithRuns(settings: Settings, count: number): Promise<void> {
   const store = await openStore({ settings, administering: true });
   const db = store.tenant(defaultTenant);
@@ -58,7 +62,22 @@ export async function fillWithRuns(settings: Settings, count: number): Promise<v
     select tenant_id, contract_name, '', max(id), max(validated_at) from runs group by tenant_id, contract_name`.execute(
     store.system,
   );
+  for (let index = 0; index < failingContracts; index++) {
+    await recordRun(db, newRun([{ ...check, result: 'failed' }], { dataContractId: `table_${index}` }));
+  }
+  await sql`
+    insert into incidents (tenant_id, uid, contract_name, server, state, headline, failing_checks, opened_at,
+      failing_since, last_run_at, newest_run_holds, run_id, reopenings, resolved_at, resolution, is_announced,
+      alert_failures, upstream, checks)
+    select tenant_id, run_key, contract_name, '', 'breach', 'Row count', 1, validated_at, validated_at, validated_at,
+      0, id, 0, validated_at + 1, 'passed', 0, 0, '[]', '[]'
+    from runs where status = 'BREACH'`.execute(store.system);
+  await sql`
+    insert into incident_events (tenant_id, incident_id, at, kind, text)
+    select tenant_id, id, resolved_at, 'resolved', headline from incidents where resolved_at is not null`.execute(
+    store.system,
+  );
   // As autovacuum would have done by the time that so many runs had arrived.
-  if (store.kind === 'postgres') await sql`vacuum analyze runs, contracts, contract_versions`.execute(store.system);
+  if (store.kind === 'postgres') await sql`vacuum analyze`.execute(store.system);
   await store.close();
 }

@@ -36,7 +36,7 @@ async function withServers(kind: Kind, starts: Start[], work: (servers: Served[]
 let posted = 0;
 
 /** Each has a time of its own, so that none is taken for a retry. */
-function newResult(): string {
+function newResult(isBreach: boolean): string {
   const clause = {
     clause_type: 'schema.column_type',
     status: 'PASS',
@@ -49,15 +49,20 @@ function newResult(): string {
     contract_version: '1.0.0',
     dataset_location: 'lake/orders.parquet',
     validated_at: new Date(Date.UTC(2026, 0, 1) + posted++ * 1000).toISOString(),
-    overall_status: 'COMPLIANT',
+    overall_status: isBreach ? 'BREACH' : 'COMPLIANT',
     row_count: 1000,
-    clause_results: Array.from({ length: 12 }, (_, index) => ({ ...clause, clause_target: `column_${index}` })),
+    clause_results: Array.from({ length: 12 }, (_, index) => ({
+      ...clause,
+      clause_target: `column_${index}`,
+      ...(isBreach && index < 2 && { status: 'FAIL' }),
+    })),
   });
 }
 
 const loads: Record<string, Omit<Load, 'url'>> = {
   'fetch a contract': { path: '/contracts/orders', status: 200 },
-  'post a result': { path: '/validation-results/', status: 201, body: newResult },
+  'post a result': { path: '/validation-results/', status: 201, body: () => newResult(false) },
+  'post a breach': { path: '/validation-results/', status: 201, body: () => newResult(true) },
 };
 
 async function compareThroughput(kind: Kind, servers: Served[]): Promise<void> {
@@ -89,6 +94,10 @@ const pages = [
   '/ui/contracts/table_7/schema',
   '/ui/contracts/table_7/versions',
   '/ui/runs/5000',
+  '/ui/incidents',
+  '/ui/incidents?status=resolved',
+  '/ui/incidents?status=all&contract=table_7',
+  '/ui/incidents/7',
   '/ui/breaches',
   '/ui/breaches?status=ERROR&contract=table_7',
   '/ui/search?q=column_3',

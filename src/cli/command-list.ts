@@ -16,6 +16,7 @@ export const commandGroups: Record<string, Record<string, string>> = {
     publish: 'Store contracts in the registry',
     list: 'List the contracts in the registry',
     history: "Show a contract's runs",
+    monitor: 'Have the server test published contracts on a schedule',
     incidents: 'List, acknowledge, assign, mute and resolve incidents',
     tenant: 'Manage tenants',
     token: 'Create and revoke access tokens',
@@ -23,7 +24,7 @@ export const commandGroups: Record<string, Record<string, string>> = {
   'Pipelines and data products': {
     run: 'Run a pipeline or a product',
     'generate-staging': 'Write dbt staging models for loaded tables',
-    connection: 'Manage the connections that products read from',
+    connection: 'Manage the connections that products and monitors read from',
     deploy: 'Deploy products',
     runs: "Show a server's runs, and replay dead letters",
     query: 'Query published products with SQL',

@@ -17,3 +17,12 @@ export function alertPolicy({ notifications: { policy } }: Contract, settings: S
     everyRun: policy?.everyRun ?? settings.flag('TROTH_ALERT_EVERY_RUN') ?? false,
   };
 }
+
+/** For whoever records a run that another will alert on. That one reports a mistake in the settings. */
+export function alertsOnWarnings(contract: Contract, settings: Settings): boolean {
+  try {
+    return alertPolicy(contract, settings).onWarnings;
+  } catch {
+    return defaultPolicy.onWarnings;
+  }
+}

@@ -101,7 +101,8 @@ export class LocalRegistry implements Registry {
   }
 
   async actOnIncident(id: number, action: IncidentAction): Promise<IncidentDetail> {
-    const incident = await this.#read((db) => actOnIncident(db, id, action, { actor: localPublisher }));
+    const actor = this.#settings.get('USER') ?? localPublisher;
+    const incident = await this.#read((db) => actOnIncident(db, id, action, { actor }));
     if (!incident) throw incidentNotFound(id);
     return incident;
   }

@@ -1,4 +1,4 @@
-import type { HistoryPoint } from '../checks/history.ts';
+import type { History, HistoryPoint } from '../checks/history.ts';
 import type { Check, Run } from '../checks/run.ts';
 import { subjectOf } from '../report/wording.ts';
 import type { Db } from '../store/open-store.ts';
@@ -53,19 +53,26 @@ export function measuresOf(run: Run): Measures {
   };
 }
 
-/** Earlier values of one check, oldest first. */
-export async function checkHistory(
+/** Reads a contract's earlier measures once, for any number of its checks. */
+export async function readHistory(
   db: Db,
   name: string,
-  key: string,
   { server, filtered = false }: HistoryScope = {},
-): Promise<HistoryPoint[]> {
+): Promise<History> {
   let query = db.selectFrom('runs').select(['validated_at', 'measures']).where('contract_name', '=', name);
   if (server !== undefined) query = query.where('server', '=', server);
   const rows = await query.orderBy('validated_at', 'desc').orderBy('id', 'desc').limit(longestHistory).execute();
-  return rows.reverse().flatMap(({ validated_at, measures }) => {
-    const own: Measures = JSON.parse(measures);
-    const value = own.filtered === filtered ? own.values[key] : undefined;
-    return typeof value === 'number' ? [{ at: new Date(validated_at), value }] : [];
-  });
+  const runs = rows
+    .reverse()
+    .map(({ validated_at, measures }) => ({ at: new Date(validated_at), own: JSON.parse(measures) as Measures }));
+  return async (key) =>
+    runs.flatMap(({ at, own }) => {
+      const value = own.filtered === filtered ? own.values[key] : undefined;
+      return typeof value === 'number' ? [{ at, value }] : [];
+    });
+}
+
+/** Earlier values of one check, oldest first. */
+export async function checkHistory(db: Db, name: string, key: string, scope?: HistoryScope): Promise<HistoryPoint[]> {
+  return (await readHistory(db, name, scope))(key);
 }

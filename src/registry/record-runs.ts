@@ -120,12 +120,12 @@ export async function recordRuns(
         run_id: id,
       })),
     );
-    await trackObservations(
+    const incidentIds = await trackObservations(
       locked,
       counting.map(({ run, id }) => observe(run, id, now)),
       now,
     );
-    return recorded;
+    return recorded.map((each) => ({ ...each, incidentId: incidentIds.get(each.id) }));
   });
 }
 

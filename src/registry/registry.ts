@@ -99,6 +99,8 @@ export interface RecordedRun {
   id: number;
   /** Its content differs from the published version's, so it changed no health. */
   draft: boolean;
+  /** The incident that is open on its contract and server, with this run taken in. */
+  incidentId?: number | undefined;
   /** The run's page, when there is a server. */
   url?: string | undefined;
 }

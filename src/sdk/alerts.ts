@@ -5,10 +5,11 @@ import type { AlertPolicy, Contract } from '../contract/model.ts';
 import { notifiersFor } from '../notify/channels.ts';
 import { type Alert, type Delivery, type Notifier, sendAlert } from '../notify/notify.ts';
 import { alertPolicy, defaultPolicy } from '../notify/policy.ts';
+import type { LocalRegistry } from '../registry/local-registry.ts';
 import type { AlertLedger } from '../registry/registry.ts';
 import { akadStatus } from '../report/akad.ts';
 import { withoutSamples } from '../report/samples.ts';
-import { storeExists } from '../store/locate-store.ts';
+import { locateStore, storeExists } from '../store/locate-store.ts';
 import { describeError } from '../support/errors.ts';
 import { sendDueAlerts } from './due-alerts.ts';
 import { addLog, type ReportedRun } from './reported-run.ts';
@@ -17,6 +18,25 @@ export interface RunAlertOptions {
   settings: Settings;
   /** In place of the channels that the contract and the settings name. */
   notifiers?: readonly Notifier[] | undefined;
+}
+
+const inUse = new Map<string, { registry: LocalRegistry; users: number }>();
+
+/** Runs side by side share one connection. With two, SQLite would block the thread that holds its lock. */
+async function withLocalRegistry(settings: Settings, work: (local: LocalRegistry) => Promise<void>): Promise<void> {
+  const { LocalRegistry } = await import('../registry/local-registry.ts');
+  const { address } = locateStore(settings);
+  const shared = inUse.get(address) ?? { registry: new LocalRegistry(settings), users: 0 };
+  inUse.set(address, shared);
+  shared.users++;
+  try {
+    await work(shared.registry);
+  } finally {
+    if (--shared.users === 0) {
+      inUse.delete(address);
+      await shared.registry.close();
+    }
+  }
 }
 
 /** Nothing here throws: a fault becomes an entry in the run's log. */
@@ -63,13 +83,10 @@ export class RunAlerts {
     try {
       const opensIncident = this.#isFailing || (this.policy.onWarnings && run.result === 'warning');
       if (!opensIncident && !storeExists(settings)) return;
-      const local = new (await import('../registry/local-registry.ts')).LocalRegistry(settings);
-      try {
+      await withLocalRegistry(settings, async (local) => {
         if (await local.trackRun(run)) run.draft = true;
         await this.sendDue(local);
-      } finally {
-        await local.close();
-      }
+      });
     } catch (error) {
       await this.#sendWithoutIncident(error);
     }

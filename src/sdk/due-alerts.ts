@@ -25,11 +25,19 @@ export interface AlertRequest {
 /** An old incident's recovery, a new one's alert, and what other runs added while those were on their way. */
 const mostAlertsAtOnce = 5;
 
-function leadOf({ resolution, resolution_note, failing_since, state, headline }: IncidentReport): string | undefined {
+function leadOf({
+  contract,
+  resolution,
+  resolution_note,
+  failing_since,
+  state,
+  headline,
+}: IncidentReport): string | undefined {
   if (resolution === null) return state === 'overdue' ? headline : undefined;
-  return resolution === 'passed'
-    ? `The contract holds again. It did not at ${failing_since}.`
-    : `Resolved. ${resolution_note}`;
+  if (resolution !== 'passed') return `Resolved. ${resolution_note}`;
+  return state === 'overdue'
+    ? `${contract} is on time again.`
+    : `The contract holds again. It did not at ${failing_since}.`;
 }
 
 /** Whether an alert of this kind is news of this run. */

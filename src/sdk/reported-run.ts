@@ -31,6 +31,8 @@ export interface ReportedRun extends Run {
   resultsUrl?: string;
   /** Set when the contract differs from its published version. Such a run changes no health. */
   draft?: boolean;
+  /** The registry's incident that is open on this contract and server. */
+  incidentId?: number;
 }
 
 export function addLog(run: Run, level: LogEntry['level'], message: string): void {

@@ -71,8 +71,9 @@ export async function reportRun(contract: Contract, tested: Run, options: Report
   const isRecorded =
     registry?.records &&
     (await attempt('recorded', async () => {
-      const { url, draft } = await (await registry.open()).recordRun(shared);
+      const { url, draft, incidentId } = await (await registry.open()).recordRun(shared);
       if (draft) run.draft = true;
+      if (incidentId) run.incidentId = incidentId;
       return url;
     }));
   if (publishUrl) {
@@ -81,6 +82,11 @@ export async function reportRun(contract: Contract, tested: Run, options: Report
   }
   if (isRecorded) await alerts?.sendDue(await registry.open());
   else await (registry?.records ? alerts?.sendRegardless() : alerts?.sendUnrecorded());
+  if (run.incidentId) {
+    const key = `INC-${run.incidentId}`;
+    const standing = `This run holds, and earlier failures still stand. See them with: troth incidents show ${key}`;
+    addLog(run, 'INFO', run.result === 'passed' ? standing : `The incident ${key} is open`);
+  }
   if (run.draft) {
     const what = `${contract.id} v${contract.version} is not published with this content`;
     addLog(run, 'WARN', `This run is a draft, and changes no health: ${what}`);

@@ -1,7 +1,7 @@
 // How a server alerts for a tenant: from its incidents, to the hosts that the operator allows.
 
 import type { Run } from '../checks/run.ts';
-import { Settings } from '../config/settings.ts';
+import type { Settings } from '../config/settings.ts';
 import type { AlertPolicy, Contract } from '../contract/model.ts';
 import { contractFromDocument } from '../contract/read-contract.ts';
 import { type Alert, type Delivery, sendAlert } from '../notify/notify.ts';
@@ -14,21 +14,10 @@ import { type Db, defaultTenant } from '../store/open-store.ts';
 import { describeError, TrothError } from '../support/errors.ts';
 import type { Services } from './context.ts';
 import { incidentPage } from './dashboard/links.ts';
-import { TenantVariables } from './isolation/tenant-variables.ts';
+import { alertSettings } from './isolation/tenant-variables.ts';
 
 const usualHosts =
   'hooks.slack.com,events.pagerduty.com,events.eu.pagerduty.com,*.api.powerplatform.com,*.logic.azure.com';
-
-/** Adds the operator's channels, which a contract may use but not read: mail for all, the rest for `default`. */
-function alertSettings(server: Settings, tenant: string): Settings {
-  const own = new TenantVariables(server, tenant);
-  const shared = tenant === defaultTenant ? /^TROTH_(SMTP|WEBHOOK|SLACK|TEAMS|PAGERDUTY|ALERT)_/ : /^TROTH_SMTP_/;
-  return Object.assign(new Settings(), {
-    get: (name: string) => own.get(name) ?? (shared.test(name) ? server.get(name) : undefined),
-    require: (name: string) => own.require(name),
-    expand: (text: string) => own.expand(text),
-  });
-}
 
 /** Leaves out each channel whose host the operator has not allowed, so that no tenant reaches the server's network. */
 function withAllowedHosts(contract: Contract, variables: Settings, allowed: string[], refused: Delivery[]): Contract {
@@ -101,7 +90,7 @@ async function contractFor(db: Db, { contract: name, major }: Subject): Promise<
 }
 
 /** A mistake in a setting is logged, and holds back no alert. */
-export function tenantAlertPolicy(
+function tenantAlertPolicy(
   { settings, log }: Pick<Services, 'settings' | 'log'>,
   tenant: string,
   contract: Contract,

@@ -1,4 +1,4 @@
-// The tables that hold health: incidents and their timelines.
+// The tables that hold health: incidents, their timelines, and the monitors that feed them.
 
 import type { Generated } from 'kysely';
 import type { TenantRow } from './tenant-row.ts';
@@ -69,6 +69,20 @@ export interface IncidentTables {
     upstream: string;
     /** Each check with its scopes, as JSON. */
     checks: string;
+  };
+  monitors: TenantRow & {
+    id: Generated<number>;
+    /** The contract and server, as the queue knows it. */
+    name: string;
+    contract_name: string;
+    server: string;
+    connection: string | null;
+    schedule: string;
+    timezone: string;
+    timeout_seconds: number;
+    changed_at: number;
+    changed_by: string;
+    last_run_id: number | null;
   };
   incident_events: TenantRow & {
     id: Generated<number>;

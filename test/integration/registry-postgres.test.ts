@@ -1,9 +1,11 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { Settings } from '../../src/config/settings.ts';
 import { migrate } from '../../src/store/migrate.ts';
 import { openStore } from '../../src/store/open-store.ts';
 import { openPostgres } from '../../src/store/postgres.ts';
 import { expectIncidentsToMatchModel } from '../registry/incident-model.ts';
 import { apiSuite } from '../server/api-suite.ts';
+import { expectFailuresToSurviveUpgrade } from '../store/upgraded-failures.ts';
 import { caller, odcs, runAt, testServer } from '../support/registry.ts';
 import { createPostgresDatabase, queryPostgres, startServers } from '../support/servers.ts';
 
@@ -28,16 +30,6 @@ describe.each(['a superuser', 'an ordinary owner'])('on PostgreSQL as %s', (user
 
   const server = apiSuite(() => ({ DATABASE_URL: url }));
 
-  test('incidents and alerts follow their model while two servers record and alert at once', async () => {
-    const { slug } = await server().newTenant();
-    const second = await openStore({ settings: server().settings, administering: true });
-    try {
-      await expectIncidentsToMatchModel([server().store.tenant(slug), second.tenant(slug)], 30);
-    } finally {
-      await second.close();
-    }
-  });
-
   test('row-level security holds when a query is not scoped', async () => {
     const [a, b] = [await server().newTenant(), await server().newTenant()];
     for (const tenant of [a, b]) await tenant.record(runAt('shared', 0, 'failed'));
@@ -59,6 +51,23 @@ describe.each(['a superuser', 'an ordinary owner'])('on PostgreSQL as %s', (user
     );
     await expect.poll(async () => (await api.get('/contracts')).status).toBe(200);
   });
+});
+
+test('incidents and alerts follow their model while two servers record and alert at once', async () => {
+  const database = await createPostgresDatabase('incidents');
+  const settings = new Settings({ TROTH_DATABASE_URL: database.url });
+  const stores = [await openStore({ settings }), await openStore({ settings })];
+  try {
+    await expectIncidentsToMatchModel([stores[0].tenant('default'), stores[1].tenant('default')], 30);
+  } finally {
+    await Promise.all(stores.map((store) => store.close()));
+    await database.drop();
+  }
+});
+
+test('what was failing before incidents is failing after the upgrade', async () => {
+  const database = await createPostgresDatabase('upgrade');
+  await expectFailuresToSurviveUpgrade(openPostgres(database.url)).finally(() => database.drop());
 });
 
 test('servers that start together on an empty database share its contracts, tokens and revocations', async () => {

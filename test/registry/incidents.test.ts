@@ -65,7 +65,7 @@ describe('real runs', () => {
     const { api, folder, document, run, health, kinds, alerts, repair } = await breached();
     const since = (await health()).failing_since;
     await run({ filter: 'day = 1' });
-    await run({ data: join(folder, 'other.csv') });
+    expect(logOf(await run({ data: join(folder, 'other.csv') }))).toContain('earlier failures still stand');
     expect(await health()).toMatchObject({ state: 'breach', newest_run_holds: true });
     await run({ data: [{ v: 1 }] });
     await run({ metadataOnly: true });
@@ -135,6 +135,13 @@ describe('real runs', () => {
     await run();
     await run();
     expect(kinds()).toEqual(['breach', 'recovery']);
+  });
+
+  test('unrecorded runs side by side share the local store, and one of them alerts', async () => {
+    const { run, kinds, folder } = await breached({ recorded: false });
+    const settings = new Settings({ TROTH_HOME: join(folder, 'new') });
+    await Promise.all([1, 2, 3].map(() => run({ settings })));
+    expect(kinds()).toEqual(['breach', 'breach']);
   });
 
   test('the settings alert on every run, after several, and on warnings', async () => {

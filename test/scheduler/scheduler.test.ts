@@ -130,8 +130,9 @@ test('a failed gate is retried with backoff, alerts as a dead letter, goes stale
   acme.write('ids.csv', 'id\n1\n2\n');
   await acme.remote.replay(letter.id);
   await acme.expectRuns('ids', ['- cron failed', '- cron queued', '- replay published']);
-  await alerted('has now been published');
   await expect(acme.remote.replay(letter.id)).rejects.toThrow('no dead letter');
+  server.clock.set('2026-05-03T06:10:00Z');
+  await alerted('DATA_CONTRACT_RECOVERED');
   expect([await failingChecks(), hook.requests.length]).toEqual([undefined, 2]);
 });
 
@@ -154,7 +155,7 @@ test('a product with no schedule is stale once it has not published for as long 
   expect((await operator.get('/api/v1/products/promising')).body.health).toBe('stale');
   await operator.run('promising');
   server.clock.set('2026-05-01T23:59:00Z');
-  await told(/stale/, /^promising has now been published/);
+  await told(/stale/, /^promising is on time again/);
 });
 
 test('a product does not run on an input that has retired', async () => {

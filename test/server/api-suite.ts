@@ -284,7 +284,9 @@ export function apiSuite(environment: () => Record<string, string>) {
       const posts = await Promise.all(
         Array.from({ length: 45 }, (_, n) => api.record(runAt('a', day(n % 4), results[n % 3]))),
       );
-      const wanted = posts.map((post) => post.body).filter((run) => run.overall_status !== 'COMPLIANT');
+      const wanted = posts
+        .map(({ body: { incident_id: _, ...run } }) => run)
+        .filter((run) => run.overall_status !== 'COMPLIANT');
       const seen = [];
       for (let query = '?status=BREACH&status=ERROR&limit=7'; query; ) {
         const page = await api.get(`/validation-results${query}`);

@@ -31,10 +31,10 @@ export const main = defineCommand(
               `No runs${contract ? ` of "${contract}"` : ''} in ${registry.location}. Record one with: troth test PATH --record`,
             );
           }
-          for (const { overall_status: status, validated_at, contract_name, headline } of runs) {
+          for (const { overall_status: status, validated_at, contract_name, headline, draft } of runs) {
             const cells = [
               `${status === 'COMPLIANT' ? '✓' : '✗'} ${validated_at}`,
-              status,
+              draft ? `${status} (draft)` : status,
               !contract && contract_name,
               headline,
             ];

@@ -46,9 +46,9 @@ function describe(incident: IncidentDetail): string {
     ...(incident.newest_run_holds ? ['The newest run holds, and these earlier failures still stand.'] : []),
     ...(assignee ? [`Assigned to ${assignee}`] : []),
     ...(muted_until ? [`Muted until ${muted_until}`] : []),
-    ...checks.flatMap(({ name, failed_runs, scopes, scope_count }) => [
+    ...checks.flatMap(({ name, model, failed_runs, scopes, scope_count }) => [
       '',
-      `✗ ${name} (${counted(failed_runs, 'run')})`,
+      `✗ ${model ? `${model}: ` : ''}${name} (${counted(failed_runs, 'run')})`,
       ...scopes.map(({ label, reason }) => `    ${[label, reason].filter(Boolean).join(': ')}`),
       ...(scope_count > scopes.length ? [`    and ${counted(scope_count - scopes.length, 'earlier scope')}`] : []),
     ]),

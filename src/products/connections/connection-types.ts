@@ -8,6 +8,7 @@ import { unlocatedYaml } from '../../support/yaml/parse.ts';
 import { validateYaml } from '../../support/yaml/problems.ts';
 import { text } from '../manifest/fields.ts';
 import { fileKeys } from '../manifest/inputs-schema.ts';
+import { type WarehouseConnection, warehouseSchemas } from './warehouse-types.ts';
 
 const optional = () => text().optional();
 
@@ -55,20 +56,25 @@ const configSchemas = {
 };
 
 export type ConnectionType = keyof typeof configSchemas;
-export const connectionTypes = Object.keys(configSchemas) as ConnectionType[];
+const storedSchemas = { ...configSchemas, ...warehouseSchemas };
+export const connectionTypes = Object.keys(storedSchemas) as StoredConnection['type'][];
 
 export type Connection = {
   [Type in ConnectionType]: { type: Type; config: z.output<ReturnType<(typeof configSchemas)[Type]>> };
 }[ConnectionType];
 
+/** Products read from a `Connection`. Contracts are tested through any. */
+export type StoredConnection = Connection | WarehouseConnection;
+
 const otherNames: Record<string, ConnectionType> = {
   postgresql: 'postgres',
+  redshift: 'postgres',
   mariadb: 'mysql',
   redpanda: 'kafka',
   rest_api: 'http',
 };
 
-export function parseConnection(writtenType: string, config: unknown): Connection {
+export function parseConnection(writtenType: string, config: unknown): StoredConnection {
   const type = connectionTypes.find((known) => known === writtenType || known === otherNames[writtenType]);
   if (!type) {
     throw new TrothError('connection-invalid', `The connector type "${writtenType}" is not supported`, {
@@ -76,9 +82,9 @@ export function parseConnection(writtenType: string, config: unknown): Connectio
     });
   }
   maskSecrets(config);
-  const { data, problems } = validateYaml(unlocatedYaml(config, `${type} config`), configSchemas[type]());
+  const { data, problems } = validateYaml(unlocatedYaml(config, `${type} config`), storedSchemas[type]() as z.ZodType);
   throwIfInvalid('connection-invalid', problems);
-  return { type, config: data } as Connection;
+  return { type, config: data } as StoredConnection;
 }
 
 /** Any header may carry a credential, whatever it is called. */

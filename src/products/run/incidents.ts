@@ -1,6 +1,7 @@
 // How a product's runs enter the record of incidents, and alert from it on this machine.
 
 import type { Run } from '../../checks/run.ts';
+import { alertsOnWarnings } from '../../notify/policy.ts';
 import type { Subject, Upstream } from '../../registry/incidents/incident.ts';
 import { storeLedger } from '../../registry/incidents/ledger.ts';
 import { recordRun } from '../../registry/record-runs.ts';
@@ -41,11 +42,10 @@ export async function recordProductRun(
   if (!report || saysNothing(code)) return;
   const isFailing = report.result === 'failed' || report.result === 'error';
   const upstream = isFailing ? await upstreamOf(db, product) : undefined;
-  const { policy } = new RunAlerts(contractOf(product), { ...report, logs: [] }, { settings });
   await recordRun(db, {
     ...withoutSamples(report),
     product: { major: product.major, partition, upstream },
-    ...(policy.onWarnings && { warningsOpenIncidents: true }),
+    ...(alertsOnWarnings(contractOf(product), settings) && { warningsOpenIncidents: true }),
   });
 }
 

@@ -47,11 +47,8 @@ export function dueAlert(incident: Incident, { afterFailures, repeats }: DueRule
   if (muted_until !== null && muted_until > now) {
     return { reason: `is muted until ${new Date(muted_until).toISOString()}`, until: muted_until };
   }
-  // A product that cannot publish goes stale in time, which is no further news.
-  const explainsStaleness = is_announced && incident.major !== null && incident.state !== 'overdue';
   const fresh = worstFirst(incident.checks).filter(
     (check) =>
-      !(explainsStaleness && check.type === latenessType) &&
       check.alerted !== 'failure' &&
       check.alerted !== levelOf(check) &&
       (check.failedRuns >= afterFailures || check.type === latenessType),

@@ -61,6 +61,8 @@ function addFailures(incident: Incident, failures: Failure[], now: number): Fail
       check.clearedAt = undefined;
     }
     check.failedRuns++;
+    // A product that cannot publish goes stale in time, which is no further news.
+    if (scope.state === 'overdue' && incident.major !== null && incident.is_announced) check.alerted = 'failure';
     const place = check.scopes.findIndex((listed) => isSameScope(listed, scope));
     const listed = check.scopes[place];
     if (listed) check.scopes[place] = mergeScope(listed, scope);

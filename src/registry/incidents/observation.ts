@@ -108,8 +108,7 @@ export function observe(run: Run, runId: number | null, now: number): Observatio
   }
 
   function clears(check: Failure['check'], scope: FailingScope): boolean {
-    if (check.type === latenessType) return run.product !== undefined && holds;
-    if (!isBelieved || at < scope.lastAt) return false;
+    if (!isBelieved || at < scope.lastAt || check.type === latenessType) return false;
     if ((run.metadataOnly && !scope.isMetadata) || !covers(scopeOf(check), scope)) return false;
     byKey ??= new Map(run.checks.map((own) => [own.key, own]));
     const own = byKey.get(check.key);

@@ -42,13 +42,21 @@ async function supersededFailures(db: Db, seen: Observation, failures: Failure[]
   return superseded;
 }
 
-/** The caller holds the locks of the observations' contracts. Each incident is written once, however many change it. */
-export async function trackObservations(locked: Db, observations: Observation[], now: number): Promise<void> {
-  if (observations.length === 0) return;
+/**
+ * The caller holds the locks of the observations' contracts. Each incident is written once, however many change it.
+ * Gives the ids of those that are left open, by the id of each run that bears on one.
+ */
+export async function trackObservations(
+  locked: Db,
+  observations: Observation[],
+  now: number,
+): Promise<Map<number | null, number>> {
+  const openIds = new Map<number | null, number>();
+  if (observations.length === 0) return openIds;
   const contracts = [...new Set(observations.map(({ subject }) => subject.contract))];
   const latest = new Map<string, Incident | undefined>();
   for (const open of await readOpenIncidents(locked, contracts)) latest.set(keyOf(subjectOf(open)), open);
-  const changed = new Set<Incident>();
+  const changed = new Map<Incident, (number | null)[]>();
   for (const seen of observations) {
     const key = keyOf(seen.subject);
     if (seen.failures.length > 0 && !latest.has(key)) latest.set(key, await latestIncident(locked, seen.subject));
@@ -57,13 +65,17 @@ export async function trackObservations(locked: Db, observations: Observation[],
     const incident = applyObservation(latest.get(key), { ...seen, failures }, now);
     if (!incident) continue;
     latest.set(key, incident);
-    changed.add(incident);
+    changed.set(incident, [...(changed.get(incident) ?? []), seen.runId]);
   }
-  for (const incident of changed) await saveIncident(locked, incident);
+  for (const [incident, runIds] of changed) {
+    const id = await saveIncident(locked, incident);
+    if (incident.resolved_at === null) for (const runId of runIds) openIds.set(runId, id);
+  }
+  return openIds;
 }
 
-function track(db: Db, observation: Observation, now: number): Promise<void> {
-  return withContractLock(db, observation.subject.contract, (locked) => trackObservations(locked, [observation], now));
+async function track(db: Db, observation: Observation, now: number): Promise<void> {
+  await withContractLock(db, observation.subject.contract, (locked) => trackObservations(locked, [observation], now));
 }
 
 /** For a run that is not itself stored. Tells whether it was of a draft, and so changed nothing. */

@@ -69,8 +69,17 @@ export class RegistryClient implements Registry {
   }
 
   async recordRun(run: Run): Promise<RecordedRun> {
-    const { body, headers } = await this.#api.send<RunSummary>('POST', '/api/test-results', run);
-    return { id: body.id, draft: body.draft === true, url: headers.get('location-html') ?? undefined };
+    const { body, headers } = await this.#api.send<RunSummary & { incident_id?: number }>(
+      'POST',
+      '/api/test-results',
+      run,
+    );
+    return {
+      id: body.id,
+      draft: body.draft === true,
+      incidentId: body.incident_id,
+      url: headers.get('location-html') ?? undefined,
+    };
   }
 
   listRuns({ contract, statuses, server, limit = 50 }: RunFilter = {}): Promise<RunSummary[]> {

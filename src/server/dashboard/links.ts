@@ -8,6 +8,7 @@ export const contractPage = (name: string, tab = '', query: Query = {}): string 
 export const runPage = (id: number): string => `/ui/runs/${id}`;
 export const incidentsPage = (query: Query = {}): string => `/ui/incidents${queryString(query)}`;
 export const incidentPage = incidentPath;
+export const monitorsPage = (query: Query = {}): string => `/ui/monitors${queryString(query)}`;
 export const breachesPage = (query: Query = {}): string => `/ui/breaches${queryString(query)}`;
 export const searchPage = (query: Query = {}): string => `/ui/search${queryString(query)}`;
 export const productsPage = (query: Query = {}): string => `/ui/products${queryString(query)}`;

@@ -4,7 +4,7 @@ import { resolve, sep } from 'node:path';
 import type { Settings } from '../../config/settings.ts';
 import { addressRefusal, guardingNetwork } from '../../http/network-guard.ts';
 import { mayReach } from '../../http/network-rules.ts';
-import type { Connection } from '../../products/connections/connection-types.ts';
+import type { Connection, StoredConnection } from '../../products/connections/connection-types.ts';
 import { dataFolderOf, type Policy } from '../../products/context.ts';
 import { connectorInputs, type Product } from '../../products/manifest/product.ts';
 import { bytesOf } from '../../products/manifest/quantities.ts';
@@ -65,7 +65,8 @@ function assertOwnCredentials({ type, config }: Connection): void {
   throw new TrothError('connection-invalid', `On a server, a ${type} connection needs its own ${keys.join(' and ')}`);
 }
 
-function hostsOf(connection: Exclude<Connection, { type: 'file' }>): { host: string; port: number }[] {
+/** Where a connection leads, if it says. A port of 0 is one that the source's client chooses. */
+export function hostsOf(connection: StoredConnection): { host: string; port: number }[] {
   const ofUrl = (text: string, usualPort?: number): { host: string; port: number }[] => {
     const url = text.includes('://') ? text : `${usualPort ? 'tcp' : 'https'}://${text}`;
     if (!URL.canParse(url)) return [];
@@ -75,6 +76,8 @@ function hostsOf(connection: Exclude<Connection, { type: 'file' }>): { host: str
     ];
   };
   switch (connection.type) {
+    case 'file':
+      return [];
     case 'http':
       return ofUrl(connection.config.base_url);
     case 's3':
@@ -83,13 +86,19 @@ function hostsOf(connection: Exclude<Connection, { type: 'file' }>): { host: str
       return String(connection.config.brokers)
         .split(',')
         .flatMap((broker) => ofUrl(broker.trim(), 9092));
-    default:
+    case 'postgres':
+    case 'mysql':
       return [
         {
           host: connection.config.host,
           port: connection.config.port ?? (connection.type === 'postgres' ? 5432 : 3306),
         },
       ];
+    default: {
+      const { host, server_hostname, api_endpoint, endpoint_url, port = 0 } = connection.config;
+      const written = host ?? server_hostname ?? api_endpoint ?? endpoint_url;
+      return written === undefined ? [] : ofUrl(String(written)).map((each) => ({ ...each, port: Number(port) }));
+    }
   }
 }
 

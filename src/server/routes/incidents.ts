@@ -132,7 +132,7 @@ const mute = actionRoute(
   "Hold back an incident's alerts until a time, or with null end that",
   z
     .strictObject({ until: instant.nullable(), note: note.optional() })
-    .meta({ example: { until: '2030-01-01T09:00:00Z' } }),
+    .meta({ example: { until: `${new Date(Date.now() + 180 * 86_400_000).toISOString().slice(0, 10)}T09:00:00Z` } }),
 );
 const resolve = actionRoute(
   'resolve',

@@ -7,6 +7,7 @@ import { deploymentRoutes } from './deployments.ts';
 import { incidentRoutes } from './incidents.ts';
 import { insightRoutes } from './insights.ts';
 import { metricRoutes } from './metrics.ts';
+import { monitorRoutes } from './monitors.ts';
 import { queueRoutes } from './queue.ts';
 import { resultRoutes } from './results.ts';
 import { tokenRoutes } from './tokens.ts';
@@ -17,6 +18,7 @@ export const routeGroups: RouteGroup[] = [
   resultRoutes,
   insightRoutes,
   incidentRoutes,
+  monitorRoutes,
   tokenRoutes,
   servingRoutes,
   auditRoutes,

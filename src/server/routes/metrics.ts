@@ -1,5 +1,6 @@
 import { z } from '@hono/zod-openapi';
 import { standings } from '../../registry/health.ts';
+import { openIncidents } from '../../registry/incidents/queries.ts';
 import { type RouteGroup, route } from '../context.ts';
 import { queueMetrics } from '../jobs/scheduling/queue-metrics.ts';
 import { type Family, formatMetrics } from '../metrics.ts';
@@ -30,10 +31,20 @@ export const metricRoutes: RouteGroup = (api, { metrics, now }) => {
         last_run_at ? { labels: { tenant, contract: name }, value: Date.parse(last_run_at) / 1000 } : [],
       ),
     };
+    const incidents: Family = {
+      name: 'troth_incident_failing_since_timestamp_seconds',
+      type: 'gauge',
+      help: 'When an open incident began',
+      samples: (await openIncidents(c.get('db'))).map(({ contract, server, major, state, status, failing_since }) => ({
+        labels: { tenant, contract, server: server ?? '', major: String(major ?? ''), state, status },
+        value: Date.parse(failing_since) / 1000,
+      })),
+    };
     const text = formatMetrics([
       ...metrics.visibleTo(tenant),
       states,
       lastRuns,
+      incidents,
       ...(await queueMetrics(c.get('db'), tenant, now())),
     ]);
     return c.text(text, 200, { 'content-type': 'text/plain; version=0.0.4; charset=utf-8' });

@@ -2,7 +2,6 @@ import { hash } from 'node:crypto';
 import { z } from '@hono/zod-openapi';
 import type { Context } from 'hono';
 import { type RunRow, runRow } from '../../registry/record-runs.ts';
-import type { RunSummary } from '../../registry/registry.ts';
 import { RunWriter } from '../../registry/run-writer.ts';
 import { getRun, pageRuns, summaryOf } from '../../registry/runs.ts';
 import { fromAkadResult, toAkadResult } from '../../report/akad.ts';
@@ -17,6 +16,10 @@ import { instant, itemsOf, name, paging, resultSummary } from './shapes.ts';
 const tags = ['Runs'];
 const status = z.enum(runStatuses);
 
+const stored = resultSummary.extend({
+  incident_id: z.number().optional().describe('The incident that is open on its contract and server'),
+});
+
 const postAkad = route('developer', {
   method: 'post',
   path: '/validation-results',
@@ -24,7 +27,7 @@ const postAkad = route('developer', {
   summary: "Record a run in Akad's form",
   description: 'The same body, or the same Idempotency-Key header, is stored once.',
   request: { body: jsonBody(akadResult) },
-  responses: { 201: jsonReply(resultSummary, 'Stored') },
+  responses: { 201: jsonReply(stored, 'Stored') },
 });
 
 const postRun = route('developer', {
@@ -34,7 +37,7 @@ const postRun = route('developer', {
   summary: 'Record a run report of Troth or the Data Contract CLI',
   description: "The same runId is stored once. The Location-Html header names the run's page.",
   request: { body: jsonBody(postedRun) },
-  responses: { 200: jsonReply(resultSummary, 'Stored') },
+  responses: { 200: jsonReply(stored, 'Stored') },
 });
 
 const list = route('viewer', {
@@ -68,10 +71,10 @@ const detail = route('viewer', {
 export const resultRoutes: RouteGroup = (api, { dashboardUrl }) => {
   const writer = new RunWriter(leaveIfLargeContract);
 
-  async function store(c: Context<ApiEnv>, row: RunRow): Promise<RunSummary> {
-    const { id, draft } = await writer.write(c.get('db'), row);
+  async function store(c: Context<ApiEnv>, row: RunRow): Promise<z.infer<typeof stored>> {
+    const { id, draft, incidentId } = await writer.write(c.get('db'), row);
     const { run_key: _key, report: _report, measures: _measures, run: _run, ...summary } = row;
-    return summaryOf({ ...summary, id, is_draft: Number(draft) });
+    return { ...summaryOf({ ...summary, id, is_draft: Number(draft) }), incident_id: incidentId };
   }
   const retryKey = async (c: Context): Promise<string> =>
     hash('sha256', c.req.header('idempotency-key') ?? (await c.req.text()), 'base64url');
@@ -86,10 +89,10 @@ export const resultRoutes: RouteGroup = (api, { dashboardUrl }) => {
 
   api.openapi(postRun, async (c) => {
     const posted = c.req.valid('json');
-    const stored = await store(c, runRow(runOf(posted), { run_key: posted.runId ?? (await retryKey(c)) }));
+    const summary = await store(c, runRow(runOf(posted), { run_key: posted.runId ?? (await retryKey(c)) }));
     const dashboard = dashboardUrl(new URL(c.req.url).origin);
-    if (dashboard) c.header('location-html', dashboard + runPage(stored.id));
-    return c.json(stored, 200);
+    if (dashboard) c.header('location-html', dashboard + runPage(summary.id));
+    return c.json(summary, 200);
   });
 
   api.openapi(list, async (c) => {

@@ -6,6 +6,7 @@ import { newestRuns } from './005-newest-runs.ts';
 import { lateness } from './006-lateness.ts';
 import { oneQueue } from './007-one-queue.ts';
 import { incidents } from './008-incidents.ts';
+import { monitors } from './009-monitors.ts';
 import type { Migration } from './migration.ts';
 
 /** A migration's number is its place here, from 1. Add to the end; never change one that was released. */
@@ -18,4 +19,5 @@ export const migrations: Migration[] = [
   lateness,
   oneQueue,
   incidents,
+  monitors,
 ];

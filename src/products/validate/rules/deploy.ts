@@ -1,5 +1,6 @@
 import { didYouMean } from '../../../support/suggest.ts';
 import type { ConnectionSummary } from '../../connections/connections.ts';
+import { isWarehouseType } from '../../connections/warehouse-types.ts';
 import type { Upstreams } from '../../logic/template.ts';
 import { outranks } from '../../manifest/fields.ts';
 import {
@@ -26,7 +27,10 @@ export async function checkDeployReadiness(
   for (const input of connectorInputs(product)) {
     const name = input.connector_ref;
     const connection = connections.find((each) => each.name === name);
-    if (connection) checkAgainstConnection(product, input, connection.type, connected);
+    const type = connection?.type;
+    if (type && isWarehouseType(type))
+      connected.error(inputPlace(product, input, 'connector_ref'), `a product cannot load from a ${type} connection`);
+    else if (type) checkAgainstConnection(product, input, type, connected);
     else if (name !== undefined) {
       const hint =
         didYouMean(

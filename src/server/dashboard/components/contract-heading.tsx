@@ -1,11 +1,12 @@
 import type { FC } from 'hono/jsx';
 import type { Contract } from '../../../contract/model.ts';
 import type { ContractHealth } from '../../../registry/health.ts';
+import { incidentKey } from '../../../registry/incidents/incident.ts';
 import type { ContractDetail } from '../../../registry/registry.ts';
 import { contractPath } from '../../../registry/remote/client.ts';
 import { readStored } from '../../../registry/versions.ts';
 import { formatInstant } from '../format.ts';
-import { contractPage, runPage } from '../links.ts';
+import { contractPage, incidentPage, incidentsPage, monitorsPage, runPage } from '../links.ts';
 import type { RegistryApi } from '../registry-api.ts';
 import { Age, Empty, Heading } from './blocks.tsx';
 import { Status, toneOf } from './status.tsx';
@@ -27,6 +28,12 @@ export async function fetchShownContract(api: RegistryApi, name = '', version?: 
 
 const tabs = { '': 'Runs', schema: 'Schema and rules', versions: 'Versions' };
 
+const IncidentLink: FC<{ health: ContractHealth }> = ({ health: { name, incident_id, open_incidents } }) => {
+  if (incident_id === null) return null;
+  if (open_incidents > 1) return <a href={incidentsPage({ contract: name })}>See {open_incidents} open incidents →</a>;
+  return <a href={incidentPage(incident_id)}>Open {incidentKey(incident_id)} →</a>;
+};
+
 export const ContractHeading: FC<ShownContract & { tab: keyof typeof tabs }> = ({ health, contract, tab }) => (
   <>
     <Heading
@@ -43,13 +50,21 @@ export const ContractHeading: FC<ShownContract & { tab: keyof typeof tabs }> = (
       }
       below={contract?.description}
     />
-    {health.failing_since && health.run_id !== null && (
+    {health.failing_since && health.incident_id !== null && (
       <p class={`notice ${toneOf(health.state)}`}>
         <span>
           <strong>Failing since {formatInstant(health.failing_since)}</strong> (<Age at={health.failing_since} />)
           {health.server && ` on ${health.server}`}
+          {health.newest_run_holds && '. The newest run holds, and earlier failures still stand.'}
         </span>
-        <a href={runPage(health.run_id)}>See the latest run →</a>
+        <span>
+          {health.run_id !== null && (
+            <>
+              <a href={runPage(health.run_id)}>See the failing run →</a>{' '}
+            </>
+          )}
+          <IncidentLink health={health} />
+        </span>
       </p>
     )}
     {health.state === 'overdue' && health.due_at && (
@@ -58,6 +73,7 @@ export const ContractHeading: FC<ShownContract & { tab: keyof typeof tabs }> = (
           <strong>A run was due by {formatInstant(health.due_at)}</strong> (<Age at={health.due_at} />)
           {health.due_on && ` on ${health.due_on}`}
         </span>
+        <IncidentLink health={health} />
       </p>
     )}
     <nav class="tabs" aria-label="Contract">
@@ -66,6 +82,8 @@ export const ContractHeading: FC<ShownContract & { tab: keyof typeof tabs }> = (
           {label}
         </a>
       ))}
+      <a href={incidentsPage({ contract: health.name, status: 'all' })}>Incidents</a>
+      <a href={monitorsPage({ contract: health.name })}>Monitors</a>
     </nav>
   </>
 );
