@@ -72,6 +72,7 @@ test(
       await follow(page, 'port-traffic');
       const chart = page.locator('.chart', { hasText: 'Passengers' });
       expect([await chart.locator('.line').count(), await chart.locator('.point').count()]).toEqual([2, 2]);
+      expect(await chart.locator('.gaps').innerText()).toBe('2026-05-02 failed upstream');
       await shoot(page, 'gap');
 
       await page.goto('/ui/products/sailings/data');

@@ -82,6 +82,14 @@ test('the lineage shows what a failure holds up', () =>
     ]);
     expect(await page.locator('.edge').count()).toBe(10);
     expect(await mainText(page)).toContain('members is failing and holds up 2 products of 1 team');
+    const passesBehindANode = (path) =>
+      Array.from({ length: 50 }, (_, step) =>
+        path.getPointAtLength(2 + ((path.getTotalLength() - 20) * step) / 50),
+      ).some((point) => {
+        const { x, y } = point.matrixTransform(path.getScreenCTM());
+        return document.elementFromPoint(x, y)?.closest('.node');
+      });
+    for (const edge of await page.locator('.edge').all()) expect(await edge.evaluate(passesBehindANode)).toBe(false);
     await shoot(page, 'lineage');
     await follow(page, 'sales, healthy');
     expect(await labels('.node:not(.faded)')).toEqual(['campaign-audience', 'daily-revenue', 'member-value', 'sales']);

@@ -1,3 +1,5 @@
+// The pieces that every page is built from.
+
 import type { Child, FC, PropsWithChildren } from 'hono/jsx';
 import { formatAge, formatInstant } from '../format.ts';
 import { searchPage } from '../links.ts';

@@ -1,3 +1,5 @@
+// The navigation around a page.
+
 import type { FC, PropsWithChildren } from 'hono/jsx';
 import type { Caller } from '../../caller.ts';
 import { navigation } from '../site.ts';

@@ -40,7 +40,7 @@ const mostQuickEdges = 60;
 
 function laidOut(products: ProductSummary[]): Layout {
   const graph = new Graph();
-  graph.setGraph({ rankdir: 'LR', nodesep: 18, edgesep: 10, ranksep: 56, marginx: 4, marginy: 4 });
+  graph.setGraph({ rankdir: 'LR', nodesep: 18, edgesep: 10, ranksep: 64, marginx: 4, marginy: 4 });
   const box = (label: string): Size & { label: string } => ({
     label,
     width: Math.max(184, Math.ceil(Math.min(label.length, longestLabel) * characterWidth) + 28),
@@ -57,25 +57,29 @@ function laidOut(products: ProductSummary[]): Layout {
   return graph;
 }
 
-const sideOf = ({ x, y, width }: Node, side: -1 | 1): Point => ({ x: x + (side * width) / 2, y });
-
-/** Through dagre's bends, level at both ends, to an arrowhead. */
-function pathOf(from: Node, to: Node, { points }: { points: Point[] }): string {
-  const side = sideOf(from, 1).x < sideOf(to, -1).x ? 1 : -1;
-  const [start, end] = [sideOf(from, side), sideOf(to, side === 1 ? -1 : 1)];
-  const stops = [start, ...points.slice(1, -1), { ...end, x: end.x - 7 * side }];
-  const curves = stops.slice(1).map(({ x, y }, index) => {
+/** Level through each column that it passes, at the height that dagre left free, and curved between them. */
+function pathOf(graph: Layout, edge: Edge, columnWidths: Map<number, number>): string {
+  const [from, to] = [graph.node(edge.v), graph.node(edge.w)];
+  const side = from.x < to.x ? 1 : -1;
+  const stops = [
+    from,
+    ...graph.edge(edge).points.filter(({ x }) => x !== from.x && x !== to.x && columnWidths.has(x)),
+    to,
+  ];
+  const border = ({ x }: Point, towards: number): number => x + (towards * side * Number(columnWidths.get(x))) / 2;
+  const curves = stops.slice(1).map((stop, index) => {
     const before = stops[index] as Point;
-    return `C${(before.x + x) / 2} ${before.y} ${(before.x + x) / 2} ${y} ${x} ${y}`;
+    const [left, right] = [border(before, 1), border(stop, -1) - 7 * side];
+    return `H${left}C${(left + right) / 2} ${before.y} ${(left + right) / 2} ${stop.y} ${right} ${stop.y}`;
   });
-  return `M${start.x} ${start.y}${curves.join('')}H${end.x - side}m${-5 * side} -4l${5 * side} 4l${-5 * side} 4`;
+  const head = `H${to.x - side * (to.width / 2 + 1)}m${-5 * side} -4l${5 * side} 4l${-5 * side} 4`;
+  return `M${from.x + (side * from.width) / 2} ${from.y}${curves.join('')}${head}`;
 }
 
 const NodeBox: FC<{ node: Node }> = ({ node }) => {
-  const { label, product, width, height } = node;
-  const { x, y } = sideOf(node, -1);
+  const { label, product, x, y, width, height } = node;
   return (
-    <g transform={`translate(${x} ${y - height / 2})`}>
+    <g transform={`translate(${x - width / 2} ${y - height / 2})`}>
       <title>{product?.reason ? `${label}: ${product.reason}` : label}</title>
       <rect width={width} height={height} rx="10" />
       <text x="14" y="24" class="title">
@@ -103,6 +107,9 @@ interface GraphProps {
 export const LineageGraph: FC<GraphProps> = ({ products, impact }) => {
   const graph = laidOut(products);
   const { width, height } = graph.graph();
+  const columnWidths = new Map<number, number>();
+  for (const node of graph.nodes().map((id) => graph.node(id)))
+    columnWidths.set(node.x, Math.max(node.width, columnWidths.get(node.x) ?? 0));
   const [chosen] = impact;
   const faded = (id: string): string => (chosen && !impact.includes(id) ? ' faded' : '');
   function edgeClass(from: string): string {
@@ -124,7 +131,7 @@ export const LineageGraph: FC<GraphProps> = ({ products, impact }) => {
           .edges()
           .toSorted((a, b) => Number(isColoured(a.v)) - Number(isColoured(b.v)))
           .map((edge) => (
-            <path class={edgeClass(edge.v)} d={pathOf(graph.node(edge.v), graph.node(edge.w), graph.edge(edge))} />
+            <path class={edgeClass(edge.v)} d={pathOf(graph, edge, columnWidths)} />
           ))}
         {graph.nodes().map((id) => {
           const node = graph.node(id);

@@ -1,3 +1,5 @@
+// The logo.
+
 import { raw } from 'hono/html';
 import type { FC } from 'hono/jsx';
 

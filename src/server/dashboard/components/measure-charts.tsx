@@ -36,18 +36,24 @@ function headlineOf(points: ChartPoint[], aggregate: string, bucket: string): Ch
   return value === undefined ? undefined : { value, note: `over ${counted(points.length, bucket)}` };
 }
 
-/** The partitions in the charted range, or after it, whose rows are not what they should be. */
+const isSound = (state: string): boolean => state === 'published' || state === 'outdated';
+
+/** The partitions whose rows are not what they should be, here or in what holds this product up. */
 async function fetchGaps(api: RegistryApi, product: ProductDetail, since: string): Promise<ChartProps['gaps']> {
-  const isSound = (state: string): boolean => state === 'published' || state === 'outdated';
-  if (Object.keys(product.partition_states).every(isSound)) return [];
-  const path = `${apiPathOf(majorReference(product.name, product.version))}/partitions`;
-  const partitions = await api.get<ProductPartition[]>(path, { limit: mostBuckets });
-  return partitions.flatMap(({ key, state }) => {
-    // Hours are charted in UTC, and an hour's key is in the product's own zone.
-    const isPlaced = /^\d{4}/.test(key) && (!key.includes('T') || product.schedule.timezone === 'UTC');
-    const at = isPlaced && key + '0000-01-01T00:00:00Z'.slice(key.length);
-    return at && at >= since && !isSound(state) ? { at, label: `${key} ${formatName(state).toLowerCase()}` } : [];
-  });
+  const own = majorReference(product.name, product.version);
+  const references = [...product.blocked_by, ...(Object.keys(product.partition_states).every(isSound) ? [] : [own])];
+  const gaps = new Map<string, string>();
+  for (const reference of references) {
+    const partitions = await api.get<ProductPartition[]>(`${apiPathOf(reference)}/partitions`, { limit: mostBuckets });
+    for (const { key, state } of partitions) {
+      // Hours are charted in UTC, and an hour's key is in the product's own zone.
+      const isPlaced = /^\d{4}/.test(key) && (!key.includes('T') || product.schedule.timezone === 'UTC');
+      const at = key + '0000-01-01T00:00:00Z'.slice(key.length);
+      if (isPlaced && at >= since && !isSound(state))
+        gaps.set(at, `${key} ${formatName(state).toLowerCase()}${reference === own ? '' : ' upstream'}`);
+    }
+  }
+  return [...gaps].map(([at, label]) => ({ at, label }));
 }
 
 /** Read with the visitor's own token, so a masked measure has no chart. */

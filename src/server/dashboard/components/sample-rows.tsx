@@ -3,6 +3,9 @@
 import type { FC } from 'hono/jsx';
 import type { SampleTable } from '../../../report/samples.ts';
 
+/** A date or a time reads badly across lines. */
+const longestUnbroken = 32;
+
 export const SampleRows: FC<Pick<SampleTable, 'caption' | 'headings' | 'rows'>> = ({ caption, headings, rows }) => (
   <div class="scroll samples">
     <table>
@@ -18,7 +21,9 @@ export const SampleRows: FC<Pick<SampleTable, 'caption' | 'headings' | 'rows'>> 
         {rows.map((row) => (
           <tr>
             {row.map((cell) => (
-              <td>{cell ?? <i class="muted">null</i>}</td>
+              <td class={cell && cell.length <= longestUnbroken ? 'whole' : undefined}>
+                {cell ?? <i class="muted">null</i>}
+              </td>
             ))}
           </tr>
         ))}

@@ -105,7 +105,8 @@ label > input, label > select, label > textarea { min-width: 0 }
   .card > .pager, .action, .filters button, search { display: none }
   tr, .chart, .tile, .problem { break-inside: avoid }
   th, td { padding-inline: 6px }
-  .samples td { overflow-wrap: anywhere }
+  .samples td, .samples th { overflow-wrap: anywhere; white-space: normal }
+  .samples td:first-child { min-width: 0 }
   pre, .diff pre { min-width: 0; white-space: pre-wrap }
 }
 `;
