@@ -91,12 +91,3 @@ export const Tags: FC<{ tags: string[] }> = ({ tags }) => (
     ))}
   </>
 );
-
-export const NextPage: FC<{ href: string | undefined | null; label?: string }> = ({ href, label = 'Next page' }) =>
-  href ? (
-    <footer>
-      <a href={href} rel="next">
-        {label} →
-      </a>
-    </footer>
-  ) : null;
