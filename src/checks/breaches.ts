@@ -17,6 +17,9 @@ export interface Breach {
 function rowMeasureOf(planned: PlannedCheck): Measure | undefined {
   if (!('measure' in planned)) return undefined;
   const { measure, expectation } = planned;
+  const blamesNoRow = expectation.kind === 'count' ? expectation.blamesNoRow : expectation.kind === 'drift';
+  const countsRows = measure.kind === 'scoped' && measure.measure.kind === 'rowCount';
+  if (blamesNoRow || countsRows) return { kind: 'rowCount' };
   if (measure.kind !== 'statistic' || expectation.kind !== 'value') return measure;
   const opposites: Record<string, '<' | '<=' | '>' | '>=' | undefined> = {
     'min>=': '<',

@@ -2,9 +2,13 @@ import { formatThreshold } from '../contract/rules.ts';
 import type { Scalar } from '../contract/scalars.ts';
 import { numberOrText } from '../support/decimal.ts';
 import { describeError, TrothError } from '../support/errors.ts';
+import { formatCount } from '../support/format-count.ts';
+import { present } from '../support/present.ts';
 import { expectedBand, fewestPoints } from './anomaly.ts';
 import type { HistoryPoint } from './history.ts';
 import { formatDuration, judgeAge } from './judge-age.ts';
+import { judgeDrift } from './judge-drift.ts';
+import { judgeGroups } from './judge-groups.ts';
 import type { Measure, Reading, Request } from './measure.ts';
 import { newCheck } from './outcome.ts';
 import type { CheckHead, Expectation, MeasuredCheck, Verdict } from './planned-check.ts';
@@ -14,14 +18,15 @@ import { percentMeets, valueMeets } from './thresholds.ts';
 export interface Circumstances {
   rowCount: number;
   now: Date;
+  /** The values of the check's companions. */
+  companions?: number[] | undefined;
   /** This check's earlier values. Unset when runs are not recorded. */
   history?: HistoryPoint[] | undefined;
 }
 
+type Taken = Exclude<Reading, { error: unknown }>;
 type Of<Kind extends Expectation['kind']> = Extract<Expectation, { kind: Kind }>;
 
-// `toLocaleString` loads ICU's data, which takes longer than a small run's checks.
-const formatCount = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ',');
 const rounded = (value: number): number => Number(value.toPrecision(6));
 
 function countHolds({ threshold, unit }: Of<'count'>, count: number, rowCount: number): boolean {
@@ -29,6 +34,8 @@ function countHolds({ threshold, unit }: Of<'count'>, count: number, rowCount: n
 }
 
 function metricOf(measure: Measure): string {
+  if (measure.kind === 'scoped') return metricOf(measure.measure);
+  if (measure.kind === 'summary') return measure.summary;
   if (measure.kind === 'violations') {
     const first = measure.condition.is === 'any' ? measure.condition.of[0] : measure.condition;
     return first?.is === 'missing' ? 'missing_count' : 'invalid_count';
@@ -38,6 +45,7 @@ function metricOf(measure: Measure): string {
     rowCount: 'row_count',
     duplicates: 'duplicate_count',
     sql: 'custom_sql',
+    gaps: 'gaps',
   };
   return named[measure.kind] ?? 'invalid_count';
 }
@@ -114,13 +122,19 @@ function judgeUsual(
   }
   const diagnostics = { value, expected_band: band };
   if (value >= band.low && value <= band.high) return { result: 'passed', observed, diagnostics };
-  const reason = `${subject} is ${observed}; its history suggests ${rounded(band.low)} to ${rounded(band.high)}`;
-  return { result: 'failed', observed, diagnostics, reason };
+  const expected = `${rounded(band.low)} to ${rounded(band.high)}`;
+  const reason = `${subject} is ${observed}; its history suggests ${expected}`;
+  return { result: 'failed', expected, observed, diagnostics, reason };
 }
 
 function verdictOn(planned: MeasuredCheck, value: Scalar | null, circumstances: Circumstances): Verdict {
-  const { expectation, measure, hidesValue = false } = planned;
+  const { expectation, hidesValue = false } = planned;
+  const measure = planned.measure.kind === 'scoped' ? planned.measure.measure : planned.measure;
   switch (expectation.kind) {
+    case 'drift': {
+      const { companions = [], rowCount } = circumstances;
+      return judgeDrift(expectation, companions, rowCount - Number(value), rowCount);
+    }
     case 'count':
       return judgeCount(expectation, measure, Number(value ?? 0), circumstances.rowCount);
     case 'value':
@@ -130,6 +144,27 @@ function verdictOn(planned: MeasuredCheck, value: Scalar | null, circumstances: 
     case 'usual':
       return judgeUsual(expectation, value, circumstances);
   }
+}
+
+function verdictOnReading(planned: MeasuredCheck, reading: Taken, circumstances: Circumstances): Verdict {
+  const { value, groups, aggregates } = reading;
+  if (groups) {
+    return judgeGroups(planned, groups, (group) =>
+      verdictOn(planned, group.value, { ...circumstances, rowCount: group.rowCount }),
+    );
+  }
+  if (!aggregates) return verdictOn(planned, value, circumstances);
+  // The rule is about the table, so its count is only ever 0 or 1.
+  const observed = planned.hidesValue ? 'withheld' : aggregates.join(', ');
+  const expected = 'true';
+  if (Number(value) === 0)
+    return { result: 'passed', expected, observed, diagnostics: { metric: 'expression', value: 0 } };
+  const reason = `The rule does not hold${planned.hidesValue ? '' : `: ${observed}`}`;
+  return { result: 'failed', expected, observed, reason, diagnostics: { metric: 'expression', value: 1 } };
+}
+
+function isExpression(measure: Measure): boolean {
+  return (measure.kind === 'scoped' ? measure.measure : measure).kind === 'expression';
 }
 
 function expectedOf(expectation: Expectation): string {
@@ -158,7 +193,8 @@ export function judge(planned: MeasuredCheck, reading: Reading, circumstances: C
     expected: expectedOf(expectation),
     ...planned.head,
     language: 'sql',
-    implementation: reading.sql ?? null,
+    // An expression's statement holds the values of its aggregates.
+    implementation: planned.hidesValue && isExpression(measure) ? null : (reading.sql ?? null),
     diagnostics: {
       metric: metricOf(measure),
       ...(planned.head.field && { field: planned.head.field }),
@@ -168,7 +204,7 @@ export function judge(planned: MeasuredCheck, reading: Reading, circumstances: C
   };
   try {
     if ('error' in reading) throw reading.error;
-    const verdict = verdictOn(planned, reading.value, circumstances);
+    const verdict = verdictOnReading(planned, reading, circumstances);
     if (verdict.result !== 'failed') return checkWithVerdict(head, verdict);
     const check = checkWithVerdict(head, { ...verdict, result: planned.onlyWarns ? 'warning' : 'failed' });
     if (!reading.samples?.length) return check;
@@ -189,7 +225,11 @@ export function judge(planned: MeasuredCheck, reading: Reading, circumstances: C
   }
 }
 
-export function requestFor({ measure, expectation }: MeasuredCheck, samples: boolean): Request {
+/** The check's own measure, then its scope if it has one, then its companions. */
+export function requestsFor(
+  { measure, expectation, scope, companions = [] }: MeasuredCheck,
+  samples: boolean,
+): Request[] {
   const holds = (count: number, rowCount: number): boolean => {
     if (expectation.kind === 'count') return countHolds(expectation, count, rowCount);
     return (
@@ -198,9 +238,29 @@ export function requestFor({ measure, expectation }: MeasuredCheck, samples: boo
       valueMeets(count, expectation.threshold)
     );
   };
-  return {
+  const isCount = expectation.kind === 'count';
+  const showsRows = samples && (isCount ? !expectation.blamesNoRow : measure.kind !== 'scoped');
+  // A percentage of the scope cannot be judged until the scope has been counted.
+  const mayFail = scope !== undefined && isCount && expectation.unit === 'percent';
+  const own: Request = {
     measure,
     tolerant: holds(1000, 100_000) || !holds(0, 100_000),
-    wantsSamples: (count, rowCount) => samples && count > 0 && !holds(count, rowCount),
+    wantsSamples: (count, rowCount) => showsRows && count > 0 && (mayFail || !holds(count, rowCount)),
+  };
+  const counts = [...(scope ? [scope] : []), ...companions];
+  return [own, ...counts.map((count) => ({ measure: count, tolerant: true, wantsSamples: () => false }))];
+}
+
+/** Takes the readings of `requestsFor` apart. An error in any of them is the check's. */
+export function combineReadings(
+  { scope }: MeasuredCheck,
+  readings: Reading[],
+  tableRows: number,
+): { reading: Reading } & Pick<Circumstances, 'rowCount' | 'companions'> {
+  const counts = readings.slice(1).map((each) => ('value' in each ? Number(each.value) : 0));
+  return {
+    reading: readings.find((each) => 'error' in each) ?? present(readings[0]),
+    rowCount: scope ? present(counts.shift()) : tableRows,
+    companions: counts,
   };
 }

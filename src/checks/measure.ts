@@ -1,5 +1,5 @@
 import type { Expression } from '../contract/expression/syntax.ts';
-import type { ForeignKeyTarget, Statistic } from '../contract/rules.ts';
+import type { ForeignKeyTarget, Period, Statistic, Summary } from '../contract/rules.ts';
 import type { Scalar } from '../contract/scalars.ts';
 import type { SampleLocation } from './run.ts';
 import type { Field } from './shape.ts';
@@ -34,7 +34,7 @@ export type RowMeasure =
   | { kind: 'ragged' };
 
 /** One number to compute from the data. It says nothing about any engine. */
-export type Measure =
+export type PlainMeasure =
   | RowMeasure
   | { kind: 'rowCount' }
   | { kind: 'duplicates'; fields: Field[]; counting: 'repeatedValues' | 'surplusRows' }
@@ -42,6 +42,26 @@ export type Measure =
   | { kind: 'statistic'; field: Field; statistic: Statistic; asTime?: boolean }
   | { kind: 'sql'; query: string; field?: Field | undefined }
   | { kind: 'orphans'; fields: Field[]; target: ForeignKeyTarget };
+
+type TableMeasure =
+  | PlainMeasure
+  /** A percentile's `fraction` is from 0 to 1. */
+  | { kind: 'summary'; field: Field; summary: Summary; fraction?: number | undefined }
+  /** Rows whose value is below that of a row with a lower `orderBy`. */
+  | { kind: 'disorder'; field: Field; orderBy: Field }
+  /** Periods with no row. */
+  | { kind: 'gaps'; field: Field; period: Period };
+
+export type Measure =
+  | TableMeasure
+  /** Of the rows that meet a SQL condition, and for each group of them. */
+  | { kind: 'scoped'; measure: TableMeasure; where?: string | undefined; groupBy: Field[] };
+
+export interface Group {
+  key: (string | null)[];
+  value: string | null;
+  rowCount: number;
+}
 
 export interface Request {
   measure: Measure;
@@ -58,7 +78,15 @@ export interface Sample {
 
 export type Reading =
   /** Exact numbers and times may come as text. */
-  | { value: Scalar | null; sql?: string | undefined; samples?: Sample[] | undefined }
+  | {
+      value: Scalar | null;
+      /** In place of `value`, under `groupBy`. */
+      groups?: Group[] | undefined;
+      /** What the aggregates in an expression came to, such as `id.sum() is 26`. */
+      aggregates?: string[] | undefined;
+      sql?: string | undefined;
+      samples?: Sample[] | undefined;
+    }
   | { error: unknown; sql?: string | undefined };
 
 export interface Readings {

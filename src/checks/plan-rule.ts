@@ -2,9 +2,18 @@ import { parseExpression } from '../contract/expression/parse.ts';
 import { columnsOf } from '../contract/expression/walk.ts';
 import { formatPath } from '../contract/model.ts';
 import type { Rule, RuleOf } from '../contract/rules.ts';
+import { withoutModifiers } from '../contract/rules.ts';
 import { describeError } from '../support/errors.ts';
 import { present } from '../support/present.ts';
 import { countOutline } from './count-rules.ts';
+import {
+  driftOutline,
+  gapsOutline,
+  modifiedOutline,
+  orderOutline,
+  shareOutline,
+  summaryOutline,
+} from './modified-rules.ts';
 import { absent } from './plan-column.ts';
 import { type CheckHead, noRowMay, type PlannedCheck, type Verdict } from './planned-check.ts';
 import { counted, inWords, type Outline, type RuleBody, type RuleContext } from './rule-outline.ts';
@@ -42,6 +51,18 @@ function outline(rule: Rule, label: string, context: RuleContext): Outline {
         }),
       };
     }
+    case 'summary':
+      return summaryOutline(rule, label, context);
+    case 'share':
+      return shareOutline(rule, label);
+    case 'order':
+      return orderOutline(rule, label);
+    case 'gaps':
+      return gapsOutline(rule, label);
+    case 'drift':
+      return driftOutline(rule, label);
+    case 'modified':
+      return modifiedOutline(rule, outline(withoutModifiers(rule), label, context), context);
     case 'sql':
       return {
         type: `${rule.column ? 'field' : 'model'}_quality_sql`,
@@ -114,6 +135,7 @@ function planExpression(rule: RuleOf<'expression'>, { fields }: RuleContext): Ru
   return {
     measure: { kind: 'expression', expression, fields: found },
     expectation: noRowMay(`break the rule ${rule.expression}`),
+    hidesValue: [...found.values()].some((field) => holdsSensitive(field, fields)),
   };
 }
 

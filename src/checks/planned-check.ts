@@ -1,4 +1,4 @@
-import type { Threshold } from '../contract/rules.ts';
+import type { DriftReference, Threshold } from '../contract/rules.ts';
 import type { Measure } from './measure.ts';
 import type { Check, CheckCategory, CheckResult, Diagnostics } from './run.ts';
 
@@ -13,13 +13,15 @@ export interface CheckHead extends Partial<Omit<Check, 'result' | 'category'>> {
 export interface Verdict {
   result: CheckResult;
   reason?: string;
+  expected?: string;
   observed?: string;
   diagnostics?: Diagnostics;
 }
 
 export type Expectation =
   /** `offence` finishes the sentence "3 rows …". */
-  | { kind: 'count'; threshold: Threshold; unit: 'rows' | 'percent'; offence: string }
+  | { kind: 'count'; threshold: Threshold; unit: 'rows' | 'percent'; offence: string; blamesNoRow?: boolean }
+  | { kind: 'drift'; threshold: Threshold; reference: DriftReference; subject: string }
   /** `subject` starts the sentence "… is 5". */
   | { kind: 'value'; threshold: Threshold; subject: string; passesOnNoRows?: boolean }
   | { kind: 'age'; maxAgeSeconds: number; of: 'latest' | 'oldest'; zone?: string | undefined }
@@ -29,6 +31,11 @@ export interface MeasuredCheck {
   head: CheckHead;
   measure: Measure;
   expectation: Expectation;
+  /** Further counts that the verdict needs. */
+  companions?: Measure[] | undefined;
+  /** Counts the rows that the rule is about, where those are not all. */
+  scope?: Measure | undefined;
+  groupLabels?: { label: string; isHidden: boolean }[] | undefined;
   /** A miss is a warning, not a failure. */
   onlyWarns?: boolean;
   /** The measured value is, or may be, a value of a sensitive column. */

@@ -14,7 +14,8 @@ export interface RuleContext {
   now: Date;
 }
 
-export type RuleBody = Pick<MeasuredCheck, 'measure' | 'expectation' | 'hidesValue'> | Verdict;
+export type RuleBody =
+  Pick<MeasuredCheck, 'measure' | 'expectation' | 'hidesValue' | 'companions' | 'scope' | 'groupLabels'> | Verdict;
 
 /** What is particular to one kind of rule. `plan` is called only when the data has the rule's columns. */
 export interface Outline {
@@ -39,6 +40,6 @@ export function inWords(threshold: Threshold): string {
   return 'upper' in threshold ? formatThreshold(threshold) : `${words[threshold.operator]}${threshold.value}`;
 }
 
-export function counted({ threshold, unit }: Counted, offence: string): Expectation {
+export function counted({ threshold, unit }: Counted, offence: string): Extract<Expectation, { kind: 'count' }> {
   return { kind: 'count', threshold, unit, offence };
 }

@@ -9,6 +9,7 @@ import { numeral } from './fields.ts';
 import type { ContractBody, Findings } from './findings.ts';
 import { type Column, formatPath, storedName, type Table } from './model.ts';
 import type { Rule, Threshold } from './rules.ts';
+import { withoutModifiers } from './rules.ts';
 
 /** Mistakes that a well-formed contract can still hold, in any format. */
 export function findContradictions(contract: ContractBody, findings: Findings): void {
@@ -136,7 +137,8 @@ function checkPattern(pattern: string, place: Place | undefined, findings: Findi
   }
 }
 
-function checkRule(rule: Rule, declared: Set<string>, findings: Findings): void {
+function checkRule(written: Rule, declared: Set<string>, findings: Findings): void {
+  const rule = withoutModifiers(written);
   const { place } = rule;
   let columns = rule.column?.slice(0, 1) ?? [];
   if (rule.kind === 'duplicateValues') columns = rule.columns ?? columns;
@@ -155,7 +157,10 @@ function checkRule(rule: Rule, declared: Set<string>, findings: Findings): void 
       );
     }
   }
-  for (const name of declared.size > 0 ? columns.filter((column) => !declared.has(column)) : []) {
+  if (rule.kind === 'order') columns.push(...rule.orderBy.slice(0, 1));
+  const groupBy = written.kind === 'modified' ? (written.groupBy ?? []) : [];
+  const isDeclared = (column: string): boolean => declared.has(column) || declared.has(column.replace(/[.[].*/, ''));
+  for (const name of declared.size > 0 ? [...columns, ...groupBy].filter((column) => !isDeclared(column)) : []) {
     const hint = findings.suggest(name, () => [
       ...declared,
       ...(rule.kind === 'expression' ? ['True', 'False', 'None'] : []),

@@ -27,7 +27,13 @@ export interface Counted {
 
 export type Statistic = 'min' | 'max' | 'mean';
 
-export type RuleBody =
+export type Summary = 'sum' | 'stddev' | 'percentile' | 'distinctCount';
+export type Period = 'hour' | 'day' | 'week' | 'month';
+
+/** Shares may be on any scale. Bins have one share more than edges, and a value on an edge is in the higher bin. */
+export type DriftReference = { categories: string[]; shares: number[] } | { edges: number[]; shares: number[] };
+
+export type PlainRuleBody =
   | { kind: 'rowCount'; threshold: Threshold }
   | ({ kind: 'nullValues' } & Counted)
   /** Null, or one of `values`. */
@@ -41,6 +47,16 @@ export type RuleBody =
   | ({ kind: 'duplicateValues'; columns?: string[]; counting: 'repeatedValues' | 'surplusRows' } & Counted)
   /** Fails when there are rows and none has a value. */
   | { kind: 'statistic'; statistic: Statistic; threshold: Threshold }
+  /** A `percentile` is from 0 to 100, and interpolated. */
+  | { kind: 'summary'; summary: Summary; percentile?: number; threshold: Threshold }
+  /** Counts the rows that hold one of `values`. */
+  | ({ kind: 'share'; values: Scalar[] } & Counted)
+  /** Counts the rows whose value is below that of a row with a lower `orderBy`. */
+  | ({ kind: 'order'; orderBy: ColumnPath } & Counted)
+  /** Counts the periods with no row, between the column's first and last time. */
+  | { kind: 'gaps'; period: Period; threshold: Threshold }
+  /** The population stability index of the column's values. */
+  | { kind: 'drift'; reference: DriftReference; threshold: Threshold }
   /** The first column of the query's first row. */
   | { kind: 'sql'; query: string; threshold: Threshold }
   /** Counts the rows for which a SQL condition is not true. */
@@ -62,6 +78,20 @@ export type RuleBody =
   /** Reported as an error: it should run and cannot. */
   | { kind: 'broken'; type: string; reason: string };
 
+/** A kind of its own, so that code which knows nothing of modifiers cannot take it for the plain rule. */
+export interface ModifiedRuleBody {
+  kind: 'modified';
+  rule: PlainRuleBody;
+  /** A SQL condition. Only the rows that meet it count, also in a percentage. */
+  where?: string;
+  /** The rule holds in each group of rows that agree on these columns. */
+  groupBy?: string[];
+  /** For an expression or a foreign key, which otherwise allow no offending row. */
+  tolerance?: Counted;
+}
+
+export type RuleBody = PlainRuleBody | ModifiedRuleBody;
+
 export interface ForeignKeyTarget {
   /** Another contract's path or URL, relative to this one. */
   contract?: string;
@@ -72,6 +102,10 @@ export interface ForeignKeyTarget {
 
 export type Rule = RuleInfo & RuleBody;
 export type RuleOf<Kind extends RuleBody['kind']> = Extract<Rule, { kind: Kind }>;
+
+export function withoutModifiers(rule: Rule): RuleInfo & PlainRuleBody {
+  return rule.kind === 'modified' ? { ...rule, ...rule.rule } : rule;
+}
 
 export function formatThreshold(threshold: Threshold): string {
   if (!('upper' in threshold)) return `${threshold.operator} ${threshold.value}`;

@@ -1,6 +1,6 @@
 import type { Column, Table } from '../contract/model.ts';
 import { draftRule, draftTable } from '../convert/draft.ts';
-import { filtered } from '../sql/measure.ts';
+import { filtered } from '../sql/probes.ts';
 import type { Dataset, Source } from '../sql/source.ts';
 import { TrothError } from '../support/errors.ts';
 import { keysByDesign, mayBeKey } from './keys.ts';

@@ -20,7 +20,7 @@ const operatorWords: Record<string, string> = {
   '>=': 'at least',
 };
 
-export function findingOf({ result, type, category, expected, observed, reason, diagnostics }: Check): Finding {
+export function findingOf({ result, category, expected, observed, reason, diagnostics }: Check): Finding {
   const cause = reason ?? undefined;
   if (result === 'error' || expected === undefined || observed === undefined) return { cause };
   const fraction = diagnostics?.failed_fraction;
@@ -32,7 +32,7 @@ export function findingOf({ result, type, category, expected, observed, reason, 
     return { expected: 'no offending rows', observed: percent ? `${reason} (${percent} %)` : reason };
   }
   const words = expected.replace(/^(!?=|[<>]=?)(?= )/, (operator) => operatorWords[operator] ?? operator);
-  return { expected: words, observed, cause: type === 'anomaly' || category === 'custom' ? cause : undefined };
+  return { expected: words, observed, cause: category === 'custom' ? cause : undefined };
 }
 
 /** Paths under the working directory, as the user would type them. */

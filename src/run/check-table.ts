@@ -1,5 +1,5 @@
-import { checkWithVerdict, judge, requestFor } from '../checks/judge.ts';
-import type { Reading, Readings } from '../checks/measure.ts';
+import { checkWithVerdict, combineReadings, judge, requestsFor } from '../checks/judge.ts';
+import type { Readings, Request } from '../checks/measure.ts';
 import { errorCheck, newCheck } from '../checks/outcome.ts';
 import { planTable, rowShapeCheckType } from '../checks/plan.ts';
 import type { MeasuredCheck, PlannedCheck } from '../checks/planned-check.ts';
@@ -7,6 +7,7 @@ import type { Check } from '../checks/run.ts';
 import { isSelected } from '../checks/selection.ts';
 import { type Contract, storedName, type Table } from '../contract/model.ts';
 import type { Dataset, MeasureOptions } from '../sql/source.ts';
+import { present } from '../support/present.ts';
 import type { RunOptions } from './options.ts';
 import { ContractVariables } from './variables.ts';
 
@@ -29,16 +30,11 @@ export interface TableResult {
 
 const isMeasured = (planned: PlannedCheck): planned is MeasuredCheck => 'measure' in planned;
 
-async function takeReadings(
-  measured: MeasuredCheck[],
-  { dataset, measureOptions }: TableRun,
-  options: RunOptions,
-): Promise<Readings> {
-  const requests = measured.map((planned) => requestFor(planned, options.samples ?? false));
+async function takeReadings(requests: Request[], { dataset, measureOptions }: TableRun): Promise<Readings> {
   try {
     return await dataset.measure(requests, measureOptions);
   } catch (error) {
-    return { rowCount: undefined, readings: measured.map(() => ({ error })).concat({ error }) };
+    return { rowCount: undefined, readings: requests.map(() => ({ error })).concat({ error }) };
   }
 }
 
@@ -74,38 +70,30 @@ export async function checkTable(run: TableRun, options: RunOptions): Promise<Ta
     .map((check) => (variables && isMeasured(check) ? variables.inMeasure(check) : check));
   const measured = planned.filter(isMeasured);
   const readsRows = !options.metadataOnly && !options.explain;
+  const requestsOf = new Map(
+    measured.map((check) => [check, requestsFor(check, readsRows && Boolean(options.samples))]),
+  );
+  const requests = [...requestsOf.values()].flat();
   if (options.explain && !options.metadataOnly) {
-    for (const sql of await dataset.explain(
-      measured.map((check) => requestFor(check, false)),
-      run.measureOptions,
-    ))
-      options.explain(sql);
+    for (const sql of await dataset.explain(requests, run.measureOptions)) options.explain(sql);
   }
 
-  const { rowCount, readings } = readsRows
-    ? await takeReadings(measured, run, options)
-    : { rowCount: undefined, readings: [] };
+  const { rowCount, readings } = readsRows ? await takeReadings(requests, run) : { rowCount: undefined, readings: [] };
   for (const reading of readings) if ('error' in reading) run.onError(reading.error);
   const [first] = readings;
   const unread = rowCount === undefined && first && 'error' in first ? first : undefined;
-  const readingOf = new Map<PlannedCheck, Reading | undefined>(
-    measured.map((check, index) => [check, readings[index]]),
-  );
+  const readingOf = new Map(requests.map((request, index) => [request, readings[index]]));
 
   const judgeCheck = async (check: PlannedCheck): Promise<Check> => {
     if (!isMeasured(check)) return checkWithVerdict(check.head, check.verdict);
-    const reading = readingOf.get(check);
-    if (!reading)
+    const taken = present(requestsOf.get(check)).flatMap((request) => readingOf.get(request) ?? []);
+    if (taken.length === 0)
       return checkWithVerdict(check.head, check.withoutRows ?? { result: 'skipped', reason: 'No rows were read' });
+    const { reading, ...counts } = combineReadings(check, taken, rowCount ?? 0);
     const history = check.expectation.kind === 'usual' ? options.history?.(check.head.key ?? '') : undefined;
     return Promise.resolve(history).then(
-      (points) =>
-        judge(check, variables?.concealed(check, reading) ?? reading, {
-          rowCount: rowCount ?? 0,
-          now,
-          history: points,
-        }),
-      (error) => judge(check, { error }, { rowCount: rowCount ?? 0, now }),
+      (points) => judge(check, variables?.concealed(check, reading) ?? reading, { ...counts, now, history: points }),
+      (error) => judge(check, { error }, { ...counts, now }),
     );
   };
   const judged = await Promise.all(planned.map(async (check) => ({ planned: check, check: await judgeCheck(check) })));

@@ -4,6 +4,7 @@ import { Fields } from '../checks/shape.ts';
 import { findNamed } from '../contract/columns.ts';
 import { type Contract, formatPath, storedName, type Table } from '../contract/model.ts';
 import type { ForeignKeyTarget } from '../contract/rules.ts';
+import { type RuleBody, withoutModifiers } from '../contract/rules.ts';
 import { loadContract } from '../contract-files/load-contract.ts';
 import type { Dataset, MeasureOptions } from '../sql/source.ts';
 import { isRemote } from '../storage/object-store.ts';
@@ -67,11 +68,14 @@ function tableIn(contract: Contract, target: ForeignKeyTarget): Table {
   return contract.tables.find(({ id }) => id === target.table) ?? findNamed(contract.tables, target.table) ?? standIn;
 }
 
+const sqlOf = (rule: RuleBody): string | undefined =>
+  rule.kind === 'sql' ? rule.query : rule.kind === 'predicate' ? rule.sql : undefined;
+
 export async function findRelated(checked: Table[], home: Home, options: RunOptions): Promise<Related> {
   const related: Related = { tables: [], homes: new Map(), targets: new Map() };
   const rules = options.metadataOnly ? [] : checked.flatMap((table) => table.rules);
   const others = new Map<string, Promise<Home>>();
-  for (const rule of rules) {
+  for (const rule of rules.map(withoutModifiers)) {
     if (rule.kind !== 'foreignKey') continue;
     const { target } = rule;
     const find = async (): Promise<Table> => {
@@ -102,7 +106,7 @@ export async function findRelated(checked: Table[], home: Home, options: RunOpti
     related.targets.set(target, await attempt(find));
   }
   const sql = rules
-    .map((rule) => (rule.kind === 'sql' ? rule.query : rule.kind === 'predicate' ? rule.sql : ''))
+    .flatMap((rule) => (rule.kind === 'modified' ? [rule.where, sqlOf(rule.rule)] : sqlOf(rule)))
     .join(' ')
     .toLowerCase();
   const mentioned = (table: Table): boolean =>

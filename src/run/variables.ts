@@ -10,6 +10,9 @@ import { isPlaceholder } from '../sql/rule-sql.ts';
 import { describeError, TrothError } from '../support/errors.ts';
 import { isRecord } from '../support/records.ts';
 
+/** What a measure holds under these keys is found by its identity, and has no variables. */
+const columnKeys = new Set(['field', 'fields', 'groupBy', 'orderBy', 'target']);
+
 /** One contract's variables, in one run. */
 export class ContractVariables {
   readonly #settings: Settings;
@@ -38,18 +41,16 @@ export class ContractVariables {
   /** A variable that has no value makes an error of its own check alone. */
   inMeasure(check: MeasuredCheck): PlannedCheck {
     const used = new Set<string>();
-    const fill = (value: unknown, key?: string): unknown => {
+    const fill = (value: unknown): unknown => {
       if (typeof value === 'string') return this.#expand(value, used);
-      if (Array.isArray(value)) return value.map((item) => fill(item));
-      if (!isRecord(value) || key === 'field') return value;
-      const entries = Object.entries(value).map(([name, inner]) => [
-        name,
-        name === 'fields' ? inner : fill(inner, name),
-      ]);
+      if (Array.isArray(value)) return value.map(fill);
+      if (!isRecord(value)) return value;
+      const entries = Object.entries(value).map(([key, inner]) => [key, columnKeys.has(key) ? inner : fill(inner)]);
       return Object.fromEntries(entries);
     };
+    const { measure, scope, companions } = check;
     try {
-      const filled = { ...check, measure: fill(check.measure) as MeasuredCheck['measure'] };
+      const filled = { ...check, ...(fill({ measure, scope, companions }) as object) };
       if (used.size === 0) return check;
       this.#used.set(filled, used);
       return filled;

@@ -3,7 +3,8 @@
 import type { Measure } from '../checks/measure.ts';
 import { passesThroughArray } from './field-sql.ts';
 import { keysOf, orphanTest } from './key-queries.ts';
-import { probeFor, type Target } from './probes.ts';
+import type { Probe, Target } from './probes.ts';
+import { probeFor } from './scoped-probes.ts';
 import type { MeasureOptions } from './source.ts';
 
 /** True for the rows that are to blame. Unset for a measure of the whole table, such as its row count. */
@@ -12,9 +13,13 @@ export async function blameSql(
   target: Target,
   options: MeasureOptions,
 ): Promise<string | undefined> {
-  if (!measure) return 'TRUE';
-  const { relation, dialect } = target;
-  const probe = await probeFor(measure, target, options);
+  return measure ? blameFor(await probeFor(measure, target, options), target) : 'TRUE';
+}
+
+function blameFor(probe: Probe, { relation, dialect }: Pick<Target, 'relation' | 'dialect'>): string | undefined {
+  if (probe.form === 'statement' && probe.offenders) {
+    return blameFor(probe.offenders.probe, { relation: probe.offenders.relation, dialect });
+  }
   if (probe.form === 'rows') return probe.condition;
   const among = (query: string): string => `troth_position IN (${query})`;
   if (probe.form === 'orphans') {

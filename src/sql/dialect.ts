@@ -99,6 +99,8 @@ export interface Dialect {
   log10(sql: string): string;
   /** An aggregate. */
   sampleDeviation(sql: string): string;
+  /** An exact, interpolated aggregate of doubles. Where it is unset, the rows are ranked by a window. */
+  percentile?(sql: string, fraction: number): string;
   /** Null when either is. */
   concat(left: string, right: string): string;
   /** Since 1970 in UTC, with the fraction. */

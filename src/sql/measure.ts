@@ -1,8 +1,8 @@
 import type { Reading, Readings, Request, Sample } from '../checks/measure.ts';
-import type { Relation } from './dialect.ts';
 import { duplicateCountQuery, keysOf, orphanTest, repeatedKeysQuery } from './key-queries.ts';
-import { assertRowCondition, fromClause, type Probe, probeFor, type Target } from './probes.ts';
+import { assertRowCondition, filtered, fromClause, type Probe, type Target } from './probes.ts';
 import { sampleRepeatedKeys, sampleRows, shownColumns } from './samples.ts';
+import { probeFor } from './scoped-probes.ts';
 import { type Aggregate, scanSql, scanStatements, sharedScan } from './shared-scan.ts';
 import type { MeasureOptions } from './source.ts';
 
@@ -23,16 +23,6 @@ export type Shortcut = (
   target: Target,
   options: MeasureOptions,
 ) => Promise<Target & { rowCount?: number }>;
-
-export function filtered(relation: Relation, filter: string): Relation {
-  const narrow = (from: string): string => `(SELECT * FROM ${from} AS ${relation.name} WHERE (${filter}\n))`;
-  const { positions } = relation;
-  return {
-    ...relation,
-    from: narrow(relation.from),
-    positions: positions && { ...positions, from: narrow(positions.from) },
-  };
-}
 
 /** The filtered table, and a job for each request. One that cannot be put as SQL already has its error. */
 export async function prepareJobs(
@@ -97,6 +87,9 @@ export function querySamples(probe: Probe, target: Target): Promise<Sample[]> {
     const { from, condition } = orphanTest(probe, relation, dialect, source);
     return sampleRows(from, condition, shownColumns(probe.fields, target), target);
   }
+  if (probe.form === 'statement' && probe.offenders) {
+    return querySamples(probe.offenders.probe, { ...target, relation: probe.offenders.relation });
+  }
   if (probe.form !== 'duplicates') return Promise.resolve([]);
   const keys = keysOf(probe, relation, dialect, source);
   return sampleRepeatedKeys(`(${repeatedKeysQuery(keys, relation.positions)})`, probe.fields, keys.values, target);
@@ -116,11 +109,12 @@ export async function takeReadings(jobs: Job[], target: Target): Promise<number 
   const readAlone = async (job: Job, probe: Probe): Promise<void> => {
     try {
       const untrusted = probe.form === 'statement' && probe.untrusted;
+      const read = probe.form === 'statement' ? probe.read : undefined;
       const { rows } = await target.driver.query(statementOf(probe, target), {
         untrusted,
-        ...(untrusted && { maxRows: 1 }),
+        ...(untrusted && !read && { maxRows: 1 }),
       });
-      job.reading = { value: rows[0]?.[0] ?? null };
+      job.reading = read?.(rows) ?? { value: rows[0]?.[0] ?? null };
     } catch (error) {
       job.reading = { error };
     }
@@ -156,9 +150,13 @@ export async function measureBySql(
     if (!probe) return reading;
     const isQuotable = probe.form !== 'orphans';
     const sql = isQuotable
-      ? statementOf(probe, named).replaceAll(fromClause(named.relation), named.relation.name)
+      ? statementOf(probe, named)
+          .replaceAll(fromClause(whole.relation), named.relation.name)
+          .replaceAll(fromClause(named.relation), named.relation.name)
       : undefined;
-    if ('error' in reading || !request.wantsSamples(Number(reading.value), rowCount ?? 0)) return { ...reading, sql };
+    if ('error' in reading) return { ...reading, sql };
+    if ('aggregates' in probe && probe.aggregates) return { ...reading, sql, aggregates: probe.aggregates };
+    if (!request.wantsSamples(Number(reading.value), rowCount ?? 0)) return { ...reading, sql };
     // The verdict stands without its examples.
     return { ...reading, sql, samples: await (sample ?? (() => querySamples(probe, target)))().catch(() => undefined) };
   };

@@ -1,4 +1,4 @@
-import type { Measure } from '../checks/measure.ts';
+import type { Measure, PlainMeasure, Reading } from '../checks/measure.ts';
 import type { Field, Fields } from '../checks/shape.ts';
 import { declaredType } from '../contract/declared-type.ts';
 import type { Expression } from '../contract/expression/syntax.ts';
@@ -7,6 +7,7 @@ import type { Table } from '../contract/model.ts';
 import { isNumeric, isTemporal, parsePhysicalType } from '../contract/physical-type.ts';
 import { TrothError } from '../support/errors.ts';
 import { conditionSql } from './condition-sql.ts';
+import type { Cell } from './connection.ts';
 import type { Dialect, Driver, Relation } from './dialect.ts';
 import { violationSql } from './expression/violation-sql.ts';
 import { flatten, passesThroughArray, testField } from './field-sql.ts';
@@ -26,8 +27,17 @@ export interface Target {
 /** A measure as SQL. The first two forms share a scan. */
 export type Probe =
   | { form: 'rows'; condition: string; fields: Field[]; untrusted: boolean }
-  | { form: 'aggregate'; sql: string; fields: Field[]; untrusted?: false }
-  | { form: 'statement'; sql: string; untrusted: boolean }
+  | { form: 'aggregate'; sql: string; fields: Field[]; untrusted?: boolean; aggregates?: string[] }
+  | {
+      form: 'statement';
+      sql: string;
+      untrusted: boolean;
+      /** Finds the rows behind the number. */
+      offenders?: { probe: Probe; relation: Relation } | undefined;
+      /** For a statement with many rows. Otherwise the reading is the first cell. */
+      read?: ((rows: Cell[][]) => Reading) | undefined;
+      aggregates?: string[] | undefined;
+    }
   | (Extract<Measure, { kind: 'duplicates' }> & { form: 'duplicates' })
   | { form: 'orphans'; fields: Field[]; parent: { relation: Relation; fields: Field[] } };
 
@@ -35,6 +45,16 @@ export type ProbeOf<Form extends Probe['form']> = Extract<Probe, { form: Form }>
 
 /** With its alias, ready to follow FROM. */
 export const fromClause = ({ from, name }: Relation): string => `${from} AS ${name}`;
+
+export function filtered(relation: Relation, filter: string): Relation {
+  const narrow = (from: string): string => `(SELECT * FROM ${from} AS ${relation.name} WHERE (${filter}\n))`;
+  const { positions } = relation;
+  return {
+    ...relation,
+    from: narrow(relation.from),
+    positions: positions && { ...positions, from: narrow(positions.from) },
+  };
+}
 
 function statisticProbe(
   { field, statistic, asTime }: Extract<Measure, { kind: 'statistic' }>,
@@ -84,6 +104,7 @@ async function expressionProbe(
   target: Target,
 ): Promise<Probe> {
   const { dialect, driver, relation } = target;
+  const aggregates: string[] = [];
   const condition = await violationSql(expression, {
     dialect,
     column: (name) => {
@@ -91,10 +112,19 @@ async function expressionProbe(
       const isUntyped = stored.readByValue && !declaredType(column).logical;
       return { ...relation.value(stored), ...(isUntyped && { untypedColumn: label }) };
     },
-    aggregate: async (sql) => (await driver.query(`SELECT ${sql} FROM ${fromClause(relation)}`)).rows[0]?.[0] ?? null,
+    async aggregate(sql, label) {
+      const value = (await driver.query(`SELECT ${sql} FROM ${fromClause(relation)}`)).rows[0]?.[0] ?? null;
+      aggregates.push(`${label} is ${value}`);
+      return value;
+    },
   });
   if (readsRows(expression)) return { form: 'rows', condition, fields: [...fields.values()], untrusted: false };
-  return { form: 'aggregate', sql: `CASE WHEN count(*) > 0 AND ${condition} THEN 1 ELSE 0 END`, fields: [] };
+  return {
+    form: 'aggregate',
+    sql: `CASE WHEN count(*) > 0 AND ${condition} THEN 1 ELSE 0 END`,
+    fields: [],
+    ...(aggregates.length > 0 && { aggregates }),
+  };
 }
 
 /** The declared columns whose names appear in a user's SQL, to show in its samples. */
@@ -125,7 +155,7 @@ async function queryProbe(
   return { form: 'rows', condition, fields: mentionedFields(condition, target), untrusted: true };
 }
 
-export async function probeFor(measure: Measure, target: Target, options: MeasureOptions): Promise<Probe> {
+export async function plainProbeFor(measure: PlainMeasure, target: Target, options: MeasureOptions): Promise<Probe> {
   const { dialect, relation } = target;
   switch (measure.kind) {
     case 'rowCount':

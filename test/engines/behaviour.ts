@@ -8,6 +8,7 @@ import { documentCounts, documents, documentsSchema } from './documents.ts';
 import { expected, itemColumns, itemRows, itemsSchema, makers, now, oddName } from './items.ts';
 import { parcelCounts, parcelsSchema } from './parcels.ts';
 import { patterns, texts } from './patterns.ts';
+import { salesColumns, salesMisses, salesRows, salesSchema } from './sales.ts';
 import {
   contractOn,
   createTable,
@@ -76,6 +77,11 @@ export function describeEngine(spelling: EngineSpelling, more?: (engine: () => T
       expect(samples('day field_minimum')).toMatchObject([{ day: '1969-12-31' }]);
       expect(samples('größe field_multiple_of')).toMatchObject([{ größe: 0.35 }]);
       expect(samples('maker foreign_key')).toMatchObject([{ maker: 9 }, { maker: 9 }]);
+    });
+
+    it('takes where, groupBy and tolerances, and measures distributions', async () => {
+      await createTable(spelling, engine, 'sales', salesColumns, salesRows);
+      expect(salesMisses(await runOn(engine, salesSchema, { samples: true }))).toEqual([]);
     });
 
     it('matches patterns as JavaScript does', async () => {

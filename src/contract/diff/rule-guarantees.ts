@@ -3,7 +3,7 @@ import { scanSql } from '../../support/sql-lexer.ts';
 import { compareValues } from '../compare-values.ts';
 import { parseExpression } from '../expression/parse.ts';
 import { type Column, formatPath, type Table } from '../model.ts';
-import { formatThreshold, type Rule, type RuleOf, type Threshold } from '../rules.ts';
+import { formatThreshold, type Rule, type RuleOf, type Threshold, withoutModifiers } from '../rules.ts';
 import { columnsSection, isRequired } from './column-guarantees.ts';
 import { exact, type Guarantee, isZero, type Limit, type Terms, valueSet } from './guarantee.ts';
 
@@ -126,6 +126,33 @@ function uncheckedGuarantee(rule: RuleOf<'unchecked'>, column: string): Guarante
   };
 }
 
+function measuredBy(rule: RuleOf<'summary' | 'share' | 'order' | 'gaps' | 'drift'>): {
+  step: string;
+  subject: unknown;
+} {
+  if (rule.kind === 'summary') return { step: `${rule.summary}${rule.percentile ?? ''}`, subject: null };
+  if (rule.kind === 'share') return { step: 'share', subject: valueSet(rule.values, undefined) };
+  if (rule.kind === 'order') return { step: 'out_of_order', subject: rule.orderBy };
+  return { step: rule.kind, subject: rule.kind === 'gaps' ? rule.period : rule.reference };
+}
+
+/** A rule is comparable only with one on the same rows and groups. */
+function modifiedGuarantees(rule: RuleOf<'modified'>, index: TableIndex): Guarantee[] {
+  const { where, groupBy, tolerance } = rule;
+  const scope = [where && `where ${tidySql(where)}`, groupBy && `by ${groupBy.toSorted().join(', ')}`].filter(Boolean);
+  // Without columns, a rule is never taken for a column's own constraint.
+  return guaranteesOf(withoutModifiers(rule), { ...index, columns: new Map() }).flatMap((plain) => {
+    const measure = [plain.measure, ...scope].join(' ');
+    const scoped = { ...plain, measure, alias: undefined, says: undefined };
+    if (!tolerance) return scoped;
+    return limitsOf(tolerance.threshold, tolerance.unit).map((terms) => ({
+      ...scoped,
+      measure: `${sideOf(terms)} exceptions to ${measure} ${JSON.stringify(plain.terms)}`,
+      terms,
+    }));
+  });
+}
+
 function guaranteesOf(rule: Rule, index: TableIndex): Guarantee[] {
   const column = formatPath(rule.column ?? []);
   const group = `quality.${column}`;
@@ -199,6 +226,21 @@ function guaranteesOf(rule: Rule, index: TableIndex): Guarantee[] {
         },
       ];
     }
+    case 'summary':
+    case 'share':
+    case 'order':
+    case 'gaps':
+    case 'drift': {
+      const { step, subject } = measuredBy(rule);
+      return limitsOf(rule.threshold, 'unit' in rule ? rule.unit : undefined).map((terms) => ({
+        path: `${group}.${sideOf(terms)}_${step}`,
+        group,
+        measure: `${sideOf(terms)} ${step} ${column} ${JSON.stringify(subject)}`,
+        terms,
+      }));
+    }
+    case 'modified':
+      return modifiedGuarantees(rule, index);
     case 'unchecked':
       return [uncheckedGuarantee(rule, column)];
     case 'broken':

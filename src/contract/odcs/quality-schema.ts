@@ -1,13 +1,11 @@
 import * as z from 'zod/mini';
-import { exactNumber, number, numberOrText, scalar, scalars, section, text, texts } from '../fields.ts';
+import { exactNumber, name, number, numberOrText, scalar, scalars, section, text, texts } from '../fields.ts';
 import { authoritativeDefinitions, customProperties, stableId } from './common-schema.ts';
 
 const limit = z.nullish(exactNumber);
 const range = z.nullish(z.array(exactNumber).check(z.length(2)));
 
-const measuring = {
-  arguments: section({ validValues: scalars, missingValues: scalars, pattern: text, properties: texts }),
-  unit: text,
+const operators = {
   mustBe: z.optional(scalar),
   mustNotBe: z.optional(scalar),
   mustBeGreaterThan: limit,
@@ -18,19 +16,38 @@ const measuring = {
   mustNotBeBetween: range,
 };
 
+const measuring = {
+  arguments: section({ validValues: scalars, missingValues: scalars, pattern: text, properties: texts }),
+  unit: text,
+  ...operators,
+};
+
+const share = z.number().check(z.gte(0));
+const oneOrMore = z.nullish(z.union([name, z.array(name).check(z.minLength(1))]));
+
 export const metrics = ['nullValues', 'missingValues', 'invalidValues', 'duplicateValues', 'rowCount'] as const;
 
 /** The `implementation` of a rule with `engine: troth`. */
 export const trothImplementation = z.strictObject({
   expression: text,
   predicate: text,
-  statistic: z.nullish(z.enum(['min', 'max', 'mean'])),
+  statistic: z.nullish(z.enum(['min', 'max', 'mean', 'sum', 'stddev', 'median', 'percentile', 'distinctCount'])),
+  percentile: z.nullish(z.number().check(z.gte(0), z.lte(100))),
+  share: scalars,
+  increasesWith: z.nullish(name),
+  gaps: z.nullish(z.enum(['hour', 'day', 'week', 'month'])),
+  drift: z.nullish(z.union([z.array(share), z.record(z.string(), share)])),
+  bins: z.nullish(z.array(z.number()).check(z.minLength(1))),
+  references: oneOrMore,
   metric: z.nullish(z.enum([...metrics, 'surplusRows'])),
   freshness: numberOrText,
   retention: numberOrText,
   anomaly: z.nullish(z.enum(['rowCount', 'nullRate', 'mean'])),
   sensitivity: number,
   column: text,
+  where: text,
+  groupBy: oneOrMore,
+  warn: section(operators),
   ...measuring,
 });
 export type TrothImplementation = z.output<typeof trothImplementation>;

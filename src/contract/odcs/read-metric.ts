@@ -5,14 +5,16 @@ import { readValues } from '../constraints.ts';
 import { numeral, stated } from '../fields.ts';
 import type { Findings } from '../findings.ts';
 import type { LogicalType, Table } from '../model.ts';
-import type { Counted, RuleBody, Threshold } from '../rules.ts';
+import type { Counted, PlainRuleBody, Threshold } from '../rules.ts';
 import type { ColumnPath } from '../scalars.ts';
 import type { QualityRule } from './quality-schema.ts';
 import { operatorHint, readThresholds } from './read-thresholds.ts';
 
 /** Where a quality rule stands. */
 export interface RuleScope {
-  table: Pick<Table, 'columns'>;
+  table: Pick<Table, 'name' | 'columns'>;
+  /** For a rule that refers to another table. */
+  tables?: Table[] | undefined;
   column?: ColumnPath | undefined;
   logicalType?: LogicalType | undefined;
   findings: Findings;
@@ -23,19 +25,25 @@ export type Measuring = YamlNode<Pick<QualityRule, 'arguments' | 'unit' | 'valid
 export const noRows: Threshold = { operator: '=', value: 0 };
 
 /** A rule that should run and cannot: it fails `check`, and is an error in a run. */
-export function broken(type: string, reason: string, node: YamlNode, findings: Findings, hint?: string): RuleBody[] {
+export function broken(
+  type: string,
+  reason: string,
+  node: YamlNode,
+  findings: Findings,
+  hint?: string,
+): PlainRuleBody[] {
   findings.flaw('incomplete-rule', reason, node.place, hint);
   return [{ kind: 'broken', type, reason }];
 }
 
 /** One rule for each operator, since a second operator must not go unchecked. */
-export function perThreshold(
+export function perThreshold<Body>(
   type: string,
-  node: Measuring,
+  node: YamlNode<object>,
   findings: Findings,
-  make: (threshold: Threshold) => RuleBody,
+  make: (threshold: Threshold) => Body,
   fallback?: Threshold,
-): RuleBody[] {
+): (Body | PlainRuleBody)[] {
   const isQuery = type.endsWith('_sql');
   const thresholds = readThresholds(node, { mayBeText: isQuery });
   if (thresholds.length === 0) {
@@ -63,7 +71,7 @@ const argumentsByMetric = new Map([
   ['surplusRows', ['properties']],
 ]);
 
-export function readMetric(metric: string, node: Measuring, scope: RuleScope, fallback?: Threshold): RuleBody[] {
+export function readMetric(metric: string, node: Measuring, scope: RuleScope, fallback?: Threshold): PlainRuleBody[] {
   const { table, column, findings } = scope;
   const understood = argumentsByMetric.get(metric) ?? [];
   const unknown = Object.keys(node.value.arguments ?? {}).find((name) => !understood.includes(name));
@@ -76,7 +84,7 @@ export function readMetric(metric: string, node: Measuring, scope: RuleScope, fa
   }
   const type = `${column ? 'field' : 'model'}_${metric.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)}`;
   const unit = readUnit(node, findings);
-  const counted = (make: (counted: Counted) => RuleBody): RuleBody[] =>
+  const counted = (make: (counted: Counted) => PlainRuleBody): PlainRuleBody[] =>
     perThreshold(type, node, findings, (threshold) => make({ threshold, unit }), fallback);
   const args = node.get('arguments');
 

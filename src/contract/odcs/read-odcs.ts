@@ -25,11 +25,9 @@ export function readOdcs(root: YamlNode<OdcsDocument>, findings: Findings): Cont
   const objects = root
     .get('schema')
     .items()
-    .map((node) => readObject(node, apiVersion, findings));
+    .map((node) => readObject(node, findings));
   const tables = objects.map(({ table }) => table);
-  for (const { table, links } of objects) {
-    for (const link of links) table.rules.push(readRelationship(link, table, tables, findings));
-  }
+  for (const object of objects) readRules(object, tables, apiVersion, findings);
   const rules = root
     .get('slaProperties')
     .items()
@@ -77,11 +75,13 @@ export function inWrittenOrder(rules: Rule[]): Rule[] {
   return rules.sort((a, b) => (a.place?.line ?? 0) - (b.place?.line ?? 0));
 }
 
-function readObject(
-  node: YamlNode<OdcsObject>,
-  apiVersion: string,
-  findings: Findings,
-): { table: Table; links: Relationship[] } {
+interface ReadObject {
+  node: YamlNode<OdcsObject>;
+  table: Table;
+  seen: ReadProperty[];
+}
+
+function readObject(node: YamlNode<OdcsObject>, findings: Findings): ReadObject {
   const { name, id, physicalName, description, tags } = node.value;
   const seen: ReadProperty[] = [];
   const custom = node.get('customProperties');
@@ -101,12 +101,17 @@ function readObject(
     place: node.place,
   };
   readPrimaryKey(table, seen);
+  return { node, table, seen };
+}
+
+/** Rules are read once every table's columns are known, since they may refer to any of them. */
+function readRules({ node, table, seen }: ReadObject, tables: Table[], apiVersion: string, findings: Findings): void {
   const links: Relationship[] = [];
   for (const { node: holder, column, path } of [...seen, { node, column: undefined, path: undefined }]) {
     const owner: YamlNode<Pick<ReadProperty['node']['value'], 'quality' | 'relationships'>> = holder;
     if (owner.value.quality) {
       const quality = owner.get('quality');
-      const scope = { table, column: path, logicalType: column?.logicalType, findings };
+      const scope = { table, tables, column: path, logicalType: column?.logicalType, findings };
       for (const rule of readQuality(quality, scope)) table.rules.push(rule);
       for (const rule of apiVersion < 'v3.1' ? [] : quality.items()) {
         if (readThresholds(rule).length < 2) continue;
@@ -137,7 +142,7 @@ function readObject(
     }
   }
   inWrittenOrder(table.rules);
-  return { table, links };
+  for (const link of links) table.rules.push(readRelationship(link, table, tables, findings));
 }
 
 function uncheckedRule(type: string, reason: string, column: ColumnPath, place: Place): Rule {

@@ -3,7 +3,7 @@ import { columnPath, findById, findDeclared, resolveColumn, splitReference } fro
 import { stated } from '../fields.ts';
 import type { Findings } from '../findings.ts';
 import { formatPath, itemsStep, type Table } from '../model.ts';
-import type { Rule, RuleBody } from '../rules.ts';
+import type { PlainRuleBody, Rule } from '../rules.ts';
 import type { ColumnPath } from '../scalars.ts';
 
 /** A foreign key as written. It is resolved once every table has been read. */
@@ -51,8 +51,13 @@ function namesFromIds(tables: Table[], tableId: string, ids: string[]): End {
   return { table: table?.name ?? tableId, column };
 }
 
-function readBody(link: Relationship, table: Table, tables: Table[], findings: Findings): RuleBody {
-  const fault = (reason: string, hint?: string): RuleBody => {
+export function readForeignKey(
+  link: Relationship,
+  table: Pick<Table, 'name' | 'columns'>,
+  tables: Table[],
+  findings: Findings,
+): PlainRuleBody {
+  const fault = (reason: string, hint?: string): PlainRuleBody => {
     findings.flaw('invalid-reference', reason, link.place, hint);
     return { kind: 'broken', type: 'foreign_key', reason };
   };
@@ -100,7 +105,7 @@ function warnIfUndeclared(
 }
 
 export function readRelationship(link: Relationship, table: Table, tables: Table[], findings: Findings): Rule {
-  const body = readBody(link, table, tables, findings);
+  const body = readForeignKey(link, table, tables, findings);
   const column = link.column ?? (body.kind === 'foreignKey' && body.columns.length === 1 ? body.columns[0] : undefined);
   return { ...body, ...stated({ column }), category: 'quality', severity: 'error', tags: [], place: link.place };
 }

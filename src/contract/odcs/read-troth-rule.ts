@@ -1,20 +1,29 @@
-import { present } from '../../support/present.ts';
+// Reads a rule with `type: custom` and `engine: troth`: one form, and the modifiers that go with it.
+
 import type { YamlNode } from '../../support/yaml/node.ts';
 import { findProblems } from '../../support/yaml/problems.ts';
 import { columnPath } from '../columns.ts';
+import { readValues } from '../constraints.ts';
 import { durationHint, parseDuration } from '../duration.ts';
 import { stated } from '../fields.ts';
-import type { RuleBody, RuleInfo } from '../rules.ts';
+import type { Counted, DriftReference, PlainRuleBody, RuleBody, RuleInfo, Threshold } from '../rules.ts';
 import { type QualityRule, type TrothImplementation, trothImplementation } from './quality-schema.ts';
 import { broken, noRows, perThreshold, type RuleScope, readMetric, readUnit } from './read-metric.ts';
+import { readForeignKey } from './read-relationships.ts';
 import { readThresholds } from './read-thresholds.ts';
 
-const type = 'quality_custom_troth';
-const forms = ['expression', 'predicate', 'statistic', 'metric', 'freshness', 'retention', 'anomaly'] as const;
+type Implementation = YamlNode<TrothImplementation>;
 
-/** A rule with `type: custom` and `engine: troth`. */
-export function readTrothRule(rule: YamlNode<QualityRule>, scope: RuleScope): (RuleBody & Partial<RuleInfo>)[] {
-  const { findings } = scope;
+const type = 'quality_custom_troth';
+const columnForms = ['statistic', 'share', 'increasesWith', 'gaps', 'drift', 'retention'] as const;
+const forms = ['expression', 'predicate', 'metric', 'references', 'freshness', 'anomaly', ...columnForms] as const;
+type Form = (typeof forms)[number];
+
+/** The usual reading of the population stability index. */
+const noDrift: Threshold = { operator: '<', value: 0.2 };
+
+export function readTrothRule(rule: YamlNode<QualityRule>, outer: RuleScope): (RuleBody & Partial<RuleInfo>)[] {
+  const { findings } = outer;
   const written = rule.get('implementation');
   if (readThresholds(rule).length > 0 || rule.value.unit) {
     return broken(type, 'Operators and unit belong inside the implementation', rule, findings);
@@ -25,44 +34,121 @@ export function readTrothRule(rule: YamlNode<QualityRule>, scope: RuleScope): (R
   for (const { code, message, place, hint } of problems) findings.error(code, message, place, hint);
   if (problems.length > 0) return [{ kind: 'broken', type, reason: 'The implementation cannot be read' }];
 
-  const node = written as YamlNode<TrothImplementation>;
-  const column = node.value.column ? columnPath(scope.table, node.value.column) : scope.column;
-  return readForm(node, { ...scope, column }).map((body) => ({
-    ...body,
-    ...stated({ column }),
-    category: body.kind === 'freshness' || body.kind === 'retention' ? 'servicelevel' : 'quality',
-  }));
-}
-
-function readForm(node: YamlNode<TrothImplementation>, scope: RuleScope): RuleBody[] {
-  const { findings, column } = scope;
-  const { expression, predicate, statistic, metric, retention, anomaly, sensitivity } = node.value;
+  const node = written as Implementation;
+  const column = node.value.column ? columnPath(outer.table, node.value.column) : outer.column;
+  const scope = { ...outer, column };
   const [form, another] = forms.filter((key) => (node.value[key] ?? undefined) !== undefined);
   if (!form || another)
     return broken(type, `The implementation needs exactly one of ${forms.join(', ')}`, node, findings);
-  if (!column && (statistic || retention || (anomaly && anomaly !== 'rowCount'))) {
-    return broken(type, `This ${form} rule needs a column`, node, findings, 'Add "column", or move it to a property.');
+  const misuse = misuseOf(form, node.value, scope);
+  const bodies = misuse
+    ? broken(type, misuse, node, findings)
+    : withModifiers(readForm(form, node, scope), node, scope);
+  const category = form === 'freshness' || form === 'retention' ? 'servicelevel' : 'quality';
+  return bodies.map((body) => ({ ...body, ...stated({ column }), category }));
+}
+
+function misuseOf(form: Form, keys: TrothImplementation, { column }: RuleScope): string | undefined {
+  const isScoped = Boolean(keys.where ?? keys.groupBy);
+  const needsColumn =
+    columnForms.some((each) => each === form) ||
+    (form === 'anomaly' && keys.anomaly !== 'rowCount') ||
+    (form === 'freshness' && isScoped) ||
+    (form === 'references' && !keys.arguments?.properties);
+  if (needsColumn && !column) return `This ${form} rule needs a column. Add "column", or move it to a property`;
+  if (keys.where?.trim() === '' || keys.predicate?.trim() === '') return 'A SQL condition of the rule is empty';
+  if (keys.groupBy && (form === 'anomaly' || form === 'drift')) return `This ${form} rule takes no groupBy`;
+  if ((keys.statistic === 'percentile') !== (typeof keys.percentile === 'number')) {
+    return '"statistic: percentile" and a number under "percentile" go together';
   }
-  if (metric) return readMetric(metric, node, scope);
-  if (statistic)
-    return perThreshold(type, node, findings, (threshold) => ({ kind: 'statistic', statistic, threshold }));
-  if (form === 'predicate' && !predicate?.trim()) return broken(type, 'The predicate is empty', node, findings);
-  if (predicate) {
-    const unit = readUnit(node, findings);
-    return perThreshold(
-      type,
-      node,
-      findings,
-      (threshold) => ({ kind: 'predicate', sql: predicate, threshold, unit }),
-      noRows,
-    );
+  if (keys.bins && form !== 'drift') return 'Only a drift rule takes bins';
+  const takesNoOperator = ['freshness', 'retention', 'anomaly'].includes(form);
+  return takesNoOperator && (keys.warn || Object.keys(keys).some((key) => key.startsWith('must')))
+    ? `This ${form} rule takes no operator`
+    : undefined;
+}
+
+function readDrift({ drift, bins }: TrothImplementation): DriftReference | undefined {
+  const shares = Object.values(drift ?? {});
+  if (!shares.some((share) => share > 0)) return undefined;
+  if (!Array.isArray(drift)) return bins ? undefined : { categories: Object.keys(drift ?? {}), shares };
+  const rises = bins?.every((edge, index) => index === 0 || edge > Number(bins[index - 1]));
+  return bins && rises && bins.length === shares.length - 1 ? { edges: bins, shares } : undefined;
+}
+
+function readForm(form: Form, node: Implementation, scope: RuleScope): PlainRuleBody[] {
+  const { findings, table, column } = scope;
+  const { value: keys } = node;
+  const each = (make: (threshold: Threshold) => PlainRuleBody, fallback?: Threshold): PlainRuleBody[] =>
+    perThreshold(type, node, findings, make, fallback);
+  const unit = (): Counted['unit'] => readUnit(node, findings);
+  if (keys.metric) return readMetric(keys.metric, node, scope);
+  if (keys.statistic) {
+    const { statistic } = keys;
+    if (statistic === 'min' || statistic === 'max' || statistic === 'mean') {
+      return each((threshold) => ({ kind: 'statistic', statistic, threshold }));
+    }
+    const summary = statistic === 'median' ? 'percentile' : statistic;
+    const percentile = statistic === 'median' ? 50 : keys.percentile;
+    return each((threshold) => ({ kind: 'summary', summary, ...stated({ percentile }), threshold }));
   }
-  if (readThresholds(node).length > 0) return broken(type, `This ${form} rule takes no operator`, node, findings);
+  const { predicate: sql, gaps: period, increasesWith, references, anomaly, sensitivity } = keys;
+  if (sql) return each((threshold) => ({ kind: 'predicate', sql, threshold, unit: unit() }), noRows);
+  if (period) return each((threshold) => ({ kind: 'gaps', period, threshold }), noRows);
+  if (increasesWith) {
+    const orderBy = columnPath(table, increasesWith);
+    return each((threshold) => ({ kind: 'order', orderBy, threshold, unit: unit() }), noRows);
+  }
+  if (references) {
+    const from = keys.arguments?.properties ?? undefined;
+    const link = { column: from ? undefined : column, from, to: references, place: node.place };
+    return [readForeignKey(link, table, scope.tables ?? [], findings)];
+  }
   if (anomaly) return [{ kind: 'anomaly', measure: anomaly, ...stated({ sensitivity }) }];
-  if (form !== 'freshness' && form !== 'retention') return [{ kind: 'expression', expression: present(expression) }];
-  const age = String(node.value[form]);
+  if (form === 'share') {
+    const values = readValues(node.get('share'), scope.logicalType);
+    return each((threshold) => ({ kind: 'share', values, threshold, unit: keys.unit ? unit() : 'percent' }));
+  }
+  if (form === 'drift') {
+    const reference = readDrift(keys);
+    const hint =
+      'Give {value: share, …} for categories, or rising bins and a list with one share more than there are edges.';
+    if (!reference) return broken(type, 'The reference of the drift rule cannot be used', node, findings, hint);
+    return each((threshold) => ({ kind: 'drift', reference, threshold }), noDrift);
+  }
+  if (form !== 'freshness' && form !== 'retention')
+    return [{ kind: 'expression', expression: String(keys.expression) }];
+  const age = String(keys[form]);
   const maxAgeSeconds = parseDuration(age, form === 'retention' ? 'months' : 'minutes');
   if (maxAgeSeconds === undefined)
     return broken(type, `"${age}" is not a length of time`, node, findings, durationHint);
   return [{ kind: form, maxAgeSeconds }];
+}
+
+/** `warn` gives the rule once more, with its own threshold and as a warning. */
+function withModifiers(
+  bodies: PlainRuleBody[],
+  node: Implementation,
+  { findings }: RuleScope,
+): (RuleBody & Partial<RuleInfo>)[] {
+  const [first] = bodies;
+  if (!first || first.kind === 'broken') return bodies;
+  const { where, groupBy, warn } = node.value;
+  const modifiers = stated({ where, groupBy: groupBy ? [groupBy].flat() : undefined });
+  const modified = (rule: PlainRuleBody, tolerance?: Counted): RuleBody =>
+    tolerance || Object.keys(modifiers).length > 0
+      ? { kind: 'modified', rule, ...modifiers, ...stated({ tolerance }) }
+      : rule;
+  const under = (holder: YamlNode<object>): RuleBody[] =>
+    perThreshold(type, holder, findings, (threshold) =>
+      'threshold' in first
+        ? modified({ ...first, threshold })
+        : modified(first, { threshold, unit: readUnit(node, findings) }),
+    );
+  const hasTolerance = !('threshold' in first) && readThresholds(node).length > 0;
+  const warnings = warn ? under(node.get('warn') as YamlNode<object>) : [];
+  return [
+    ...(hasTolerance ? under(node) : bodies.map((body) => modified(body))),
+    ...warnings.map((body) => ({ ...body, severity: 'warning' as const })),
+  ];
 }

@@ -1,5 +1,5 @@
 import { type Column, type Constraints, formatPath } from '../../contract/model.ts';
-import { type Counted, formatThreshold, type Rule } from '../../contract/rules.ts';
+import { type Counted, formatThreshold, type Rule, withoutModifiers } from '../../contract/rules.ts';
 import { inUnits } from './odcs/rules.ts';
 
 type Phrases = { [Key in keyof Constraints]-?: (value: NonNullable<Constraints[Key]>) => string | undefined };
@@ -66,6 +66,25 @@ function describeBody(rule: Rule): string {
       return counted(rule.columns ? `duplicates of (${rule.columns.join(', ')})` : 'duplicates', rule);
     case 'statistic':
       return `${rule.statistic} ${formatThreshold(rule.threshold)}`;
+    case 'summary':
+      return `${[rule.summary, rule.percentile ?? []].flat().join(' ')} ${formatThreshold(rule.threshold)}`;
+    case 'share':
+      return counted(`share of ${listed(rule.values)}`, rule);
+    case 'order':
+      return counted(`values that fall as ${formatPath(rule.orderBy)} rises`, rule);
+    case 'gaps':
+      return `missing ${rule.period}s ${formatThreshold(rule.threshold)}`;
+    case 'drift':
+      return `drift ${formatThreshold(rule.threshold)}`;
+    case 'modified': {
+      const { where, groupBy, tolerance } = rule;
+      const scope = [
+        groupBy && `for each ${groupBy.join(', ')}`,
+        where && `where ${where}`,
+        tolerance && counted('exceptions', tolerance),
+      ];
+      return [describeBody(withoutModifiers(rule)), ...scope].filter(Boolean).join(', ');
+    }
     case 'sql':
       return `(${rule.query.trim()}) ${formatThreshold(rule.threshold)}`;
     case 'predicate':

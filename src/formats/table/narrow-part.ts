@@ -1,5 +1,5 @@
-import { filtered } from '../../sql/measure.ts';
 import type { Target } from '../../sql/probes.ts';
+import { filtered } from '../../sql/probes.ts';
 import type { DataFile } from '../../storage/data-file.ts';
 import { type Part, pathList } from './part.ts';
 import { positionsOf } from './positions.ts';

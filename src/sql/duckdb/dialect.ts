@@ -115,6 +115,7 @@ export const duckDbDialect: Dialect = {
   },
   byteLength: (sql) => `strlen(${sql})`,
   countIf: (condition) => `count_if(${condition})`,
+  percentile: (sql, fraction) => `quantile_cont(${sql}, ${fraction}::DOUBLE)`,
   floats,
   selectWidth: 5000,
   nested,

@@ -45,7 +45,7 @@ async function aggregate(name: CallName, operand: Operand, scope: ExpressionScop
               ? `avg(${numbers()})`
               : dialect.sampleDeviation(numbers()),
         );
-  const found = await scope.aggregate(dialect.toText(result));
+  const found = await scope.aggregate(dialect.toText(result), `${name}()`);
   if (found !== null && result.type.family === 'text') return text(`(${dialect.quoteText(found)})`);
   const literal = found === null ? undefined : literalFor(found, result.type, dialect);
   if (literal === undefined) return nothing('NULL');

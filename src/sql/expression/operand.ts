@@ -8,7 +8,7 @@ export interface ExpressionScope {
   dialect: Dialect;
   column(name: string): Operand;
   /** Computes an aggregate over the table, so that the expression can hold its result. */
-  aggregate(sql: string): Promise<string | null>;
+  aggregate(sql: string, label: string): Promise<string | null>;
 }
 
 export interface Operand extends Value {

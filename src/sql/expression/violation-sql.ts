@@ -50,8 +50,12 @@ async function compile(expression: Expression, scope: ExpressionScope): Promise<
       const tests = (await each(expression.values)).map((value) => compare('==', operand, value, dialect).sql);
       return boolean(`(${['FALSE', ...tests].join(' OR ')})`);
     }
-    case 'call':
-      return call(expression.name, await each(expression.args), scope);
+    case 'call': {
+      const [receiver] = expression.args;
+      const subject = receiver?.node === 'column' ? receiver.name : '(…)';
+      const aggregate: ExpressionScope['aggregate'] = (sql, label) => scope.aggregate(sql, `${subject}.${label}`);
+      return call(expression.name, await each(expression.args), { ...scope, aggregate });
+    }
     default: {
       const [left, right] = [await compile(expression.left, scope), await compile(expression.right, scope)];
       if (expression.node === 'compare') return compare(expression.operator, left, right, dialect);

@@ -1,5 +1,6 @@
 import { formatPath } from '../../../contract/model.ts';
 import type { Rule, RuleOf, Threshold } from '../../../contract/rules.ts';
+import { withoutModifiers } from '../../../contract/rules.ts';
 import type { Scalar } from '../../../contract/scalars.ts';
 import { compact, type Mapping } from '../../plain-data.ts';
 
@@ -77,6 +78,30 @@ function trothForm(rule: Rule): Mapping | undefined {
   switch (rule.kind) {
     case 'statistic':
       return { statistic: rule.statistic, ...comparison(rule) };
+    case 'summary':
+      return { statistic: rule.summary, percentile: rule.percentile, ...comparison(rule) };
+    case 'share':
+      return { share: rule.values, ...comparison(rule), unit: rule.unit };
+    case 'order':
+      return { increasesWith: formatPath(rule.orderBy), ...comparison(rule) };
+    case 'gaps':
+      return { gaps: rule.period, ...comparison(rule) };
+    case 'drift': {
+      const { reference } = rule;
+      if ('edges' in reference) return { drift: reference.shares, bins: reference.edges, ...comparison(rule) };
+      const shares = reference.categories.map((category, index) => [category, reference.shares[index]]);
+      return { drift: Object.fromEntries(shares), ...comparison(rule) };
+    }
+    case 'foreignKey': {
+      const { contract, table, columns } = rule.target;
+      const references = columns.map((path) => `${contract ? `${contract}#` : ''}${table}.${formatPath(path)}`);
+      return { references, arguments: { properties: rule.columns.map(formatPath) } };
+    }
+    case 'modified': {
+      const { where, groupBy, tolerance } = rule;
+      const plain = withoutModifiers(rule);
+      return { ...(trothForm(plain) ?? standardForm(plain)), where, groupBy, ...(tolerance && comparison(tolerance)) };
+    }
     case 'predicate':
       return { predicate: rule.sql, ...comparison(rule) };
     case 'expression':
