@@ -54,8 +54,8 @@ type TableMeasure =
 
 export type Measure =
   | TableMeasure
-  /** Of the rows that meet a SQL condition, and for each group of them. */
-  | { kind: 'scoped'; measure: TableMeasure; where?: string | undefined; groupBy: Field[] };
+  /** Of the rows that meet a SQL condition, and for each group of them. `field` is the condition's `{property}`. */
+  | { kind: 'scoped'; measure: TableMeasure; where?: string | undefined; groupBy: Field[]; field?: Field | undefined };
 
 export interface Group {
   key: (string | null)[];

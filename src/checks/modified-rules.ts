@@ -104,7 +104,9 @@ export function modifiedOutline(rule: RuleOf<'modified'>, base: Outline, { table
       const keys = all.slice(own.length);
       if (where === undefined && keys.length === 0) return { ...body, expectation };
       const scoped = (measure: Measure): Measure =>
-        measure.kind === 'scoped' ? measure : { kind: 'scoped', measure, where, groupBy: keys };
+        measure.kind === 'scoped'
+          ? measure
+          : { kind: 'scoped', measure, where, groupBy: keys, field: rule.column && fields.find(rule.column) };
       return {
         ...body,
         expectation,

@@ -141,14 +141,18 @@ export async function assertRowCondition(condition: string, { driver, placeholde
   await driver.assertReadOnly(`SELECT 1 FROM ${placeholders.table} WHERE (${condition}\n)`);
 }
 
+export function placeholdersFor(field: Field | undefined, { dialect, placeholders }: Target): Placeholders {
+  if (!field) return placeholders;
+  const names = [field.stored.name, ...field.steps.map((step) => step.column.name)];
+  return { ...placeholders, column: names.map(dialect.quoteName).join('.') };
+}
+
 async function queryProbe(
   { query, field }: Extract<Measure, { kind: 'sql' }>,
   target: Target,
   isFiltered: boolean,
 ): Promise<Probe> {
-  const column = field && target.dialect.quoteName(field.stored.name);
-  const nestedPath = field?.steps.map((step) => `.${target.dialect.quoteName(step.column.name)}`).join('');
-  const sql = fillPlaceholders(query, { ...target.placeholders, ...(column && { column: `${column}${nestedPath}` }) });
+  const sql = fillPlaceholders(query, placeholdersFor(field, target));
   await target.driver.assertReadOnly(sql);
   const condition = isFiltered ? undefined : countedCondition(sql, target.placeholders);
   if (condition === undefined) return { form: 'statement', sql, untrusted: true };

@@ -12,7 +12,15 @@ import {
   perGroupQuery,
   summaryMeasure,
 } from './per-group.ts';
-import { assertRowCondition, filtered, hasAggregate, type Probe, plainProbeFor, type Target } from './probes.ts';
+import {
+  assertRowCondition,
+  filtered,
+  hasAggregate,
+  type Probe,
+  placeholdersFor,
+  plainProbeFor,
+  type Target,
+} from './probes.ts';
 import { fillPlaceholders } from './rule-sql.ts';
 import type { MeasureOptions } from './source.ts';
 
@@ -62,7 +70,7 @@ export async function probeFor(measure: Measure, whole: Target, options: Measure
   if (isPlain(measure)) return plainProbeFor(measure, whole, options);
   const scoped: Scoped = measure.kind === 'scoped' ? measure : { kind: 'scoped', measure, groupBy: [] };
   const { measure: inner, groupBy } = scoped;
-  const where = scoped.where && fillPlaceholders(scoped.where, whole.placeholders);
+  const where = scoped.where && fillPlaceholders(scoped.where, placeholdersFor(scoped.field, whole));
   if (where) await assertRowCondition(where, whole);
   const untrusted = Boolean(where);
   const isKept = where ? `coalesce((${where}\n), FALSE)` : '1 = 1';

@@ -123,9 +123,9 @@ function rules(names: string[]) {
     kind('retention', { maxAgeSeconds: seconds, category: oneOf('servicelevel'), column: on }),
     kind('anomaly', { measure: oneOf('nullRate', 'mean'), column: on, sensitivity: oneOf(undefined, 4) }),
     kind('unchecked', {
-      type: oneOf('quality_custom_soda'),
+      type: oneOf('quality_custom_dqx'),
       reason: oneOf(''),
-      terms: oneOf({ engine: 'soda', implementation: 'a:\n  - b\n' }),
+      terms: oneOf({ engine: 'dqx', implementation: 'a:\n  - b\n' }),
     }),
   );
   const info = some({

@@ -1,6 +1,7 @@
 import { closest, didYouMean } from '../../support/suggest.ts';
 import type { YamlNode } from '../../support/yaml/node.ts';
 import { stated } from '../fields.ts';
+import { embeddedRules } from '../foreign/read-translation.ts';
 import type { Rule, RuleBody, RuleInfo } from '../rules.ts';
 import { metrics, type QualityRule } from './quality-schema.ts';
 import { broken, noRows, perThreshold, type RuleScope, readMetric } from './read-metric.ts';
@@ -75,16 +76,7 @@ function readCustom(node: YamlNode<QualityRule>, scope: RuleScope): RuleBody[] {
   if (engine.toLowerCase() === 'troth') return readTrothRule(node, scope);
   const hint = didYouMean(engine, ['troth']);
   if (hint) scope.findings.error('unknown-value', `engine cannot be "${engine}"`, node.get('engine').place, hint);
-  const type = `quality_custom_${engine.toLowerCase().replace(/\W+/g, '_')}`;
-  return [
-    {
-      kind: 'unchecked',
-      type,
-      warns: true,
-      reason: `The rule is for ${engine}, and was not run`,
-      terms: { engine, implementation },
-    },
-  ];
+  return embeddedRules(engine, implementation, scope);
 }
 
 function readNamedRule(rule: string, node: YamlNode<QualityRule>, scope: RuleScope): RuleBody[] {

@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import type { Contract, Table } from '../../contract/model.ts';
 import { readContractDocument } from '../../contract/read-contract.ts';
+import { withoutModifiers } from '../../contract/rules.ts';
 import { TrothError } from '../../support/errors.ts';
 import { chooseFormat, chooseTables } from '../choose.ts';
 import { draftContract } from '../draft.ts';
@@ -8,17 +9,27 @@ import { contractDocument } from '../export/contract-document.ts';
 import { ddlDialect } from '../export/sql/dialects.ts';
 import type { Note } from '../note.ts';
 import { importAvro } from './avro.ts';
+import { importExpectations, importSodaCl } from './checks.ts';
 import { importDbt } from './dbt.ts';
 import { importJsonSchema } from './json-schema.ts';
 import { importSql } from './sql.ts';
 
-const importers = { sql: importSql, jsonschema: importJsonSchema, avro: importAvro, dbt: importDbt };
+const importers = {
+  sql: importSql,
+  jsonschema: importJsonSchema,
+  avro: importAvro,
+  dbt: importDbt,
+  sodacl: importSodaCl,
+  'great-expectations': importExpectations,
+};
 export const importFormats: string[] = Object.keys(importers);
 
 const wanted: Record<string, string> = {
   sql: 'CREATE TABLE statement that lists columns',
   jsonschema: 'object schema with properties',
   avro: 'record',
+  sodacl: 'check that has an equivalent',
+  'great-expectations': 'expectation that has an equivalent',
   dbt: 'model or source that documents its columns',
 };
 
@@ -61,8 +72,9 @@ export function importContract(format: string, text: string, options: ImportOpti
   const kept = options.tables ? notes.filter((note) => tables.some((table) => isAbout(note, table))) : notes;
   for (const table of tables) {
     table.rules = table.rules.filter((rule) => {
-      if (rule.kind !== 'foreignKey' || !dropped.some((other) => other.name === rule.target.table)) return true;
-      kept.push({ path: table.name, message: `the foreign key to ${rule.target.table}, which was not chosen` });
+      const plain = withoutModifiers(rule);
+      if (plain.kind !== 'foreignKey' || !dropped.some((other) => other.name === plain.target.table)) return true;
+      kept.push({ path: table.name, message: `the foreign key to ${plain.target.table}, which was not chosen` });
       return false;
     });
   }
