@@ -1,6 +1,8 @@
 import type { Place } from '../support/errors.ts';
 
+/** `failed` is bad data, and `error` is a check that could not run. */
 export type CheckResult = 'passed' | 'warning' | 'failed' | 'error' | 'skipped';
+/** The worst of a run's check results. */
 export type RunResult = Exclude<CheckResult, 'skipped'>;
 export type CheckCategory = 'schema' | 'quality' | 'servicelevel' | 'custom';
 
@@ -59,6 +61,7 @@ export interface LogEntry {
   timestamp: string;
 }
 
+/** One rule's verdict in a run, with what was expected and what was observed. */
 export interface Check {
   id: string;
   /** Unique within the run, and the same from run to run. */

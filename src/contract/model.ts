@@ -83,6 +83,7 @@ export interface Server {
   place?: Place;
 }
 
+/** A declared table, with its columns, key and rules. */
 export interface Table {
   name: string;
   physicalName?: string;
@@ -138,6 +139,7 @@ export interface Constraints {
   maxProperties?: number;
 }
 
+/** A declared column, with its type, constraints and nested fields. */
 export interface Column extends Constraints {
   name: string;
   physicalName?: string;

@@ -5,6 +5,7 @@ import { type Account, describeAccount } from '../ingest/load/account.ts';
 import { counted, formatCount } from '../report/wording.ts';
 import { TrothError } from '../support/errors.ts';
 
+/** What a run of a pipeline did with one resource. */
 export interface ResourceReport {
   name: string;
   /** With its schema. */
@@ -39,6 +40,7 @@ export interface TransformReport {
   output?: string | undefined;
 }
 
+/** What one run of a pipeline did. */
 export interface PipelineReport {
   status: 'succeeded' | 'failed';
   source: string;
@@ -49,6 +51,7 @@ export interface PipelineReport {
   durationSeconds: number;
 }
 
+/** Progress or a log line from a running pipeline. */
 export type PipelineEvent =
   { type: 'progress'; resource: string; records: number } | { type: 'log'; level: 'info' | 'warning'; message: string };
 

@@ -59,7 +59,7 @@ function fileRequest(
     contract.tables.every(({ rules }) =>
       rules.every(
         ({ kind, column }) =>
-          !['sql', 'predicate', 'expression', 'foreignKey', 'duplicateValues'].includes(kind) &&
+          !['sql', 'predicate', 'expression', 'foreignKey', 'duplicateValues', 'order', 'modified'].includes(kind) &&
           (!column || table.columns.some(({ name }) => name === column[0])),
       ),
     );

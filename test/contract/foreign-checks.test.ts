@@ -101,5 +101,7 @@ test('an import writes native rules, declares what it can, and lists the rest', 
   expect(notes).toEqual([{ path: 't', message: 'percentile(size, 0.5) > 1: the metric percentile has no equivalent' }]);
   expect(contract.tables[0].columns).toMatchObject([{ name: 'size', logicalType: 'number' }, { name: 'id' }]);
   const { checks } = await runContract(contractFromDocument(odcsDocument(contract), { location: 't' }), { data });
-  expect(checks.filter(({ result }) => result !== 'passed')).toMatchObject([{ ruleName: 'small', observed: '9' }]);
+  expect(checks.filter(({ result }) => result !== 'passed')).toMatchObject([
+    { ruleName: 'small', diagnostics: { value: 9 } },
+  ]);
 });

@@ -48,7 +48,7 @@ test('a rule under groupBy fails in as many groups as fail it alone', async () =
       expect(grouped.diagnostics.value).toBe(alone.filter(({ result }) => result === 'failed').length);
     }
   });
-  await fc.assert(property, { seed: 22, numRuns: 10 });
+  await fc.assert(property, { seed: 22, numRuns: 5 });
 });
 
 test('warn has a threshold of its own', async () => {

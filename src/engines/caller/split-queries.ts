@@ -2,8 +2,7 @@
 
 import type { Breach } from '../../checks/breaches.ts';
 import { blameSql } from '../../sql/blame.ts';
-import { filtered } from '../../sql/measure.ts';
-import { fromClause, type Target } from '../../sql/probes.ts';
+import { filtered, fromClause, type Target } from '../../sql/probes.ts';
 import type { MeasureOptions } from '../../sql/source.ts';
 import { anyOf } from '../../sql/standard-dialect.ts';
 

@@ -1,12 +1,14 @@
 // SQL's verdict on the candidate rows: how many break each rule, and the first of them as samples.
+
 import type { Sample } from '../../checks/measure.ts';
 import type { AssembledColumn } from '../../formats/table/assemble.ts';
 import { groupBy } from '../../formats/table/part.ts';
 import { among } from '../../formats/table/positions.ts';
 import type { Cell } from '../../sql/connection.ts';
 import type { Relation } from '../../sql/dialect.ts';
-import { filtered, type Job } from '../../sql/measure.ts';
+import type { Job } from '../../sql/measure.ts';
 import type { ProbeOf, Target } from '../../sql/probes.ts';
+import { filtered } from '../../sql/probes.ts';
 import { type Shown, sampleSize, shownColumns, shownText, toSamples } from '../../sql/samples.ts';
 import type { PlannedCount } from '../plan/plan-scan.ts';
 import { rowsPerTask } from '../prefilter/task.ts';

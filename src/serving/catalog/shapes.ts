@@ -8,6 +8,7 @@ import type { ProductRunStatus } from '../../store/product-tables.ts';
 
 export { type ProductHealth, productHealths } from '../../products/freshness/health.ts';
 
+/** A product's line in the catalog. */
 export interface ProductSummary {
   name: string;
   major: number;
@@ -83,6 +84,7 @@ export interface ProductPartition {
   written_at: string | null;
 }
 
+/** A product's catalog entry, with its columns, endpoints and versions. */
 export interface ProductDetail extends ProductSummary {
   state: LifecycleState;
   retires_at: string | null;
