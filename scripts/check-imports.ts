@@ -6,6 +6,7 @@ import { dirname, join, sep } from 'node:path';
 const layers: string[][] = [
   ['cli', 'index.ts'],
   ['server', 'python'],
+  ['operations'],
   ['scheduler', 'serving'],
   ['pipelines', 'products'],
   ['ingest'],

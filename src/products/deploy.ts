@@ -1,13 +1,16 @@
+// Deploys products: validates them, stores a snapshot of each, and makes it the version that runs.
+
 import { contractFromDocument } from '../contract/read-contract.ts';
 import { odcsDocument } from '../convert/export/odcs/export-odcs.ts';
 import { publishContract } from '../registry/publish.ts';
 import type { Db } from '../store/open-store.ts';
-import { withTenantLock } from '../store/tenant-lock.ts';
 import { TrothError } from '../support/errors.ts';
 import { listConnections } from './connections/connections.ts';
 import type { ProductContext } from './context.ts';
-import { currentRevision, Deployments, majorOf } from './deployments.ts';
-import type { Product } from './manifest/product.ts';
+import { deployNotes } from './deploy-notes.ts';
+import { changeDeployments, type VersionChange } from './deployment-changes.ts';
+import { Deployments } from './deployments.ts';
+import { inputRanges, type Product } from './manifest/product.ts';
 import type { ProductFiles } from './manifest/product-files.ts';
 import { hashOf, snapshotOf } from './manifest/snapshot.ts';
 import { contractOf } from './manifest/to-contract.ts';
@@ -20,6 +23,8 @@ export interface Deployed {
   version: string;
   hash: string;
   outcome: 'deployed' | 'unchanged';
+  /** What the deploy means for the product's inputs, its consumers and its published rows. */
+  notes?: string[];
 }
 
 export interface DeployResult {
@@ -30,8 +35,8 @@ export interface DeployResult {
 
 /** Deploys all of these products or none. Their inputs must be among them or already deployed. */
 export async function deployProducts(context: ProductContext, folders: ProductFiles[]): Promise<DeployResult> {
-  const deployments = await Deployments.open(context.db);
-  const workspace = new Workspace(folders, deployments);
+  const before = await Deployments.open(context.db);
+  const workspace = new Workspace(folders, before);
   const validations = await validateProducts(folders, {
     mode: 'deploy',
     python: context.settings.get('TROTH_PYTHON'),
@@ -41,64 +46,59 @@ export async function deployProducts(context: ProductContext, folders: ProductFi
   if (!validations.every(passes)) return { validations, deployed: [] };
 
   const products = validations.flatMap(({ product }) => product ?? []);
+  const changed: Product[] = [];
   for (const product of products) {
     const other = products.find(({ name, major }) => name === product.name && major === product.major);
-    if (other === product) continue;
-    throw new TrothError(
-      'deploy-ambiguous',
-      `${other?.files.folder} and ${product.files.folder} are both ${product.name} ${product.major}.x`,
-    );
+    if (other !== product) {
+      const message = `${other?.files.folder} and ${product.files.folder} are both ${product.name} ${product.major}.x`;
+      throw new TrothError('deploy-ambiguous', message);
+    }
+    if (!(await runsAlready(product, workspace, before))) changed.push(product);
   }
-  const deployed = await withTenantLock(context.db, async (db) => {
-    const revision = (await currentRevision(db)) + 1;
-    const outcomes: Deployed[] = [];
-    for (const product of products) outcomes.push(await store(context, db, product, deployments, revision));
-    return outcomes;
+  const changes = changed.map(({ name, major, version }): VersionChange => ({ name, major, version }));
+  await changeDeployments(context, before, changes, async (locked) => {
+    for (const product of changed) {
+      if (!before.versions(product.name).some(({ version }) => version === product.version))
+        await store(context, locked, product);
+    }
+  });
+  const notes = await deployNotes(context, before, changed);
+  const deployed = products.map((product): Deployed => {
+    const { name, version } = product;
+    const outcome = changed.includes(product) ? 'deployed' : 'unchanged';
+    return {
+      name,
+      version,
+      hash: hashOf(product),
+      outcome,
+      ...(notes.has(product) && { notes: notes.get(product) as string[] }),
+    };
   });
   return { validations, deployed };
 }
 
-async function store(
-  context: ProductContext,
-  db: Db,
-  product: Product,
-  seen: Deployments,
-  revision: number,
-): Promise<Deployed> {
-  const { name, version } = product;
-  const hash = hashOf(product);
-  const isKnown = (other: string): boolean => seen.versions(name).some((earlier) => earlier.version === other);
-  if (isKnown(version)) return { name, version, hash, outcome: 'unchanged' };
+/** Whether this version runs, on the majors that a deploy would give it now. */
+async function runsAlready(product: Product, workspace: Workspace, deployments: Deployments): Promise<boolean> {
+  if (!deployments.current(product.name).some(({ version }) => version === product.version)) return false;
+  for (const [name, range] of inputRanges(product)) {
+    const bound = await deployments.find(name, deployments.boundRange(product, name, range));
+    if (bound?.major !== (await workspace.find(name, range))?.major) return false;
+  }
+  return true;
+}
 
-  // The product's own version rules have been applied, in place of the registry's. Publishing also takes the name's lock.
+async function store(context: ProductContext, db: Db, product: Product): Promise<void> {
+  const { name, version } = product;
+  // The product's own version rules have been applied, in place of the registry's.
   const contract = contractFromDocument(odcsDocument(contractOf(product)), {
     location: `${name}@${version}`,
     fetched: true,
   });
   await publishContract(db, contract, { publishedBy: context.actor, skipBreakingCheck: true });
-  const now = await db.selectFrom('deployments').select('version').where('name', '=', name).execute();
-  if (now.some((row) => majorOf(row.version) === product.major && !isKnown(row.version))) {
-    throw new TrothError('deploy-conflict', `Another version of ${name} was deployed meanwhile`, {
-      hint: 'Deploy again.',
-    });
-  }
   const { domain } = product.manifests.product.metadata;
-  const files = JSON.stringify(snapshotOf(product));
+  const [hash, files] = [hashOf(product), JSON.stringify(snapshotOf(product))];
   await db
     .insertInto('deployments')
     .values({ name, version, domain, hash, files, deployed_at: context.now().getTime(), deployed_by: context.actor })
     .execute();
-  await db
-    .insertInto('deployment_changes')
-    .values({
-      revision,
-      name,
-      major: product.major,
-      version,
-      bound_revision: revision,
-      changed_at: context.now().getTime(),
-      changed_by: context.actor,
-    })
-    .execute();
-  return { name, version, hash, outcome: 'deployed' };
 }

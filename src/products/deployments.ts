@@ -8,7 +8,7 @@ import type { Db } from '../store/open-store.ts';
 import type { ProductTables } from '../store/product-tables.ts';
 import { TrothError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
-import type { Product } from './manifest/product.ts';
+import { type Product, productInputs } from './manifest/product.ts';
 import { filesInMemory } from './manifest/product-files.ts';
 import { loadProduct } from './manifest/read-product.ts';
 
@@ -87,9 +87,27 @@ export class Deployments {
     return this.versions(name).filter(({ version }) => running.get(majorOf(version)) === version);
   }
 
+  /** The same, with the version that ran last of each major that has been undeployed. */
+  lastRun(name: string): Deployment[] {
+    const deploys = this.#changes.get(name)?.filter(({ version }) => version !== null);
+    const last = new Map(deploys?.map(({ major, version }) => [major, version]));
+    return this.versions(name).filter(({ version }) => last.get(majorOf(version)) === version);
+  }
+
   /** Oldest first. */
   changes({ name, major }: Pick<Product, 'name' | 'major'>): DeploymentChange[] {
     return this.#changes.get(name)?.filter((change) => change.major === major) ?? [];
+  }
+
+  /** When the major was first deployed, or deployed again after an undeploy. */
+  inServiceSince(name: string, major: number): number {
+    const changes = this.changes({ name, major });
+    const undeployed = changes.findLastIndex(({ version }) => version === null);
+    const deployed = this.versions(name).filter(({ version }) => majorOf(version) === major);
+    return (
+      (undeployed >= 0 && changes[undeployed + 1]?.changed_at) ||
+      Math.min(...deployed.map(({ deployed_at }) => deployed_at))
+    );
   }
 
   /** When the version that runs began to. */
@@ -103,12 +121,31 @@ export class Deployments {
    * Narrows an input's range to one major: the highest that was deployed when the consumer was. So a new major of
    * its input changes nothing for a consumer until it is deployed again.
    */
-  boundRange(consumer: Pick<Product, 'name' | 'major'>, name: string, range: string): string {
-    const bound = this.changes(consumer).at(-1)?.bound_revision ?? this.revision;
+  boundRange(
+    consumer: Pick<Product, 'name' | 'major'>,
+    name: string,
+    range: string,
+    bound = this.changes(consumer).at(-1)?.bound_revision ?? this.revision,
+  ): string {
     const allowed = this.current(name).filter(({ version }) => inRange(version, range));
     const wasDeployed = ({ version }: Deployment): boolean =>
       Boolean(this.changes({ name, major: majorOf(version) }).findLast(({ revision }) => revision <= bound)?.version);
     return (allowed.find(wasDeployed) ?? allowed.at(-1))?.version ?? range;
+  }
+
+  /** The version that each product input stands for. One that is not deployed is left out. */
+  async inputsOf(consumer: Product, bound?: number): Promise<Map<string, Product>> {
+    const inputs = new Map<string, Product>();
+    for (const { id, version } of productInputs(consumer)) {
+      const input = await this.find(id, this.boundRange(consumer, id, version, bound));
+      if (input) inputs.set(id, input);
+    }
+    return inputs;
+  }
+
+  /** Every version that runs. */
+  running(): Promise<Product[]> {
+    return Promise.all(this.names.flatMap((name) => this.current(name)).map((deployment) => this.load(deployment)));
   }
 
   async find(name: string, range = 'latest'): Promise<Product | undefined> {

@@ -1,3 +1,5 @@
+// When a major is deprecated and retired.
+
 import { type Deployments, majorOf } from './deployments.ts';
 import type { Product } from './manifest/product.ts';
 import { secondsOf } from './manifest/quantities.ts';
@@ -13,16 +15,19 @@ export type LifecycleState = 'deployed' | 'deprecated' | 'retired';
 
 /** A major is deprecated when a higher one is first deployed. Its own window counts: that is what it promised. */
 export function sunsetOf(deployments: Deployments, product: Product): Sunset | undefined {
-  const versions = deployments.versions(product.name);
-  const higher = versions.filter(({ version }) => majorOf(version) > product.major);
-  const own = versions.filter(({ version }) => majorOf(version) === product.major);
-  if (!higher[0]) return undefined;
-  const since = Math.max(...[higher, own].map((list) => Math.min(...list.map(({ deployed_at }) => deployed_at))));
+  const { name, major } = product;
+  const higher = deployments
+    .current(name)
+    .map(({ version }) => majorOf(version))
+    .filter((other) => other > major);
+  if (higher[0] === undefined) return undefined;
+  const succeededAt = Math.min(...higher.map((other) => deployments.inServiceSince(name, other)));
+  const since = Math.max(succeededAt, deployments.inServiceSince(name, major));
   const windowMs = secondsOf(product.manifests.product.versioning.deprecation_window) * 1000;
   return {
     deprecatedAt: new Date(since),
     retiresAt: new Date(since + windowMs),
-    successor: majorOf(higher[0].version),
+    successor: higher[0],
   };
 }
 

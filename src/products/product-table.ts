@@ -1,4 +1,5 @@
 import { DeltaTable } from '../formats/delta/delta-table.ts';
+import type { Retention } from '../formats/delta/retention.ts';
 import { tableQuery } from '../formats/delta/snapshot-files.ts';
 import type { Snapshot } from '../formats/delta/table-state.ts';
 import type { Account } from '../ingest/load/account.ts';
@@ -10,6 +11,7 @@ import type { ProductContext } from './context.ts';
 import type { Relation } from './logic/sandbox.ts';
 import { engineType, typeOf } from './manifest/column-type.ts';
 import { columnsOf, type Product } from './manifest/product.ts';
+import { secondsOf } from './manifest/quantities.ts';
 import { calendarOf } from './partitions.ts';
 
 /** What each commit of a product's table records. */
@@ -21,6 +23,7 @@ export interface CommitNote {
   partitions?: string[];
   inputs?: InputRead[];
   rolledBackBy?: string;
+  erasedBy?: string;
 }
 
 /** What a run read for one input. */
@@ -55,6 +58,10 @@ export function lakeAccess({ settings, signal }: ProductContext): StoreAccess {
 
 export function openTable(context: ProductContext, product: Product): Promise<DeltaTable> {
   return DeltaTable.open(`${productLocation(context, product)}/v${product.major}`, lakeAccess(context));
+}
+
+export function retentionOf({ manifests }: Product): Retention {
+  return { retainMs: secondsOf(manifests.product.retention?.period ?? '30d') * 1000, retainVersions: 10 };
 }
 
 /** Delta partitions by a column's values, so a period that is not one date gets a column for its key. */

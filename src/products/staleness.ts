@@ -57,7 +57,7 @@ export async function stalenessChanges(
     const [cadence, wasStale] = [cadenceOf(product), isAnnounced(product.name, product.major)];
     if (!cadence && !wasStale) continue;
     const { at: publishedAt, countsFrom = 0 } = (await lastFreshPublish(lake, product)) ?? {};
-    const since = Math.max(countsFrom, catalog.history(product).at(-1)?.deployed_at ?? now);
+    const since = Math.max(countsFrom, catalog.deployments.inServiceSince(product.name, product.major));
     const isStale = cadence !== undefined && cadence.staleAt(since) <= now;
     if (isStale === wasStale || (isStale && (await isAboutToRun(db, product, now)))) continue;
     const key = { product: product.name, major: product.major };

@@ -1,5 +1,6 @@
 import { type DeltaTable, parseAsOf } from '../formats/delta/delta-table.ts';
 import type { Snapshot } from '../formats/delta/table-state.ts';
+import { recordAudit } from '../registry/access/audit.ts';
 import { TrothError } from '../support/errors.ts';
 import type { ProductContext } from './context.ts';
 import { Deployments } from './deployments.ts';
@@ -63,5 +64,10 @@ export async function rollBack(context: ProductContext, reference: string, to?: 
   const productVersion = versions.get(restored)?.productVersion ?? product.version;
   const note: CommitNote = { formatVersion: 1, productVersion, rolledBackBy: context.actor };
   const { version } = await table.restore(restored, { ...note });
+  await recordAudit(context.db, {
+    actor: context.actor,
+    action: 'product.rollback',
+    subject: `${product.name} to table version ${restored}`,
+  });
   return { product: product.name, restored, version };
 }

@@ -8,7 +8,7 @@ import { abandonAttempt } from '../products/run/attempts.ts';
 import { type TableVersion, tableVersions } from '../products/table-versions.ts';
 import type { Db } from '../store/open-store.ts';
 import { withTenantLock } from '../store/tenant-lock.ts';
-import type { Entry } from './queue.ts';
+import { type Entry, optionsOf } from './queue.ts';
 
 /** An entry that this server runs. `claim` is also the id of the attempt. */
 export type Claimed = Entry & { claim: string };
@@ -21,7 +21,8 @@ export function claimRun(db: Db, now: number, quota: number, leaseMs: number): P
   return withTenantLock(db, async (locked) => {
     const running = await locked.selectFrom('run_queue').selectAll().where('state', '=', 'running').execute();
     const onServers = running.filter(({ local_process }) => local_process === null);
-    let entry = onServers.find(({ lease_until }) => (lease_until ?? 0) < Date.now());
+    const held = running.filter((each) => optionsOf(each).isHold).map(({ product }) => product);
+    let entry = onServers.find((each) => (each.lease_until ?? 0) < Date.now() && !held.includes(each.product));
     if (!entry && onServers.length < quota) {
       entry = await locked
         .selectFrom('run_queue')

@@ -1,6 +1,5 @@
 // Runs made by a command on this machine, which appear in the queue as a server's do.
 
-import { randomUUID } from 'node:crypto';
 import type { RunRequest } from '../products/run/run-product.ts';
 import type { ProductRun } from '../products/run/step.ts';
 import { runWithoutServerPaths, withoutServerPaths } from '../products/server-paths.ts';
@@ -8,33 +7,14 @@ import { withoutSamples } from '../report/samples.ts';
 import { describeError, TrothError } from '../support/errors.ts';
 import { redact } from '../support/secrets.ts';
 import { finishAttempt, outcomeOf } from './finish-attempt.ts';
-import { Lease } from './lease.ts';
-import { thisProcess } from './local-process.ts';
-import { newEntry, productTarget } from './queue.ts';
-
-const leaseMs = 60_000;
+import { startLocally } from './hold-tables.ts';
+import { productTarget } from './queue.ts';
 
 /** For `runProduct`: gives each step a queue entry, by which it is listed, shown and cancelled. */
 export const inQueue: NonNullable<RunRequest['around']> = async (context, step, run) => {
-  const claim = randomUUID();
-  const occasion = {
-    trigger: 'manual',
-    cause: `Run locally by ${context.actor}`,
-    now: context.now().getTime(),
-  } as const;
-  const row = await context.db
-    .insertInto('run_queue')
-    .values({
-      ...newEntry(productTarget(step.product, step.period, step.isKeyed), occasion),
-      state: 'running',
-      claim,
-      lease_until: Date.now() + leaseMs,
-      local_process: thisProcess(),
-    })
-    .returningAll()
-    .executeTakeFirstOrThrow();
-  const entry = { ...row, claim };
-  const lease = new Lease(context.db, entry, leaseMs, (error) => context.log(describeError(error)));
+  const target = productTarget(step.product, step.period, step.isKeyed);
+  const lease = await startLocally(context, target, `Run locally by ${context.actor}`);
+  const { entry } = lease;
   const cancelled = new AbortController();
   lease.signal.addEventListener('abort', () => {
     // Nobody takes over a local run, so one that was only thought to be lost goes on.

@@ -49,7 +49,7 @@ export async function queueEventRuns(db: Db, catalog: Catalog, products: Product
         const input = productInputs(product).find(({ id }) => id === run.product);
         const upstream = input && catalog.inputOf(product, input.id);
         if (!input || upstream?.major !== majorOf(run.version)) continue;
-        if ((run.finished_at ?? now) < (catalog.history(product).at(-1)?.deployed_at ?? 0)) continue;
+        if ((run.finished_at ?? now) < catalog.deployments.inServiceSince(product.name, product.major)) continue;
         const cause = `${run.product} published ${run.partition_key ?? 'its rows'} as table version ${run.table_version}`;
         const occasion = { trigger: 'event', cause, now, originAt: run.origin_at ?? now } as const;
         for (const due of periodsReading(product, input, upstream, run.partition_key, now)) {

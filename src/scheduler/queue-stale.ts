@@ -50,7 +50,7 @@ export async function partitionsDue(lake: LakeView, catalog: Catalog, product: P
 
   function hasNews({ state, period, attempt, published }: PartitionStatus): boolean {
     if (state === 'stale') return true;
-    if (state === 'missing') return type === 'event' && dependencies.some((each) => !readsWholeTable(each));
+    if (state === 'missing' && !attempt) return type === 'event' && dependencies.some((each) => !readsWholeTable(each));
     if (state === 'outdated') return false;
     if (state === 'cached') {
       const standIns = published?.provenance?.reads.filter(({ standIn }) => standIn === 'cached') ?? [];

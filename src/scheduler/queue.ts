@@ -17,6 +17,8 @@ export type Target = Pick<Entry, 'kind' | 'product' | 'major' | 'period' | 'is_k
 export interface EntryOptions {
   /** Read the connector inputs again from their start. */
   refetch?: boolean;
+  /** The entry runs nothing, and keeps runs away from its table. */
+  isHold?: boolean;
   /** By input id: why it was not ready when its time was up. */
   lateInputs?: Record<string, string>;
 }

@@ -65,8 +65,7 @@ export class RealtimeKeys {
 
   /** Rewrites the product's keys unless they hold this version already. */
   async catchUp(context: ProductContext, table: DeltaTable, source: RealtimeSource): Promise<void> {
-    await this.#connected;
-    if (this.#redis.status !== 'ready') throw new Error(`Cannot reach Redis: ${describeError(this.#lastError)}`);
+    await this.#ready();
     const { product } = source;
     const prefix = prefixOf(context.tenant, product);
     const isCurrent = async (): Promise<boolean> => (await this.#redis.get(prefix)) === markOf(source);
@@ -90,8 +89,23 @@ export class RealtimeKeys {
     await this.#redis.del(prefix);
   }
 
+  /** Removes every key of the product, even while they are being rewritten. */
+  async purge(tenant: string, product: Product): Promise<void> {
+    await this.#ready();
+    const prefix = prefixOf(tenant, product);
+    await this.#redis.del(prefix);
+    await this.#removeKeys(prefix, new Set());
+    await this.#redis.del(prefix);
+  }
+
   close(): void {
     this.#redis.disconnect();
+  }
+
+  async #ready(): Promise<void> {
+    await this.#connected;
+    if (this.#redis.status === 'ready') return;
+    throw new TrothError('serving-unavailable', `Cannot reach Redis: ${describeError(this.#lastError)}`);
   }
 
   async #removeKeys(prefix: string, kept: Set<string>): Promise<void> {

@@ -100,6 +100,7 @@ export class TenantServing {
   async catchUp(redis: RealtimeKeys | undefined): Promise<void> {
     const { context } = this;
     const catalog = await this.catalog();
+    await this.#closeUndeployed(catalog);
     for (const name of catalog.names) {
       context.signal?.throwIfAborted();
       await this.#bringLevel(catalog.majors(name), redis).catch((error) => {
@@ -110,6 +111,14 @@ export class TenantServing {
 
   async close(): Promise<void> {
     await Promise.allSettled([...this.#stores.values()].map(async (stores) => (await stores).lookups.close()));
+  }
+
+  async #closeUndeployed(catalog: Catalog): Promise<void> {
+    for (const [reference, stores] of this.#stores) {
+      if (catalog.matching(reference).length > 0) continue;
+      this.#stores.delete(reference);
+      await (await stores).lookups.drop();
+    }
   }
 
   async #bringLevel(majors: Served[], redis: RealtimeKeys | undefined): Promise<void> {

@@ -2,9 +2,14 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { dump } from 'js-yaml';
 import { Settings } from '../../src/config/settings.ts';
+import { type OperationName, perform, type RequestOf } from '../../src/operations/operations.ts';
+import { Catalog } from '../../src/products/catalog/catalog.ts';
+import { referenceTo } from '../../src/products/catalog/lineage.ts';
 import { createConnection } from '../../src/products/connections/connections.ts';
 import { type ProductContext, withLocalContext } from '../../src/products/context.ts';
 import { deployProducts } from '../../src/products/deploy.ts';
+import { healthOf } from '../../src/products/freshness/health.ts';
+import { LakeView } from '../../src/products/freshness/provenance.ts';
 import { filesInFolder } from '../../src/products/manifest/product-files.ts';
 import { type QueryRequest, queryProducts } from '../../src/products/query.ts';
 import { type RunRequest, runProduct } from '../../src/products/run/run-product.ts';
@@ -138,6 +143,24 @@ export class Site {
     if (missed)
       throw new Error(`${missed.reason} ${missed.report?.checks.map((check) => check.reason ?? '').join(' ')}`);
     return runs.at(-1);
+  }
+
+  operate<Name extends OperationName>(name: Name, request: RequestOf<Name>) {
+    return this.use((context) => perform(context, name, request));
+  }
+
+  /** By `name@major`: the health, and the partitions that are not simply published. */
+  health() {
+    return this.use(async (context) => {
+      const catalog = await Catalog.open(context.db);
+      const all = await healthOf(new LakeView(context), catalog, catalog.inService(context.now()));
+      const describe = ({ health, partitions }) =>
+        [
+          health,
+          ...partitions.filter(({ state }) => state !== 'published').map(({ key, state }) => `${key} ${state}`.trim()),
+        ].join(', ');
+      return Object.fromEntries([...all].map(([product, health]) => [referenceTo(product), describe(health)]));
+    });
   }
 
   queryText(sql: string, request: Partial<QueryRequest> = {}, format: 'json' | 'csv' = 'json') {

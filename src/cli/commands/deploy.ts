@@ -22,7 +22,9 @@ export const main = defineCommand('deploy', ['troth deploy daily-orders', 'troth
       if (deployed.length === 0) process.exitCode = 1;
       if (flags.json) return printJson({ deployed, validations });
       process.stdout.write(text);
-      for (const { name, version, outcome } of deployed) console.log(`${name} ${version}: ${outcome}`);
+      for (const { name, version, outcome, notes = [] } of deployed) {
+        console.log([`${name} ${version}: ${outcome}`, ...notes].join('\n  '));
+      }
       if (deployed.length === 0) console.log('\nNothing was deployed.');
     }),
 );

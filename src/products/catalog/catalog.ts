@@ -3,7 +3,7 @@
 import type { Db } from '../../store/open-store.ts';
 import { TrothError } from '../../support/errors.ts';
 import { didYouMean } from '../../support/suggest.ts';
-import { currentRevision, type Deployment, Deployments, inRange, majorOf } from '../deployments.ts';
+import { currentRevision, Deployments, inRange } from '../deployments.ts';
 import { type Sunset, stateAt, sunsetOf } from '../lifecycle.ts';
 import { type Classification, outranks, taxonomy } from '../manifest/fields.ts';
 import { columnNamed, columnsOf, type Product, productInputs } from '../manifest/product.ts';
@@ -106,11 +106,6 @@ export class Catalog {
   /** The majors that are not retired. */
   inService(now: Date): Product[] {
     return this.all.flatMap(({ product, sunset }) => (stateAt(sunset, now) === 'retired' ? [] : [product]));
-  }
-
-  /** The deployments of the product's major, newest first. */
-  history({ name, major }: Product): Deployment[] {
-    return this.deployments.versions(name).filter(({ version }) => majorOf(version) === major);
   }
 
   unknown(reference: string): TrothError {

@@ -1,6 +1,6 @@
 // Which majors read which.
 
-import { type Product, productInputs, referencedProducts } from '../manifest/product.ts';
+import { inputRanges, type Product } from '../manifest/product.ts';
 import type { Catalog } from './catalog.ts';
 
 export interface Linked {
@@ -12,9 +12,7 @@ export const referenceTo = ({ name, major }: Pick<Product, 'name' | 'major'>): s
 
 /** The majors that a product reads, or that its checks refer to. */
 export function upstreamsOf(catalog: Catalog, product: Product): Product[] {
-  const names = new Set([...productInputs(product).map(({ id }) => id), ...referencedProducts(product)]);
-  names.delete(product.name);
-  return [...names].flatMap((name) => catalog.inputOf(product, name) ?? []);
+  return [...inputRanges(product).keys()].flatMap((name) => catalog.inputOf(product, name) ?? []);
 }
 
 /** Each name is a reference, such as `orders@1`. */

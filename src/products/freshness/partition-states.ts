@@ -1,5 +1,6 @@
 // The state of each partition that a product has or should have: published, stale, missing and so on.
 
+import { failingPartitions } from '../../registry/incidents/queries.ts';
 import type { Catalog } from '../catalog/catalog.ts';
 import { cronOf, nextTick } from '../cron.ts';
 import { usesPartitionKey } from '../logic/template.ts';
@@ -105,11 +106,13 @@ export async function partitionStatuses(
 ): Promise<PartitionStatus[]> {
   // Attempts are read before the table, so that one which ends meanwhile is not taken for a rolled-back publish.
   const attempts = await latestAttempts(lake.context.db, product);
+  const failures = await failingPartitions(lake.context.db, product.name, product.major);
   const { contents } = await lake.table(product);
   const table = new ProductTable(
     product,
     contents,
     attempts,
+    failures,
     await dependenciesOf(lake, catalog, product),
     lake.context.now(),
   );
@@ -120,6 +123,8 @@ class ProductTable {
   readonly #product: Product;
   readonly #contents: Contents;
   readonly #attempts: Map<string | null, AttemptRecord>;
+  /** Why each partition of the open incident is failing. */
+  readonly #failures: Map<string | null, string>;
   readonly #dependencies: OpenDependency[];
   readonly #calendar: Calendar;
   readonly #lastComplete: Period;
@@ -129,12 +134,14 @@ class ProductTable {
     product: Product,
     contents: Contents,
     attempts: Map<string | null, AttemptRecord>,
+    failures: Map<string | null, string>,
     dependencies: OpenDependency[],
     now: Date,
   ) {
     this.#product = product;
     this.#contents = contents;
     this.#attempts = attempts;
+    this.#failures = failures;
     this.#dependencies = dependencies;
     this.#calendar = calendarOf(product);
     this.#lastComplete = lastCompletePeriod(now, this.#calendar);
@@ -145,23 +152,37 @@ class ProductTable {
     if (!this.#calendar.field) {
       // Every run replaces the one table, whatever its key.
       const attempt = [...this.#attempts.values()].at(-1);
-      return this.#contents.size > 0 || attempt ? [this.#statusOf(wholeTable, attempt)] : [];
+      return this.#contents.size + this.#failures.size > 0 ||
+        ['skipped', 'publish-lost'].includes(attempt?.code ?? attempt?.status ?? '')
+        ? [this.#statusOf(wholeTable, attempt)]
+        : [];
     }
     const ofAll = this.#attempts.get(null);
     const keys = new Set([...this.#contents.keys(), ...this.#attemptedKeys(), ...this.#gaps()]);
     const statuses = [...keys]
       .sort()
       .map((key) =>
-        this.#statusOf(key, this.#attempts.get(key) ?? (ofAll?.status === 'published' ? ofAll : undefined)),
+        this.#statusOf(
+          key,
+          this.#attempts.get(key) ??
+            (ofAll?.status === 'published' || ofAll?.code === 'publish-lost' ? ofAll : undefined),
+        ),
       );
-    return ofAll && ofAll.status !== 'published' ? [this.#statusOf(wholeTable, ofAll), ...statuses] : statuses;
+    return ofAll?.status === 'skipped' || this.#failures.has(null)
+      ? [this.#statusOf(wholeTable, ofAll), ...statuses]
+      : statuses;
   }
 
   #statusOf(key: string, attempt: AttemptRecord | undefined): PartitionStatus {
     const published = this.#contents.get(key);
     const written = key || (this.#isKeyed && (attempt?.partition_key ?? published?.provenance?.period));
     const period = written ? parsePeriod(written, this.#calendar) : this.#lastComplete;
-    const [state, reason] = this.#judge(period, published, attempt);
+    const failure = this.#calendar.field ? this.#failures.get(key || null) : [...this.#failures.values()].at(-1);
+    const isOfAttempt = attempt?.status === 'failed' || attempt?.status === 'error';
+    const [state, reason] =
+      failure === undefined
+        ? this.#judge(period, published, attempt)
+        : ['failed' as const, isOfAttempt ? attempt.reason : failure];
     return { key, period, state, reason, published, attempt };
   }
 
@@ -170,10 +191,12 @@ class ProductTable {
     published: PublishedPartition | undefined,
     attempt: AttemptRecord | undefined,
   ): [PartitionState, string | null] {
-    if (attempt?.status === 'failed' || attempt?.status === 'error') return ['failed', attempt.reason];
+    if (attempt?.code === 'publish-lost') return [published ? 'stale' : 'missing', attempt.reason];
     if (attempt?.status === 'skipped') return ['skipped', `The last run was skipped: ${attempt.reason}`];
     if (!published)
-      return attempt ? ['rolled_back', 'A rollback took its rows away'] : ['missing', 'It has not been published'];
+      return attempt?.status === 'published'
+        ? ['rolled_back', 'A rollback took its rows away']
+        : ['missing', 'It has not been published'];
     const { provenance } = published;
     if (!provenance) return this.#judgeByTime(period, published);
     const isLeftBehind = (attempt?.table_version ?? 0) > provenance.tableVersion;
@@ -200,14 +223,18 @@ class ProductTable {
     return changed.length > 0 ? staleBy(changed) : ['published', null];
   }
 
-  /** A skip is not held against the product once it has moved on, if the input never had that period. */
+  /** A run that published nothing leaves a gap, unless its key was a slip or its input never had that period. */
   #attemptedKeys(): string[] {
-    const newest = [...this.#contents.keys()].at(-1) ?? '';
-    return [...this.#attempts].flatMap(([key, { status }]) => {
-      if (key === null) return [];
-      const isPassedOver = status === 'skipped' && key < newest && !this.#isExpected(parsePeriod(key, this.#calendar));
-      return isPassedOver ? [] : [key];
+    const keys = [...this.#contents.keys()];
+    const [first = '', newest = ''] = [keys[0], keys.at(-1)];
+    const failing = [...this.#failures.keys()].filter((key) => key !== null);
+    const unpublished = [...this.#attempts].flatMap(([key, { status, code }]) => {
+      if (key === null || this.#contents.has(key)) return [];
+      if (status === 'published' || code === 'publish-lost') return [key];
+      if (key < first || key > this.#lastComplete.key) return [];
+      return key > newest || this.#isExpected(parsePeriod(key, this.#calendar)) ? [key] : [];
     });
+    return [...failing, ...unpublished];
   }
 
   /** The periods since the first published one that the product should have and does not. */

@@ -21,7 +21,13 @@ export function parquetRelation(path: string): Relation {
 export async function confineTo(database: DuckDb, tables: Relations): Promise<void> {
   const views = [...tables].map(([name, { query }]) => `CREATE VIEW ${quoteName(name)} AS ${query}`);
   if (views.length > 0) await database.run(views.join(';\n'));
-  const files = [...tables.values()].flatMap((table) => table.files);
+  await confineToFiles(
+    database,
+    [...tables.values()].flatMap((table) => table.files),
+  );
+}
+
+export async function confineToFiles(database: DuckDb, files: string[]): Promise<void> {
   // A name with a glob character is found by listing its folder.
   const listed = files.filter((path) => /[*?[]/.test(path)).map((path) => dirname(path.replace(/([*?[]).*/s, '$1')));
   await database.confine({ files, folders: [database.scratch.folder, ...listed] });

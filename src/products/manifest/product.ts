@@ -78,6 +78,14 @@ export function waitingOf(
   };
 }
 
+/** The version range of each other product that it reads or refers to, by name. */
+export function inputRanges(product: Product): Map<string, string> {
+  const ranges = new Map(productInputs(product).map(({ id, version }) => [id, version]));
+  for (const name of referencedProducts(product)) if (!ranges.has(name)) ranges.set(name, 'latest');
+  ranges.delete(product.name);
+  return ranges;
+}
+
 /** The products that `referential` checks look values up in. */
 export function referencedProducts(product: Product): string[] {
   const { checks } = product.manifests.quality;

@@ -14,7 +14,7 @@ import { emptyTable } from '../logic/cast.ts';
 import { parquetRelation, writeParquet } from '../logic/sandbox.ts';
 import type { StagedResult } from '../logic/stage.ts';
 import { columnsOf, placeOf, primaryKeyOf } from '../manifest/product.ts';
-import { bytesOf, secondsOf } from '../manifest/quantities.ts';
+import { bytesOf } from '../manifest/quantities.ts';
 import { calendarOf } from '../partitions.ts';
 import {
   type CommitNote,
@@ -23,6 +23,7 @@ import {
   partitionKeys,
   periodColumn,
   readSnapshot,
+  retentionOf,
 } from '../product-table.ts';
 import { gateCheck } from './check-output.ts';
 import type { Step } from './step.ts';
@@ -49,8 +50,6 @@ export interface Publication {
 const keyFormats = { hour: '%Y-%m-%dT%H', day: '%Y-%m-%d', month: '%Y-%m', year: '%Y' };
 const emptyDigest = 'empty';
 const cleanUpInterval = 10;
-const leastRetainedVersions = 10;
-const defaultRetention = '30d';
 
 /** One commit. It goes on top of another writer's only if that one left the same partitions alone. */
 export async function publish(request: PublishRequest): Promise<Publication> {
@@ -78,13 +77,18 @@ export async function publish(request: PublishRequest): Promise<Publication> {
     signal.throwIfAborted();
     try {
       const replace = partitions?.map((key) => ({ [column ?? '']: key })) ?? 'table';
+      // After a deployment is rolled back, other partitions may have columns that this version lacks.
+      const later = partitions
+        ? latest?.fields.filter(({ name }) => !rows.fields.some((own) => own.name === name))
+        : [];
+      const fields = [...rows.fields, ...(later ?? [])];
       const files = rows.files.map((file) => ({
         ...file,
         tags: tagsFor(provenanceAt(keyOfPartition(file.partition), (latest?.version ?? -1) + 1)),
       }));
       const snapshot = await table.commit({
         base: latest,
-        rows: { ...rows, files },
+        rows: { ...rows, fields, files },
         replace,
         metadata: { ...note, partitions },
       });
@@ -192,8 +196,7 @@ async function checkKeysAcrossPartitions(
 
 async function cleanUp({ context, step, table }: PublishRequest, { version }: Snapshot): Promise<void> {
   if (version === 0 || version % cleanUpInterval !== 0) return;
-  const retainMs = secondsOf(step.product.manifests.product.retention?.period ?? defaultRetention) * 1000;
-  await table.cleanUp({ retainMs, retainVersions: leastRetainedVersions }).catch((error) => {
+  await table.cleanUp(retentionOf(step.product)).catch((error) => {
     context.log(`Old files of ${step.product.name} were not cleaned up: ${describeError(error)}`);
   });
 }

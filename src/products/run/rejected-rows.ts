@@ -5,11 +5,12 @@ import type { ProductContext } from '../context.ts';
 
 const keptFiles = 20;
 
-const folderOf = ({ workFolder }: ProductContext, product: string): string => join(workFolder, product, 'rejected');
+export const rejectedFolder = ({ workFolder }: ProductContext, product: string): string =>
+  join(workFolder, product, 'rejected');
 
 /** The Parquet files of rows that the product's gate turned away, oldest first. */
 export function rejectedFiles(context: ProductContext, product: string): string[] {
-  const folder = folderOf(context, product);
+  const folder = rejectedFolder(context, product);
   return existsSync(folder)
     ? readdirSync(folder)
         .filter((name) => name.endsWith('.parquet'))
@@ -19,7 +20,7 @@ export function rejectedFiles(context: ProductContext, product: string): string[
 }
 
 export function keepRejected(context: ProductContext, product: string, runId: string, staged: string): string {
-  const folder = folderOf(context, product);
+  const folder = rejectedFolder(context, product);
   const path = join(folder, `${new Date().toISOString().replace(/[-:.]/g, '')}-${runId.slice(0, 8)}.parquet`);
   copyWhole(staged, path, 0o600);
   for (const old of rejectedFiles(context, product).slice(0, -keptFiles)) rmSync(old, { force: true });

@@ -1,5 +1,8 @@
+// One attempt at a step: runs it, and records its outcome.
+
 import { randomUUID } from 'node:crypto';
 import { errorCheck, newRun } from '../../checks/outcome.ts';
+import type { Check } from '../../checks/run.ts';
 import { isStoreUnavailable } from '../../store/unavailable.ts';
 import { asDiskFault } from '../../support/disk-fault.ts';
 import { describeError, TrothError } from '../../support/errors.ts';
@@ -28,6 +31,8 @@ export interface StepOptions {
   /** Called once the run has fixed the table version that it builds on. What it throws ends the run. */
   confirm?: (() => Promise<void>) | undefined;
 }
+
+const mostFailuresNamed = 3;
 
 type Outcome = Pick<ProductRun, 'status'> & Partial<ProductRun>;
 
@@ -74,6 +79,16 @@ export async function runStep(context: ProductContext, step: Step, options: Step
   return { runId, ...identity, partition, inputs, seconds, ...outcome, ...(report && { report }) };
 }
 
+/** A check's name says what should hold, so it is its reason that tells what is wrong. */
+function describeFailures(checks: Check[]): string {
+  const shown = checks.slice(0, mostFailuresNamed).map(({ ruleName, field, name, reason }) => {
+    const subject = ruleName ?? (field && !reason?.includes(field) ? field : undefined);
+    return subject ? `${subject}: ${reason}` : (reason ?? name);
+  });
+  const more = checks.length - shown.length;
+  return [...shown, ...(more > 0 ? [`and ${more} more`] : [])].join('; ');
+}
+
 async function attemptStep(
   context: ProductContext,
   step: Step,
@@ -101,7 +116,8 @@ async function attemptStep(
     const failed = verdict.report.checks.filter((check) => check.result === 'failed');
     const blocking = failed.length > 0 ? failed : verdict.report.checks.filter((check) => check.result === 'error');
     const names = blocking.map((check) => check.ruleName ?? check.name).join('; ');
-    if (failed.length > 0) return { status: 'failed', reason: `The gate failed: ${names}`, ...verdict };
+    if (failed.length > 0)
+      return { status: 'failed', reason: `The gate failed: ${describeFailures(failed)}`, ...verdict };
     // A fault that may pass is the same fault when a check meets it.
     const fault = blocking
       .map(({ diagnostics, reason }) => ({ code: String(diagnostics?.code), reason: reason ?? '' }))

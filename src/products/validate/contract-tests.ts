@@ -1,5 +1,5 @@
 import { formatPlace, type Place } from '../../support/errors.ts';
-import { inRange } from '../deployments.ts';
+import { inRange, majorOf } from '../deployments.ts';
 import type { Upstreams } from '../logic/template.ts';
 import { formatType, typeOf } from '../manifest/column-type.ts';
 import { isRequired } from '../manifest/output-schema.ts';
@@ -45,6 +45,13 @@ export async function consumersOf(producer: Product, workspace: Workspace): Prom
   for (const consumer of await workspace.everyProduct()) {
     const input = productInputs(consumer).find(({ id }) => id === producer.name);
     if (!input || !inRange(producer.version, input.version)) continue;
+    const { deployments } = workspace;
+    if (deployments && !workspace.inFolders(consumer.name).includes(consumer)) {
+      // A consumer that is only deployed stays on the major that it reads.
+      if (majorOf(deployments.boundRange(consumer, input.id, input.version)) === producer.major)
+        consumers.push(consumer);
+      continue;
+    }
     const resolved = await workspace.find(input.id, input.version);
     if (!resolved || resolved.major <= producer.major) consumers.push(consumer);
   }

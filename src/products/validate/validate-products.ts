@@ -9,6 +9,7 @@ import { Binder } from './bind-logic.ts';
 import { parseCode } from './parse-code.ts';
 import { checkCompute } from './rules/compute.ts';
 import { checkConnectors } from './rules/connectors.ts';
+import { checkDeployedConsumers } from './rules/consumers.ts';
 import { checkDeployReadiness } from './rules/deploy.ts';
 import { checkEvolution } from './rules/evolution.ts';
 import { checkInputs } from './rules/inputs.ts';
@@ -74,12 +75,14 @@ async function applyRules(
   validation.evolution = checkEvolution(await earlier(product), product, findings);
   if (!findings.hasErrors) await planDryRun(product, validation, workspace);
   if (mode !== 'standard') await checkDeployReadiness(product, upstreams, workspace, options.connections, findings);
+  if (mode !== 'standard' && !findings.hasErrors) await checkDeployedConsumers(product, workspace, binder, findings);
   if (mode === 'strict') checkStyle(product, findings);
 }
 
 /** The latest deployed version of the same major or, for a new major, of the one before it. */
 async function deployedBefore(product: Product, { deployments }: Workspace): Promise<Product | undefined> {
-  const running = deployments?.current(product.name) ?? [];
+  // An undeployed major has left its table behind.
+  const running = deployments?.lastRun(product.name) ?? [];
   const same = deployments?.versions(product.name).find(({ version }) => version === product.version);
   const found = same ?? running.find(({ version }) => majorOf(version) <= product.major) ?? running.at(-1);
   return found && deployments?.load(found);

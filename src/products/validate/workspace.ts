@@ -50,7 +50,9 @@ export class Workspace {
   }
 
   async find(name: string, range = 'latest'): Promise<Product | undefined> {
-    return this.inFolders(name).find(({ version }) => inRange(version, range)) ?? this.deployments?.find(name, range);
+    const local = this.inFolders(name).find(({ version }) => inRange(version, range));
+    const deployed = await this.deployments?.find(name, range);
+    return deployed && deployed.major > (local?.major ?? -1) ? deployed : local;
   }
 
   /** Every product that could be running: each folder, and each deployed major that no folder stands in for. */

@@ -1,5 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { ProductRequest } from '../../operations/operation.ts';
+import type { OperationName, ReportOf, RequestOf } from '../../operations/operations.ts';
 import { type Linked, referenceTo } from '../../products/catalog/lineage.ts';
 import type { ConnectionSummary, NewConnection } from '../../products/connections/connections.ts';
 import type { ProductFiles } from '../../products/manifest/product-files.ts';
@@ -139,6 +141,11 @@ export class RemoteProducts {
 
   rollBack(product: string, to: string | undefined): Promise<Rollback> {
     return this.#create(`${productPath(product)}/rollback`, { to });
+  }
+
+  perform<Name extends OperationName>(name: Name, request: RequestOf<Name>): Promise<ReportOf<Name>> {
+    const { product, ...body } = request as Partial<ProductRequest>;
+    return this.#create(`${product === undefined ? '' : productPath(product)}/${name}`, body);
   }
 
   /** The key makes a retry safe. */

@@ -19,7 +19,15 @@ const path = text
   );
 const upload = z.strictObject({ folder: text.max(500).describe('What messages call it'), files: z.record(path, text) });
 const report = z.object({
-  deployed: z.array(z.object({ name: text, version: text, hash: text, outcome: z.enum(['deployed', 'unchanged']) })),
+  deployed: z.array(
+    z.object({
+      name: text,
+      version: text,
+      hash: text,
+      outcome: z.enum(['deployed', 'unchanged']),
+      notes: z.array(text).optional(),
+    }),
+  ),
   validations: z.array(z.record(text, z.unknown())).describe('Those that found a problem'),
   text: text.describe('The same, as the command line prints them'),
 });
@@ -41,7 +49,17 @@ const list = route('viewer', {
   request: { query },
   responses: {
     200: jsonReply(
-      z.array(z.object({ name: text, version: text, domain: text, hash: text, deployed_at: text, deployed_by: text })),
+      z.array(
+        z.object({
+          name: text,
+          version: text,
+          domain: text,
+          hash: text,
+          deployed_at: text,
+          deployed_by: text,
+          running: z.boolean(),
+        }),
+      ),
       'One page, by name',
     ),
   },
@@ -71,9 +89,13 @@ export const deploymentRoutes: RouteGroup = (api, services) => {
   });
   api.openapi(list, async (c) => {
     const deployments = await Deployments.open(c.get('db'));
-    const all = deployments.names
+    const all = deployments.everyName
       .flatMap((product) => deployments.versions(product))
-      .map((deployment) => ({ ...deployment, deployed_at: new Date(deployment.deployed_at).toISOString() }));
+      .map((deployment) => ({
+        ...deployment,
+        running: deployments.current(deployment.name).includes(deployment),
+        deployed_at: new Date(deployment.deployed_at).toISOString(),
+      }));
     return c.json(
       itemsOf(
         c,
@@ -89,7 +111,7 @@ export const deploymentRoutes: RouteGroup = (api, services) => {
         c.req.valid('param').name,
         c.req.valid('json').to,
       );
-      await audit(c, 'product.rollback', `${result.product} to table version ${result.restored}`);
+      services.wakeScheduler(tenant);
       return [result, 201];
     });
     return c.json(done, 201);

@@ -8,6 +8,7 @@ import { incidentRoutes } from './incidents.ts';
 import { insightRoutes } from './insights.ts';
 import { metricRoutes } from './metrics.ts';
 import { monitorRoutes } from './monitors.ts';
+import { operationRoutes } from './operations.ts';
 import { queueRoutes } from './queue.ts';
 import { resultRoutes } from './results.ts';
 import { tokenRoutes } from './tokens.ts';
@@ -25,5 +26,6 @@ export const routeGroups: RouteGroup[] = [
   connectionRoutes,
   deploymentRoutes,
   queueRoutes,
+  operationRoutes,
   metricRoutes,
 ];

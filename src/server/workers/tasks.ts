@@ -1,3 +1,5 @@
+import type { OperationReport } from '../../operations/operation.ts';
+import { type OperationName, perform } from '../../operations/operations.ts';
 import { createConnection, type NewConnection } from '../../products/connections/connections.ts';
 import { localPolicy, type Policy, type ProductContext } from '../../products/context.ts';
 import { deployProducts } from '../../products/deploy.ts';
@@ -28,6 +30,12 @@ export const tasks = {
     for (const { product } of folders.map(readProduct)) if (product) assertGranted(product, context.tenant, grants);
     return deployReportOf(await deployProducts(context, folders));
   },
+
+  operate: (
+    context: ProductContext,
+    _: Grants,
+    { operation, request }: { operation: OperationName; request: object },
+  ): Promise<OperationReport> => perform(context, operation, request as never),
 
   query: (context: ProductContext, _: Grants, order: QueryOrder) => answerQuery(context, order),
 

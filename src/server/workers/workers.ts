@@ -37,8 +37,13 @@ export class Workers {
   }
 
   /** For an API request. */
-  answer<Name extends TaskName>(author: Author, task: Name, input: TaskInput<Name>): Promise<TaskResult<Name>> {
-    return this.#inTurn(author.tenant, () => this.#send(author, task, input, requestLimits));
+  answer<Name extends TaskName>(
+    author: Author,
+    task: Name,
+    input: TaskInput<Name>,
+    limits = requestLimits,
+  ): Promise<TaskResult<Name>> {
+    return this.#inTurn(author.tenant, () => this.#send(author, task, input, limits));
   }
 
   /** Has a worker answer a whole request. */

@@ -14,5 +14,7 @@ export interface LookupDatabase {
   write(work: (execute: Execute) => Promise<void>): Promise<void>;
   /** Removes all of its tables, if it has any. */
   drop(): Promise<void>;
+  /** Leaves no trace of deleted rows in its files. */
+  compact(): Promise<void>;
   close(): void;
 }

@@ -64,6 +64,7 @@ export function postgresLookups({ store, db, tenant }: ProductContext, product: 
         execute(`drop table if exists ${rows.map(({ name }) => name)}`),
       );
     },
+    async compact() {},
     close() {},
   };
 }

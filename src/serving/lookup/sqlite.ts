@@ -5,6 +5,7 @@ import AsyncDatabase from 'libsql/promise';
 import type { ProductContext } from '../../products/context.ts';
 import type { Product } from '../../products/manifest/product.ts';
 import { mostPreparedStatements } from '../../store/backend.ts';
+import { assertCompacted, compactingStatements } from '../../store/compact.ts';
 import type { LookupDatabase } from './database.ts';
 
 /** A file for each major, so that a long load locks neither the store nor another product. */
@@ -61,6 +62,17 @@ export function sqliteLookups({ settings, tenant }: ProductContext, product: Pro
           throw error;
         }
         await writer.exec('commit');
+      } finally {
+        writer.close();
+      }
+    },
+    async compact() {
+      const [vacuum, checkpoint] = compactingStatements;
+      const writer = new Database(path);
+      try {
+        // Statistics hold sample keys.
+        writer.exec(`pragma busy_timeout = 30000; pragma analysis_limit = 1000; analyze; ${vacuum}`);
+        assertCompacted(writer.prepare(checkpoint).get(), 'the lookup tables');
       } finally {
         writer.close();
       }
