@@ -93,8 +93,11 @@ export async function readSnapshot(
   const fileSet = await table.files(snapshot, scratch, { where });
   const columns = columnsOf(product).map((column) => {
     const name = quoteName(column.name);
-    const isStored = snapshot.fields.some((field) => field.name === column.name);
-    return `CAST(${isStored ? name : 'NULL'} AS ${engineType(typeOf(column))}) AS ${name}`;
+    const stored = snapshot.fields.find((field) => field.name === column.name);
+    // A date that was widened is midnight in UTC, whatever the session's zone.
+    const isWidened = stored?.type === 'date' && typeOf(column).kind === 'timestamp';
+    const value = isWidened ? `CAST(${name} AS TIMESTAMP) AT TIME ZONE 'UTC'` : name;
+    return `CAST(${stored ? value : 'NULL'} AS ${engineType(typeOf(column))}) AS ${name}`;
   });
   return {
     query: `SELECT ${columns.join(', ')} FROM (${tableQuery(snapshot, fileSet)})`,

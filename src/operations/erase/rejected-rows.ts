@@ -25,7 +25,7 @@ export async function findInRejected(erasure: Erasure, product: string, selectio
     const folder = rejectedFolder(erasure.context, product);
     const unfinished = existsSync(folder) ? readdirSync(folder).filter((name) => !name.endsWith('.parquet')) : [];
     for (const name of unfinished) rmSync(join(folder, name), { force: true });
-    for (const [path, rest] of rewritten) copyWhole(rest, path);
+    for (const [path, rest] of rewritten) copyWhole(rest, path, 0o600);
   }
   return { place: 'rejected rows', rows, remove };
 }
