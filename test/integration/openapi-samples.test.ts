@@ -23,6 +23,10 @@ test('every sample body in the OpenAPI document succeeds as it is shown', async 
     const { example } = requestBody.content['application/json'];
     expect(example, `Add ${route} to api-docs/samples.ts`).toBeDefined();
     const path = template.replace(/\{(\w+)\}/g, (_, name) => parameters.find((own) => own.name === name).example);
+    if (template.endsWith('/deployment-rollback')) {
+      const later = JSON.stringify(samples['post /api/v1/deployments'].body).replace('1.0.0', '1.0.1');
+      await api.send('POST', '/api/v1/deployments', later);
+    }
     // A rollback needs two runs.
     for (let times = template.endsWith('/runs') ? 2 : 1; times > 0; times--) {
       const reply = await api.send(method.toUpperCase(), path, example);

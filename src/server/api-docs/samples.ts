@@ -17,6 +17,7 @@ const manifest = (kind: string, ...lines: string[]): string =>
 
 const incident = { parameters: { id: '1' }, needs: 'an open incident, which the sample run report makes' };
 const product = { name: 'sample-ports' };
+const published = { parameters: product, needs: 'a run of the sample deployment' };
 
 /** By method and path. */
 export const samples: Record<string, Sample> = {
@@ -93,7 +94,11 @@ export const samples: Record<string, Sample> = {
               `metadata: {name: ${product.name}, domain: samples, version: 1.0.0, owner: harbour-data,`,
               '  description: The ports that ferries leave from., classification: internal}',
             ),
-            'inputs.yaml': manifest('Inputs', 'inputs: []'),
+            'inputs.yaml': manifest(
+              'Inputs',
+              'inputs: [{id: ports, type: connector, connection: {type: file, path: ports.csv}}]',
+            ),
+            'ports.csv': 'code\nOBAN\n',
             'output.yaml': manifest(
               'Output',
               'schema: [{name: code, type: string, primary_key: true, role: identity}]',
@@ -101,7 +106,7 @@ export const samples: Record<string, Sample> = {
             'serving.yaml': manifest('Serving', 'endpoints: [{type: lookup}]'),
             'quality.yaml': manifest('Quality', 'checks: []'),
             'compute.yaml': manifest('Compute', 'schedule: {type: manual}'),
-            'logic/transform.sql': "SELECT 'OBAN' AS code",
+            'logic/transform.sql': 'SELECT code FROM ports',
           },
         },
       ],
@@ -118,6 +123,14 @@ export const samples: Record<string, Sample> = {
     body: {},
     needs: 'two runs of the sample deployment',
   },
+  'post /api/v1/products/{name}/reset': published,
+  'post /api/v1/products/{name}/vacuum': published,
+  'post /api/v1/products/{name}/erase': published,
+  'post /api/v1/products/{name}/deployment-rollback': {
+    parameters: product,
+    needs: 'the sample deployment, and then a later version of it',
+  },
+  'post /api/v1/products/{name}/undeploy': published,
 };
 
 export function addSamples(document: ApiDocument): ApiDocument {
