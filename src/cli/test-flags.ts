@@ -9,6 +9,7 @@ export interface TestFlags {
   contractVersion?: string;
   server?: string;
   data?: string;
+  dataName?: string;
   jsonSchema?: string;
   configFile?: string;
   stdinJson?: boolean;
@@ -132,6 +133,7 @@ export function addTestFlags(command: Command): Command {
     .option('--no-record', 'record nothing, even with a registry URL')
     .option('--publish <url>', 'post the report to a test-results API', filled)
     .option('--notify', 'send alerts on a breach, an error or a recovery')
+    .option('--data-name <name>', 'a lasting name for the data, if its path changes between runs', filled)
     .optionsGroup('Settings and limits:')
     .option('--config-file <file>', 'connection settings (default: ./datacontract-config.yaml)', filled)
     .option('--stdin-json', 'read {"settings": {…}, "contract": "…"} from stdin, to keep secrets out of sight')
@@ -171,6 +173,7 @@ export function gateOptionsOf(flags: TestFlags): TestOptions {
     ruleTimeoutSeconds: flags.ruleTimeout,
     publishUrl: flags.publish,
     notify: flags.notify,
+    location: flags.dataName,
     shareSamples: flags.includeFailedSamples,
   };
 }

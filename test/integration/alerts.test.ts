@@ -1,5 +1,4 @@
 import { execFileSync } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { pythonEnv } from '../../scripts/python-env.ts';
@@ -8,7 +7,8 @@ import { servers, startServers, uniqueName } from '../support/servers.ts';
 import { receiver, tripsContract } from '../support/shop.ts';
 
 const data = { 'good.csv': 'id,state\na,RIDING\n', 'bad.csv': 'id,state\na,LOST\n' };
-const notify = (cwd, file, env = {}) => troth(['test', 'trips.yaml', '--data', file, '--notify'], { cwd, env });
+const notify = (cwd, file, env = {}) =>
+  troth(['test', 'trips.yaml', '--data', file, '--data-name', 'today', '--notify'], { cwd, env });
 const { api, host, smtpPort } = servers.mailpit;
 const read = async (path) => (await fetch(`${api}/${path}`)).json();
 const mailTo = async (address) => (await read(`search?query=to:${address}`)).messages.toReversed();
@@ -22,9 +22,8 @@ notifications:
     {smtp_host: ${host}, smtp_port: ${smtpPort}, smtp_user: troth@example.org, smtp_password_env: SMTP_PASSWORD,
      recipients: [oncall@example.org, ${consumer}]}`);
   const cwd = folderWith({ ...data, 'trips.yaml': contract });
-  for (const rows of [data['bad.csv'], data['bad.csv'], data['good.csv'], data['good.csv']]) {
-    writeFileSync(join(cwd, 'trips.csv'), rows);
-    expect((await notify(cwd, 'trips.csv', { SMTP_PASSWORD: 'test-password' })).stdout).not.toContain('not sent');
+  for (const file of ['bad.csv', 'bad.csv', 'good.csv', 'good.csv']) {
+    expect((await notify(cwd, file, { SMTP_PASSWORD: 'test-password' })).stdout).not.toContain('not sent');
   }
   const mail = await mailTo(consumer);
   expect(mail.map(({ Subject }) => Subject)).toEqual([

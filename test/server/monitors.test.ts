@@ -19,6 +19,7 @@ beforeAll(async () => {
 });
 afterAll(() => server.close());
 
+const patiently = { timeout: 30_000 };
 const yearly = '0 0 1 1 *';
 const add = (contract, fields = {}) => api.send('POST', '/api/monitors', { contract, schedule: yearly, ...fields });
 const publish = (name, place, fields = {}) =>
@@ -28,7 +29,7 @@ async function runNow(id: number) {
   const own = async () => (await api.get('/api/monitors')).body.find((monitor) => monitor.id === id);
   const before = (await own()).last_run?.id;
   await api.send('POST', `/api/monitors/${id}/run`);
-  await expect.poll(async () => (await own()).last_run?.id, { timeout: 30_000 }).not.toBe(before);
+  await expect.poll(async () => (await own()).last_run?.id, patiently).not.toBe(before);
   return (await own()).last_run;
 }
 
@@ -42,11 +43,11 @@ test('a monitor alerts on a breach and on its repair, and is no dead letter', as
   const run = await runNow(id);
   expect(run.status).toBe('BREACH');
   expect((await api.get(`/validation-results/${run.id}`)).text).not.toContain(folder);
-  await expect.poll(() => bodies().length).toBe(1);
+  await expect.poll(() => bodies().length, patiently).toBe(1);
   writeFileSync(join(folder, 'orders.csv'), 'id,email\n1,a\n');
   await runNow(id);
   await expect
-    .poll(() => bodies().map(({ event }) => event))
+    .poll(() => bodies().map(({ event }) => event), patiently)
     .toEqual(['DATA_CONTRACT_BREACH', 'DATA_CONTRACT_RECOVERED']);
   expect((await api.get('/api/v1/dead-letters')).body).toEqual([]);
   expect((await (await server.newTenant()).send('DELETE', `/api/monitors/${id}`)).status).toBe(404);

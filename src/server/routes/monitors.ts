@@ -58,7 +58,7 @@ const add = route('developer', {
           timeout: name.optional().describe('30min unless set'),
           replace: z.boolean().optional(),
         })
-        .meta({ example: { contract: 'orders', schedule: '0 6 * * *', replace: true } }),
+        .meta({ example: { contract: 'sample-orders', schedule: '0 6 * * *', replace: true } }),
     ),
   },
   responses: { 201: jsonReply(summary, 'Stored') },
