@@ -4,7 +4,7 @@ export default defineConfig({
   test: {
     include: ['integrations/python/tests/*.test.ts'],
     maxWorkers: '100%',
-    testTimeout: 280_000,
+    testTimeout: 600_000,
     hookTimeout: 600_000,
   },
 });

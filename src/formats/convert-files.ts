@@ -4,7 +4,7 @@ import type { DataFile, FileRequest, FileSet, FoundFiles } from '../storage/data
 import type { FileFormat } from '../storage/file-formats.ts';
 import { unreadableAs } from './unreadable.ts';
 
-/** Workbooks become CSV, Avro becomes Parquet, and a compressed Parquet file is unpacked. */
+/** Workbooks become CSV, Avro and Arrow become Parquet, and a compressed Parquet file is unpacked. */
 export async function convertFiles(
   { location, files, notes }: FoundFiles,
   format: FileFormat,
@@ -21,10 +21,13 @@ export async function convertFiles(
     const sheets = await convertEach('a workbook', (file) => workbookToCsv(file, request, notes));
     return { location, format: 'csv', files: sheets, converted: true, notes };
   }
-  if (format === 'avro') {
-    const { avroToParquet } = await import('./avro/container.ts');
+  if (format === 'avro' || format === 'arrow') {
+    const toParquet =
+      format === 'avro'
+        ? (await import('./avro/container.ts')).avroToParquet
+        : (await import('./arrow/ipc.ts')).arrowToParquet;
     const tables = await withDuckDb(
-      (database) => convertEach('Avro', (file) => avroToParquet(file, database, request)),
+      (database) => convertEach(format === 'avro' ? 'Avro' : 'Arrow', (file) => toParquet(file, database, request)),
       request.signal,
     );
     return { location, format: 'parquet', files: tables, notes };

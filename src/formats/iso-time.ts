@@ -22,3 +22,13 @@ export function clockText(seconds: number, fraction: number, digits: number): st
   const clock = `${twoDigits(Math.floor(seconds / 3600))}:${twoDigits(Math.floor(seconds / 60) % 60)}:${twoDigits(seconds % 60)}`;
   return fraction === 0 ? clock : `${clock}.${String(fraction).padStart(digits, '0')}`;
 }
+
+/** `digits` is the number of decimals of a second that one unit stands for. */
+export function instantText(units: number | bigint, digits: number): string {
+  const perSecond = 10 ** digits;
+  const rest = typeof units === 'number' ? units % perSecond : Number(units % BigInt(perSecond));
+  const whole = typeof units === 'number' ? (units - rest) / perSecond : Number(units / BigInt(perSecond));
+  const [seconds, fraction] = rest < 0 ? [whole - 1, rest + perSecond] : [whole, rest];
+  const days = Math.floor(seconds / secondsPerDay);
+  return `${dayText(days)}T${clockText(seconds - days * secondsPerDay, fraction, digits)}`;
+}

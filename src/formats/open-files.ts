@@ -42,6 +42,8 @@ export async function openFiles(
   request: FileRequest,
   openDeltaTable: (request: FileRequest) => Promise<FileSet> = refuseDeltaTable,
 ): Promise<FileSet> {
+  if (request.isStdin)
+    return makeScannable(await (await import('../storage/stdin.ts')).stdinFiles(request), undefined, request);
   const declared = declaredFormat(request.format);
   const found = isRemote(request.location)
     ? await (await import('../storage/remote/remote-files.ts')).fetchRemoteFiles(request, declared)

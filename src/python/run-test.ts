@@ -70,6 +70,7 @@ async function testContract(
 ): Promise<TestReply> {
   const { held, validators = [], notifiers } = request;
   const now = request.now ? new Date(request.now) : new Date();
+  if (request.path === '-') throw new TrothError('usage', 'From Python, pass the data itself in place of "-"');
   const tested = tableOfUnnamedFrame(request, contract);
   let source: Source | undefined;
   const options: TestOptions = {

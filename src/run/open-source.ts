@@ -49,7 +49,8 @@ function fileRequest(
     });
   }
   // A file given in place of the server's says by its own name what it is.
-  const namesItsFormat = given !== undefined && /\.[a-z]\w{1,7}$/i.test(given);
+  const isStdin = given === '-';
+  const namesItsFormat = isStdin || (given !== undefined && /\.[a-z]\w{1,7}$/i.test(given));
   const readsOnlyDeclared =
     !options.filter &&
     !options.filters &&
@@ -65,6 +66,7 @@ function fileRequest(
     );
   return {
     location: location.replace(/\{(model|object|table)\}/g, () => table.name),
+    isStdin,
     format: namesItsFormat || keys.format == null ? undefined : String(keys.format),
     baseFolders: given !== undefined || fetched ? [process.cwd()] : [process.cwd(), dirname(resolve(contractLocation))],
     options: keys,

@@ -66,6 +66,8 @@ export interface FileSet extends Batched<FileSet> {
 export interface FileRequest {
   /** A path, folder, glob or URL, with `{model}` and `${VAR}` already replaced. */
   location: string;
+  /** The data is on stdin. Only the user can say so, never a contract. */
+  isStdin?: boolean | undefined;
   /** As the contract names it (`csv`, `xlsx`, `delta`, …). Unset means by file extension. */
   format?: string | undefined;
   /** Where a relative path is looked for, in order. */

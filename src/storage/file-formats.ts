@@ -1,7 +1,7 @@
 import { TrothError } from '../support/errors.ts';
 import type { DataFile, ScanFormat } from './data-file.ts';
 
-export type FileFormat = ScanFormat | 'xlsx' | 'avro';
+export type FileFormat = ScanFormat | 'xlsx' | 'avro' | 'arrow';
 
 const formatsByName = new Map<string, FileFormat>([
   ['csv', 'csv'],
@@ -17,9 +17,13 @@ const formatsByName = new Map<string, FileFormat>([
   ['xlsm', 'xlsx'],
   ['excel', 'xlsx'],
   ['avro', 'avro'],
+  ['arrow', 'arrow'],
+  ['arrows', 'arrow'],
+  ['feather', 'arrow'],
+  ['ipc', 'arrow'],
 ]);
 
-export const formatChoices = 'csv, tsv, json, ndjson, parquet, xlsx, avro or delta';
+export const formatChoices = 'csv, tsv, json, ndjson, parquet, xlsx, avro, arrow or delta';
 
 const compressionSuffix = /\.(?:(gz|gzip)|zst|zstd)$/i;
 

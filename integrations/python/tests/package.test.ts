@@ -42,6 +42,6 @@ test('Ruff and mypy are clean', async () => {
   expect(await tool('mypy', ['--cache-dir', join(toolsBin(), '..', 'mypy-cache')])).toContain('no issues');
 });
 
-test.for(['frames', 'api', 'worker'])('test_%s.py', async (name) => {
+test.for(['frames', 'api', 'worker', 'arrow_files'])('test_%s.py', async (name) => {
   expect(await tool('pytest', ['-q', `tests/test_${name}.py`], services)).toMatch(/\d+ passed/);
 });

@@ -10,7 +10,7 @@ import type { Dialect, Driver } from '../../sql/dialect.ts';
 import type { Placeholders } from '../../sql/rule-sql.ts';
 import type { Dataset, MeasureOptions, Source, SourceContext } from '../../sql/source.ts';
 import { type TableOnEngine, targetOf } from '../../sql/sql-dataset.ts';
-import { TrothError } from '../../support/errors.ts';
+import { describeError, TrothError } from '../../support/errors.ts';
 import { findByName } from '../../support/names.ts';
 import { withoutValues } from '../common/failures.ts';
 import { Pool } from '../common/pool.ts';
@@ -128,10 +128,12 @@ export class FrameSource implements Source {
         failed.map((check) => ({ check, planned: plan.find(({ head }) => head.key === check.key) })),
       );
       const relation = { ...found.relation, from: frame.numbered(this.#engine.position) };
-      const { rejected, kept } = await splitQueries(targetOf({ ...found, relation }), breaches, options);
+      const { rejected, kept, error } = await splitQueries(targetOf({ ...found, relation }), breaches, options).catch(
+        (cause): SplitQueries => ({ error: describeError(cause) }),
+      );
       const runnable = (sql: string | undefined): string | undefined =>
         sql && this.#engine.withTables(sql, this.#tables);
-      splits[table.name] = { rejected: runnable(rejected), kept: runnable(kept) };
+      splits[table.name] = { rejected: runnable(rejected), kept: runnable(kept), error };
     }
     return splits;
   }

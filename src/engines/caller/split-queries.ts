@@ -11,6 +11,8 @@ export interface SplitQueries {
   rejected?: string | undefined;
   /** Gives the `troth_position` of each row that the filter keeps. Unset when there is no filter. */
   kept?: string | undefined;
+  /** Why the engine cannot tell which rows are to blame. The verdict stands all the same. */
+  error?: string | undefined;
 }
 
 /** The relation of `whole` has the column `troth_position`. */

@@ -1,51 +1,19 @@
-import { statSync } from 'node:fs';
-import type { DuckDb } from '../../duckdb/duckdb.ts';
-import type { DataFile } from '../../storage/data-file.ts';
-import { DiskBudget } from '../../storage/disk-budget.ts';
-import { ScratchWriter, type Workspace } from '../../storage/scratch-writer.ts';
-import { quoteLiteralPath, quoteName, quoteText } from '../../support/sql-text.ts';
+// Avro records of one schema on their way to a Parquet file.
+
+import type { Workspace } from '../../storage/scratch-writer.ts';
+import { JsonSpool } from '../json-spool.ts';
 import type { ByteReader } from './byte-reader.ts';
 import type { RecordDecoder } from './schema.ts';
 
-const defaultRecordBytes = 2 ** 24;
-
-/** Bytes travel as escaped text, which only a cast reads back. */
-const inJson = (type: string): string => type.replace(/"[^"]*"|BLOB/g, (word) => (word === 'BLOB' ? 'VARCHAR' : word));
-
-/** Collects records of one schema, and gives them back as a Parquet file in the schema's types. */
-export class RecordSpool {
+export class RecordSpool extends JsonSpool {
   readonly #decoder: RecordDecoder;
-  readonly #lines: ScratchWriter;
-  readonly #workspace: Workspace;
-  readonly #source: string;
-  #longest = 0;
 
   constructor(decoder: RecordDecoder, workspace: Workspace, source: string) {
+    super(decoder.columns, workspace, source);
     this.#decoder = decoder;
-    this.#lines = new ScratchWriter(workspace, source, '.ndjson');
-    this.#workspace = workspace;
-    this.#source = source;
   }
 
   add(reader: ByteReader): void {
-    const line = this.#decoder.read(reader);
-    this.#longest = Math.max(this.#longest, line.length);
-    this.#lines.writeLine(line);
-  }
-
-  async toParquet(database: DuckDb): Promise<Pick<DataFile, 'path' | 'size' | 'decimalTexts'>> {
-    const path = this.#workspace.scratch.newPath('.parquet');
-    const columns = this.#decoder.columns.map(({ name, type }) => `${quoteText(name)}: ${quoteText(inJson(type))}`);
-    const typed = this.#decoder.columns.map(({ name, type }) => `${quoteName(name)}::${type} AS ${quoteName(name)}`);
-    const mostBytes = Math.max(defaultRecordBytes, this.#longest * 3);
-    await database.run(
-      `COPY (SELECT ${typed} FROM read_ndjson(${quoteLiteralPath(this.#lines.finish().path)}, columns = {${columns}},
-         maximum_object_size = ${mostBytes}, hive_partitioning = false)) TO ${quoteText(path)}`,
-    );
-    this.#lines.discard();
-    const { size } = statSync(path);
-    DiskBudget.of(this.#workspace).take(size, this.#source);
-    const wide = this.#decoder.columns.flatMap(({ name, wide }) => (wide ? [[name, wide] as const] : []));
-    return { path, size, ...(wide.length > 0 && { decimalTexts: Object.fromEntries(wide) }) };
+    this.addLine(this.#decoder.read(reader));
   }
 }

@@ -1,4 +1,4 @@
-import { clockText, dayText, secondsPerDay } from '../iso-time.ts';
+import { dayText, instantText } from '../iso-time.ts';
 import type { ByteReader } from './byte-reader.ts';
 
 /** Reads one value as JSON text from which DuckDB gets exactly that value as `type`. */
@@ -19,16 +19,6 @@ export interface ScalarSchema {
 
 const widestDecimal = 38;
 const floatText = (value: number): string => (Number.isFinite(value) ? String(value) : `"${value}"`);
-
-/** `digits` is the number of decimals of a second that one unit stands for. */
-function instantText(units: number | bigint, digits: number): string {
-  const perSecond = 10 ** digits;
-  const rest = typeof units === 'number' ? units % perSecond : Number(units % BigInt(perSecond));
-  const whole = typeof units === 'number' ? (units - rest) / perSecond : Number(units / BigInt(perSecond));
-  const [seconds, fraction] = rest < 0 ? [whole - 1, rest + perSecond] : [whole, rest];
-  const days = Math.floor(seconds / secondsPerDay);
-  return `${dayText(days)}T${clockText(seconds - days * secondsPerDay, fraction, digits)}`;
-}
 
 const instant = (type: string, digits: number): Decoder => ({
   type,

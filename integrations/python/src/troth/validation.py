@@ -129,6 +129,8 @@ def _request(options: Options) -> dict[str, Any]:
 
 def _split_frames(engine: Engine, splits: dict[str, Any], table: str | None) -> Split:
     name = choose_table(list(splits), table)
+    if "error" in splits[name]:
+        raise TrothError(f"The rows cannot be split. {splits[name]['error']}", "quarantine-unsure")
     return Split(*engine.split(name, **splits[name]))
 
 

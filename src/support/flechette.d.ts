@@ -1,0 +1,13 @@
+// The two steps of `tableFromIPC`, whose types the package keeps apart from their code.
+
+declare module '@uwdata/flechette/src/decode/decode-ipc.js' {
+  export { decodeIPC } from '@uwdata/flechette/dist/types/decode/decode-ipc.js';
+}
+
+declare module '@uwdata/flechette/src/decode/table-from-ipc.js' {
+  export { createTable } from '@uwdata/flechette/dist/types/decode/table-from-ipc.js';
+}
+
+declare module '@uwdata/flechette/src/index.js' {
+  export * from '@uwdata/flechette';
+}
