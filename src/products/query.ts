@@ -64,6 +64,7 @@ async function createAnswer(
     if (listed) return answerWith(describeColumns(listed.columns)).then(() => ({}));
   }
   const { sql, parameters, findsColumns, isRestricted, dialect } = await checkQuery(workspace, statement.query);
+  if (findsColumns || !request.describeOnly) await request.onRead?.();
   if (statement.kind === 'explain' || statement.kind === 'explain-analyze') {
     const analyze = statement.kind === 'explain-analyze' && !request.describeOnly;
     const lines = await explain(database, sql, { analyze, withDetails: !isRestricted });

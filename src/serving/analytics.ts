@@ -10,7 +10,7 @@ import type { Db } from '../store/open-store.ts';
 import { TrothError } from '../support/errors.ts';
 import { admit, auditRead, clearanceOf, maskedColumns, maskQuery, type Visitor } from './access.ts';
 
-export interface QueryOrder extends Omit<QueryRequest, 'restrict' | 'visibility'> {
+export interface QueryOrder extends Omit<QueryRequest, 'restrict' | 'visibility' | 'onRead'> {
   visitor: Visitor;
   format: ResultFormat;
   mostRows: number;
@@ -53,12 +53,12 @@ export async function answerQuery(context: ProductContext, order: QueryOrder): P
     reads.push({ served, masked });
     return maskQuery(product, masked, query);
   }
+  async function onRead(): Promise<void> {
+    for (const { served, masked } of reads) await auditRead(db, served, masked, visitor.subject);
+  }
   const visibility = { catalog, maskedIn: (served: Served): string[] => maskedColumns(served, clearance) };
-  return queryProducts(context, { ...order, restrict, visibility }, async (result, { labels, parameters }) => {
-    if (!order.describeOnly) {
-      for (const { served, masked } of reads) await auditRead(db, served, masked, visitor.subject);
-      await rename(await result.write(order.format, order.mostRows), order.file);
-    }
+  return queryProducts(context, { ...order, restrict, visibility, onRead }, async (result, { labels, parameters }) => {
+    if (!order.describeOnly) await rename(await result.write(order.format, order.mostRows), order.file);
     return {
       reads: reads.map(({ served: { product }, masked }) => ({ name: product.name, major: product.major, masked })),
       columns: result.columns.map(({ name, type }, index) => ({ name: labels[index] ?? name, type })),

@@ -68,6 +68,7 @@ test('parameters are values, and keep their digits', async () => {
   const ids = async (where: string, ...values: unknown[]) =>
     (await client.values(`SELECT id FROM sales WHERE ${where} ORDER BY id`, values)).join();
   expect(await ids('amount > $1 AND day = $2', '10.005', '2026-05-01')).toBe('1,2');
+  expect(await ids("amount > '10.005' AND id NOT IN ('0.9', 2) AND port <> '1.5'")).toBe('1');
   expect(await ids('id > $1', 1.5)).toBe('2,3');
   expect(await ids('id = ANY($1) AND port <> ALL($2)', [2, 3], ['Mull', "it's"])).toBe('3');
   const named = await shop.sql('SELECT id FROM sales WHERE amount > $least AND port = ANY($ports) AND day < $day', {

@@ -9,7 +9,7 @@ import { Deployments } from '../deployments.ts';
 import { confineTo, type Relation, tablesNamedIn } from '../logic/sandbox.ts';
 import type { Product } from '../manifest/product.ts';
 import { listTables } from './listing.ts';
-import { areTyped, bind, inferTypes, type Parameters } from './parameters.ts';
+import { areTyped, bind, inferTypes, liftFractions, type Parameters } from './parameters.ts';
 import { withListedPivots } from './pivot.ts';
 import type { PostgresDialect } from './postgres/dialect.ts';
 import { deploymentsBehind, openRelation, unknownTable } from './product-tables.ts';
@@ -43,8 +43,9 @@ async function dialectFor({ sql, session }: QueryRequest): Promise<PostgresDiale
 
 export async function checkQuery(
   { context, request, database, scratch }: Workspace,
-  query: Token[],
+  written: Token[],
 ): Promise<CheckedQuery> {
+  const [query, given] = liftFractions(written, request.parameters ?? {});
   const dialect = await dialectFor(request);
   function write(parameters: Parameters, isDraft: boolean): { sql: string; checked: string } {
     const bound = bind(query, parameters, isDraft);
@@ -54,7 +55,7 @@ export async function checkQuery(
     if (sql.includes('\0')) throw new TrothError('query-refused', 'The query was not run: it holds a NUL character');
     return { sql, checked: render(withListedPivots(tokens)) };
   }
-  let { parameters = {} } = request;
+  let parameters = given;
   let { sql, checked } = write(parameters, true);
 
   const deployments = await Deployments.open(context.db);

@@ -3,7 +3,7 @@ import type { DuckDBPreparedStatement } from '@duckdb/node-api';
 import type { DuckDb } from '../../duckdb/duckdb.ts';
 import { TrothError } from '../../support/errors.ts';
 import { quoteText } from '../../support/sql-text.ts';
-import { generated, rewrite, type Token } from './tokens.ts';
+import { generated, keywordOf, rewrite, type Token, textOf } from './tokens.ts';
 
 export type ParameterValue = string | number | boolean | null | ParameterValue[];
 
@@ -18,16 +18,56 @@ export interface Parameter {
 export type Parameters = Record<string, Parameter>;
 
 const mostDigits = 38;
-const fraction = /^\s*[+-]?\d*\.\d+\s*$/;
+/** The letter before a parameter's name in a draft. */
+const placeholders = { value: 'v', item: 'i' };
+/** As JDBC sends a date. */
+const zonedDate = /^(\d{4}-\d\d-\d\d) ([+-][\d:]+)$/;
+const fraction = /^\s*[+-]?(\d*\.\d+|\d+(\.\d*)?e[+-]?\d+)\s*$/i;
 
 export function parametersOf(values: ParameterValue[] | Record<string, ParameterValue>): Parameters {
   const named = Array.isArray(values) ? values.map((value, index) => [index + 1, value]) : Object.entries(values);
   return Object.fromEntries(named.map(([name, value]) => [name, { value }]));
 }
 
-/** The engine would round such text to the scale of the column that it is compared with. */
+/** Left as text, a fraction would be rounded to the scale of the column beside it, and a zoned date not be read. */
 function needsType({ value, type }: Parameter): boolean {
-  return type === undefined && (value === undefined || (typeof value === 'string' && fraction.test(value)));
+  return (
+    type === undefined &&
+    (value === undefined || (typeof value === 'string' && (fraction.test(value) || zonedDate.test(value))))
+  );
+}
+
+/** Makes a parameter of each quoted fraction that something is compared with, so that it is not rounded either. */
+export function liftFractions(query: Token[], given: Parameters): [Token[], Parameters] {
+  const parameters = { ...given };
+  function lifted(token: Token, next: Token | undefined): Token {
+    const value = textOf(token);
+    if (value === undefined || !fraction.test(value) || keywordOf(next) === '::') return token;
+    const name = `__literal${Object.keys(parameters).length}`;
+    parameters[name] = { value };
+    return { ...token, kind: 'parameter', written: `$${name}` };
+  }
+  const tokens = rewrite(query, (level) =>
+    level.map((token, index) => {
+      const before = keywordOf(level[index - 1]);
+      if (
+        before === 'in' &&
+        token.items &&
+        !level.some((other) => keywordOf(other).startsWith('pivot')) &&
+        keywordOf(level[index - 3]) !== 'for'
+      ) {
+        return {
+          ...token,
+          items: token.items.map((item, at, items) =>
+            at === 0 || keywordOf(items[at - 1]) === ',' ? lifted(item, items[at + 1]) : item,
+          ),
+        };
+      }
+      const isArrow = before === '>' && /^[->]$/.test(keywordOf(level[index - 2]));
+      return /^([<>!]?=|<>?|>|between|and)$/.test(before) && !isArrow ? lifted(token, level[index + 1]) : token;
+    }),
+  );
+  return [tokens, parameters];
 }
 
 export function areTyped(parameters: Parameters): boolean {
@@ -53,7 +93,7 @@ function literalOf(value: ParameterValue, type: string | undefined): string {
   if (/INT(EGER)?$/.test(type) && !/^\s*[+-]?\d+\s*$/.test(value)) {
     throw new TrothError('query-failed', `Could not convert the parameter ${quoteText(value)} to ${type}`);
   }
-  return `CAST(${quoteText(value)} AS ${type})`;
+  return `CAST(${quoteText(/^(DATE|TIMESTAMP)/.test(type) ? value.replace(zonedDate, '$1 00:00:00$2') : value)} AS ${type})`;
 }
 
 /** `isDraft` leaves a placeholder for each parameter whose type the engine is yet to tell. */
@@ -63,11 +103,24 @@ export function bind(query: Token[], parameters: Parameters, isDraft: boolean): 
     const name = token.written.slice(1);
     const parameter = Object.hasOwn(parameters, name) ? parameters[name] : undefined;
     if (!parameter) throw new TrothError('query-failed', `There is no value for the parameter ${token.written}`);
-    if (isDraft && needsType(parameter)) return generated(`$p${name}`);
+    if (isDraft && needsType(parameter)) return generated(`$${placeholders.value}${name}`);
     const literal = literalOf(parameter.value ?? null, parameter.type);
     return { ...generated(literal), ...(literal.startsWith("'") && { kind: 'text' }) };
   }
-  return rewrite(query, (tokens) => tokens.map(bound));
+  return rewrite(query, (tokens) => withItemPlaceholders(tokens.map(bound)));
+}
+
+/** The engine finds no type for `= ANY($1)`, but does for a comparison with one item. */
+function withItemPlaceholders(tokens: Token[]): Token[] {
+  const kept: Token[] = [];
+  for (const token of tokens) {
+    const [only, ...more] = token.items ?? [];
+    const isPlaceholder = only?.kind === 'generated' && only.written.startsWith('$') && more.length === 0;
+    if (isPlaceholder && /^(any|all)$/.test(keywordOf(kept.at(-1)))) {
+      kept.splice(-1, 1, generated(`$${placeholders.item}${only.written.slice(2)} `));
+    } else kept.push(token);
+  }
+  return kept;
 }
 
 function typeAt(prepared: DuckDBPreparedStatement, index: number): string | undefined {
@@ -87,9 +140,10 @@ export function inferTypes(database: DuckDb, draft: string, parameters: Paramete
     const prepared = await connection.prepare(draft).catch(() => undefined);
     const typed = { ...parameters };
     for (let index = 1; prepared && index <= prepared.parameterCount; index++) {
-      const name = prepared.parameterName(index).slice(1);
+      const placeholder = prepared.parameterName(index);
+      const name = placeholder.slice(1);
       const { value } = parameters[name] ?? {};
-      const type = typeAt(prepared, index);
+      const type = typeAt(prepared, index)?.concat(placeholder.startsWith(placeholders.item) ? '[]' : '');
       typed[name] = { value, type: value !== undefined && /INT(EGER)?$/.test(type ?? '') ? 'DECIMAL' : type };
     }
     return typed;

@@ -15,6 +15,8 @@ export interface QueryRequest {
   restrict?: ((product: Product, query: string) => string) | undefined;
   /** The same for the list of tables. Without it, all are listed. */
   visibility?: Visibility | undefined;
+  /** Called once the query is accepted, before it reads a row. */
+  onRead?: (() => Promise<void>) | undefined;
   /** Set for a client that takes the server for PostgreSQL. */
   session?: SqlSession | undefined;
   /** Only the result's columns are wanted, so the query is not run. */

@@ -139,7 +139,11 @@ const codecs: Record<string, Codec> = {
   bytea: { encode: (text) => Buffer.from(text.slice(2), 'hex'), decode: (bytes) => `\\x${bytes.toString('hex')}` },
   int2: integer(2),
   int4: integer(4),
-  oid: integer(4),
+  oid: fixed(
+    4,
+    (bytes, text) => bytes.writeUInt32BE(Number(text)),
+    (bytes) => bytes.readUInt32BE(),
+  ),
   int8: fixed(
     8,
     (bytes, text) => bytes.writeBigInt64BE(BigInt(text)),

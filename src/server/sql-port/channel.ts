@@ -6,7 +6,7 @@ import { SqlError } from './errors.ts';
 import { Fields } from './messages.ts';
 
 /** Bytes. Before a client has signed in, it may send only enough for a token. */
-const longest = { beforeSignIn: 2 ** 16, afterSignIn: 2 ** 22 };
+const longest = { beforeSignIn: 2 ** 16, afterSignIn: 2 ** 20 };
 const sentAtOnce = 2 ** 16;
 const lingerMs = 1000;
 

@@ -1,6 +1,7 @@
 // Tells the statements that a connection answers itself from those that go to the query path.
 import { keywordOf, nameOf, render, splitAt, type Token, textOf, tokenize } from '../../products/query/tokens.ts';
 import { longestQuery } from '../serving/run-query.ts';
+import { type CopyOptions, readCopy } from './copy.ts';
 import { SqlError } from './errors.ts';
 
 export interface Query {
@@ -22,11 +23,12 @@ export type Command =
   | { kind: 'reset' | 'deallocate' | 'close'; name: string | undefined }
   | { kind: 'declare'; name: string; query: Query; isHeld: boolean }
   | { kind: 'fetch'; name: string; count: number }
+  | { kind: 'copy'; query: Query; options: CopyOptions }
   | { kind: 'ignored'; tag: string };
 
 const mostParameters = 65_535;
 const writes = /^(insert|update|delete|merge|truncate|create|alter|drop|grant|revoke|comment|vacuum|refresh|lock)$/;
-const unsupported = /^(copy|prepare|execute|listen|notify|move|call|do)$/;
+const unsupported = /^(prepare|execute|listen|notify|move|call|do)$/;
 const spelledOut: [RegExp, string][] = [
   [/^time zone\b/, 'timezone'],
   [/^transaction isolation level\b/, 'transaction_isolation'],
@@ -144,6 +146,10 @@ function commandOf(tokens: Token[]): Command {
       return { kind: 'ignored', tag: 'UNLISTEN' };
     case 'declare':
       return declareCommand(rest);
+    case 'copy': {
+      const { sql, options } = readCopy(rest);
+      return { kind: verb, query: queryOf(tokenize(sql)), options };
+    }
     case 'fetch':
       return fetchCommand(rest);
     default:

@@ -77,7 +77,11 @@ const parse: Handler = ({ channel, session }, fields) => {
   session.assertUsable(command);
   const query = command.kind === 'declare' ? command.query : command;
   const length = Math.max(declared.length, query.kind === 'query' ? query.parameterCount : 0);
-  session.prepare(name, { command, parameterOids: Array.from({ length }, (_, index) => declared[index] ?? 0) });
+  session.prepare(name, {
+    size: sql.length,
+    command,
+    parameterOids: Array.from({ length }, (_, index) => declared[index] ?? 0),
+  });
   channel.send(replies.parseComplete);
 };
 

@@ -44,10 +44,13 @@ export type SqlState = keyof typeof sqlStates;
 
 export class SqlError extends Error {
   readonly state: SqlState;
+  /** Where PostgreSQL raises it, for the few errors that drivers recognise by that. */
+  readonly routine: string | undefined;
 
-  constructor(state: SqlState, message: string) {
+  constructor(state: SqlState, message: string, routine?: string) {
     super(message);
     this.state = state;
+    this.routine = routine;
   }
 
   /** Whether the connection ends with it. */

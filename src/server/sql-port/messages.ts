@@ -80,8 +80,15 @@ export function message(type: string, fields: (Buffer | string)[] = []): Buffer 
   return Buffer.concat([Buffer.from(type), int32(length), ...parts]);
 }
 
-function report(type: 'E' | 'N', severity: string, code: string, text: string): Buffer {
-  return message(type, [`S${severity}`, `V${severity}`, `C${code}`, `M${text}`, '']);
+function report(type: 'E' | 'N', severity: string, code: string, text: string, routine?: string): Buffer {
+  return message(type, [
+    `S${severity}`,
+    `V${severity}`,
+    `C${code}`,
+    `M${text}`,
+    ...(routine ? [`R${routine}`] : []),
+    '',
+  ]);
 }
 
 export const replies = {
@@ -109,7 +116,7 @@ export const replies = {
         ...[int16(type.isArray ? -1 : type.base.length), int32(type.modifier), int16(Number(isBinary(formats, index)))],
       ]),
     ]),
-  error: ({ state, message: text }: SqlError, severity = 'ERROR'): Buffer =>
-    report('E', severity, sqlStates[state], text),
+  error: ({ state, message: text, routine }: SqlError, severity = 'ERROR'): Buffer =>
+    report('E', severity, sqlStates[state], text, routine),
   warning: (text: string): Buffer => report('N', 'WARNING', sqlStates.warning, text),
 };

@@ -9,6 +9,20 @@ const readAtOnce = 2 ** 18;
 /** A message's type and length. */
 const headerBytes = 5;
 
+export type RowValues = (Buffer | null)[];
+
+function valuesIn(dataRow: Buffer): RowValues {
+  const fields = new Fields(dataRow);
+  return fields.list(() => fields.value());
+}
+
+export function inFormats(texts: RowValues, columns: Column[], formats: Formats): RowValues {
+  return columns.map(({ type }, index) => {
+    const text = texts[index] ?? null;
+    return text && isBinary(formats, index) ? toBinary(text.toString(), type) : text;
+  });
+}
+
 export function textColumns(names: string[]): Column[] {
   return names.map((name) => ({ name, type: columnTypeOf('VARCHAR') }));
 }
@@ -26,9 +40,8 @@ export class Rows {
     this.#unsent = Buffer.concat(held.map((row) => replies.dataRow(row.map((text) => Buffer.from(text)))));
   }
 
-  /** Sends up to `most` rows, and tells how many. */
-  async send(channel: Channel, formats: Formats, most: number): Promise<number> {
-    const isText = !formats.includes(1);
+  /** Sends up to `most` rows, and tells how many. `encode` makes another message of each. */
+  async send(channel: Channel, most: number, encode?: (values: RowValues) => Buffer): Promise<number> {
     let count = 0;
     do {
       const bytes = this.#unsent;
@@ -37,9 +50,9 @@ export class Rows {
         const start = end;
         end += this.#sizeAt(end);
         count++;
-        if (!isText) channel.send(this.#inFormats(bytes.subarray(start + headerBytes, end), formats));
+        if (encode) channel.send(encode(valuesIn(bytes.subarray(start + headerBytes, end))));
       }
-      if (isText) channel.send(bytes.subarray(0, end));
+      if (!encode) channel.send(bytes.subarray(0, end));
       this.#unsent = bytes.subarray(end);
       await channel.flushIfFull();
     } while (count < most && (await this.#readMore()));
@@ -65,15 +78,5 @@ export class Rows {
     this.#unsent = bytes.subarray(0, kept + bytesRead);
     if (bytesRead === 0) await this.close();
     return bytesRead > 0;
-  }
-
-  #inFormats(body: Buffer, formats: Formats): Buffer {
-    const fields = new Fields(body.subarray(2));
-    return replies.dataRow(
-      this.columns.map(({ type }, index) => {
-        const text = fields.value();
-        return text && isBinary(formats, index) ? toBinary(text.toString(), type) : text;
-      }),
-    );
   }
 }

@@ -19,6 +19,7 @@ const spellings = new Map([
 ]);
 
 const mostSettings = 200;
+const longestSetting = 2000;
 const unitMs: Record<string, number> = { ms: 1, s: 1000, min: 60_000, h: 3_600_000, d: 86_400_000 };
 
 function millisecondsOf(written: string): number {
@@ -27,18 +28,26 @@ function millisecondsOf(written: string): number {
   return Number(count) * Number(unitMs[unit]);
 }
 
+function knownZone(timeZone: string): string | undefined {
+  try {
+    return new Intl.DateTimeFormat('en', { timeZone }).resolvedOptions().timeZone;
+  } catch {
+    return undefined;
+  }
+}
+
 function zoneOf(written: string): string {
   // In `GMT-02:00`, as in `Etc/GMT-2`, the sign is POSIX's: the zone is ahead.
   const name = written.replace(/^"|"$/g, '').replace(/^(?:GMT|UTC)([+-])0?(\d+)(?::00)?$/i, 'Etc/GMT$1$2');
-  try {
-    if (/^[a-z]/i.test(name)) return new Intl.DateTimeFormat('en', { timeZone: name }).resolvedOptions().timeZone;
-  } catch {
-    // Reported below.
-  }
+  const known = /^[a-z]/i.test(name) ? knownZone(name) : undefined;
+  // The client looks the name up too, so only its case is corrected.
+  if (known) return known.toLowerCase() === name.toLowerCase() ? known : name;
   throw new SqlError('invalidSetting', `"${written}" is not the name of a time zone, such as Europe/London`);
 }
 
 function checked(name: string, value: string): Values {
+  if (name.length + value.length > longestSetting)
+    throw new SqlError('pastLimit', `A setting may have at most ${longestSetting} characters`);
   if (name === 'role' || name === 'session_authorization') {
     if (/^none$/i.test(value)) return {};
     throw new SqlError('forbidden', 'The token decides what a connection may read');

@@ -3,14 +3,17 @@ import assert from 'node:assert';
 import type { Parameters } from '../../products/query/parameters.ts';
 import type { Channel } from './channel.ts';
 import type { Command } from './commands.ts';
+import { copyOut } from './copy.ts';
 import { SqlError } from './errors.ts';
 import { type Column, type Formats, replies } from './messages.ts';
 import type { Queries } from './queries.ts';
-import { Rows, textColumns } from './rows.ts';
+import { inFormats, Rows, type RowValues, textColumns } from './rows.ts';
 import type { SessionSettings } from './session-settings.ts';
 import { Transaction } from './transaction.ts';
 
 export interface Prepared {
+  /** Characters of SQL. */
+  size: number;
   command: Command;
   /** 0 where neither the client nor the engine has named a type. */
   parameterOids: number[];
@@ -28,7 +31,7 @@ export interface Portal extends Pick<Prepared, 'command' | 'described'> {
   isHeld?: boolean;
 }
 
-const mostPrepared = 2000;
+const mostPrepared = { statements: 2000, characters: 5_000_000 };
 const mostPortals = 32;
 const endsFailure = new Set<Command['kind']>(['commit', 'rollback', 'rollback-to', 'empty']);
 
@@ -51,8 +54,10 @@ export class Session {
   prepare(name: string, prepared: Prepared): void {
     if (name && this.#prepared.has(name))
       throw new SqlError('duplicateStatement', `prepared statement "${name}" already exists`);
-    if (name && this.#prepared.size >= mostPrepared)
-      throw new SqlError('pastLimit', `${mostPrepared} statements are prepared already`);
+    const size = [...this.#prepared.values()].reduce((sum, { size }) => sum + size, 0);
+    if (name && (this.#prepared.size >= mostPrepared.statements || size > mostPrepared.characters)) {
+      throw new SqlError('pastLimit', 'The connection has too many prepared statements: deallocate some');
+    }
     this.#prepared.set(name, prepared);
   }
 
@@ -121,7 +126,8 @@ export class Session {
       return;
     }
     const wanted = command.kind === 'fetch' ? command.count : Infinity;
-    const count = await rows.send(this.#channel, formats, Math.min(wanted, most));
+    const encode = (texts: RowValues): Buffer => replies.dataRow(inFormats(texts, rows.columns, formats));
+    const count = await rows.send(this.#channel, Math.min(wanted, most), formats.includes(1) ? encode : undefined);
     const tag = command.kind === 'show' ? 'SHOW' : `${command.kind === 'fetch' ? 'FETCH' : 'SELECT'} ${count}`;
     this.#channel.send(count === most && most < wanted ? replies.portalSuspended : replies.commandComplete(tag));
   }
@@ -141,8 +147,8 @@ export class Session {
     assert(file);
     if (described && !canBeReadAs(columns, described)) {
       await file.close();
-      // Drivers know these words, and prepare the statement again.
-      throw new SqlError('notSupported', 'cached plan must not change result type');
+      // Drivers know this error, and prepare the statement again.
+      throw new SqlError('notSupported', 'cached plan must not change result type', 'RevalidateCachedQuery');
     }
     portal.rows = new Rows(described ?? columns, file);
     return portal.rows;
@@ -203,6 +209,11 @@ export class Session {
         await this.#rowsOf(cursor);
         cursor.isHeld = isHeld;
         return 'DECLARE CURSOR';
+      }
+      case 'copy': {
+        const rows = await this.#rowsOf({ command: command.query, parameters, formats: [] });
+        assert(rows);
+        return `COPY ${await copyOut(this.#channel, rows, command.options).finally(() => rows.close())}`;
       }
       case 'close':
         await this.close((name) => (command.name ?? name) === name);

@@ -67,7 +67,7 @@ export function keysOf(tables: CatalogTable[]): (NonNullable<CatalogTable['key']
 export type CatalogView = (objects: CatalogObjects) => string;
 
 const columnTypes: Record<string, string> = {
-  oid: 'BIGINT',
+  oid: 'UINTEGER',
   int: 'INTEGER',
   real: 'FLOAT',
   bool: 'BOOLEAN',

@@ -26,12 +26,12 @@ function relationOids({ tables }: CatalogObjects): Entries {
   return [...Object.entries(systemTableOids), ...own];
 }
 
-const oidNamed = (oids: Entries): string => `${lookUp(bareName, oids)}::BIGINT`;
+const oidNamed = (oids: Entries): string => `${lookUp(bareName, oids)}::UINTEGER`;
 
 /** A cast to `regclass` or its like: a name gives the identifier, and an identifier the name. */
 function identifierCast(kind: string, oids: Entries, names: Entries = flipped(oids)): string {
   const missing = `CASE WHEN x IS NOT NULL THEN error('${kind} "' || x || '" does not exist') END`;
-  return `(x VARCHAR) AS coalesce(${oidNamed(oids)}, ${missing}), (x BIGINT) AS ${lookUp('x', names)}`;
+  return `(x VARCHAR) AS coalesce(TRY_CAST(x AS UINTEGER), ${oidNamed(oids)}, ${missing}), (x BIGINT) AS ${lookUp('x', names)}`;
 }
 
 function keyText({ tables }: CatalogObjects, write: (columns: string, key: string, table: string) => string): string {
@@ -116,7 +116,7 @@ const macros: Record<string, Macro> = {
   pg_function_is_visible: always,
   pg_collation_is_visible: always,
   pg_relation_is_publishable: '(x) AS false',
-  pg_partition_ancestors: '(x) AS NULL::BIGINT',
+  pg_partition_ancestors: '(x) AS NULL::UINTEGER',
   pg_advisory_unlock_all: '() AS NULL::VARCHAR',
   shobj_description: noText,
   pg_get_expr: noText,

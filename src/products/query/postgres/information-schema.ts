@@ -29,9 +29,14 @@ function keyRows(objects: CatalogObjects, perColumn: boolean): object[] {
   return keysOf(objects.tables).flatMap((key) =>
     key.columns.slice(0, perColumn ? undefined : 1).map((column, index) => ({
       ...placeOf(objects, key.table.name),
-      ...{ constraint_catalog: objects.session.database, constraint_schema: 'public', constraint_name: key.name },
-      ...{ constraint_type: 'PRIMARY KEY', is_deferrable: 'NO', initially_deferred: 'NO' },
-      ...{ column_name: column.name, ordinal_position: index + 1 },
+      constraint_catalog: objects.session.database,
+      constraint_schema: 'public',
+      constraint_name: key.name,
+      constraint_type: 'PRIMARY KEY',
+      is_deferrable: 'NO',
+      initially_deferred: 'NO',
+      column_name: column.name,
+      ordinal_position: index + 1,
     })),
   );
 }
@@ -43,7 +48,9 @@ const views: Record<string, CatalogView> = {
   tables: catalogView({ text: `${table} table_type is_insertable_into is_typed` }, (objects) =>
     objects.tables.map(({ name }) => ({
       ...placeOf(objects, name),
-      ...{ table_type: 'BASE TABLE', is_insertable_into: 'NO', is_typed: 'NO' },
+      table_type: 'BASE TABLE',
+      is_insertable_into: 'NO',
+      is_typed: 'NO',
     })),
   ),
   columns: catalogView(
@@ -57,12 +64,16 @@ const views: Record<string, CatalogView> = {
       objects.tables.flatMap(({ name, columns }) =>
         columns.map(({ postgresType: type, ...column }) => ({
           ...placeOf(objects, name),
-          ...{ column_name: column.name, ordinal_position: column.position },
+          column_name: column.name,
+          ordinal_position: column.position,
           is_nullable: column.isRequired ? 'NO' : 'YES',
           data_type: type.isArray ? 'ARRAY' : type.base.sqlName,
           udt_name: (type.isArray ? '_' : '') + type.base.name,
-          ...{ udt_catalog: objects.session.database, udt_schema: 'pg_catalog' },
-          ...{ is_identity: 'NO', is_generated: 'NEVER', is_updatable: 'NO' },
+          udt_catalog: objects.session.database,
+          udt_schema: 'pg_catalog',
+          is_identity: 'NO',
+          is_generated: 'NEVER',
+          is_updatable: 'NO',
           ...precisionOf(type),
         })),
       ),

@@ -21,6 +21,7 @@ const castTypes = new Map([
   ['numeric', 'DECIMAL(38,10)'],
   ['decimal', 'DECIMAL(38,10)'],
   ['float', 'DOUBLE'],
+  ['oid', 'UINTEGER'],
   ['name', 'VARCHAR'],
   ['regproc', 'VARCHAR'],
   ['jsonb', 'JSON'],

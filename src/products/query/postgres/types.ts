@@ -30,6 +30,7 @@ const table: [name: string, oid: number, arrayOid: number, sqlName: string, leng
   ['int2', 21, 1005, 'smallint', 2, 'N', 'SMALLINT'],
   ['int4', 23, 1007, 'integer', 4, 'N', 'INTEGER'],
   ['text', 25, 1009, 'text', -1, 'S', 'VARCHAR'],
+  ['oid', 26, 1028, 'oid', 4, 'N', 'UINTEGER'],
   ['json', 114, 199, 'json', -1, 'U', 'JSON'],
   ['float4', 700, 1021, 'real', 4, 'N', 'FLOAT'],
   ['float8', 701, 1022, 'double precision', 8, 'N', 'DOUBLE'],
@@ -43,7 +44,6 @@ const table: [name: string, oid: number, arrayOid: number, sqlName: string, leng
   // No column has these, but a parameter may.
   ['char', 18, 1002, '"char"', 1, 'Z', 'VARCHAR'],
   ['name', 19, 1003, 'name', 64, 'S', 'VARCHAR'],
-  ['oid', 26, 1028, 'oid', 4, 'N', 'BIGINT'],
   ['bpchar', 1042, 1014, 'character', -1, 'S', 'VARCHAR'],
   ['varchar', 1043, 1015, 'character varying', -1, 'S', 'VARCHAR'],
   ['jsonb', 3802, 3807, 'jsonb', -1, 'U', 'JSON'],
@@ -66,7 +66,6 @@ const standIns: [RegExp, string][] = [
   [/\]$|^(STRUCT|MAP|TUPLE)\b/, 'JSON'],
   [/^U?TINYINT$/, 'SMALLINT'],
   [/^USMALLINT$/, 'INTEGER'],
-  [/^UINTEGER$/, 'BIGINT'],
   [/^(DECIMAL|UBIGINT|U?HUGEINT|BIGNUM)/, 'DECIMAL'],
   [/^TIMESTAMP_/, 'TIMESTAMP'],
 ];
