@@ -10,7 +10,7 @@ import type { Db } from '../store/open-store.ts';
 import { type EntryKind, openStates, type QueueState, type Trigger } from '../store/production-tables.ts';
 import { withTenantLock } from '../store/tenant-lock.ts';
 import { TrothError } from '../support/errors.ts';
-import { cancellation, type Entry, enqueue, jobTarget, newEntry, productTarget } from './queue.ts';
+import { cancellation, type Entry, enqueue, jobTarget, newEntry, optionsOf, productTarget } from './queue.ts';
 
 /** A queued run as the API shows it. */
 export interface QueuedRun {
@@ -171,6 +171,7 @@ export function cancelRun(context: ProductContext, id: number): Promise<Entry> {
   return withTenantLock(context.db, async (locked) => {
     const entry = await getRun(locked, id);
     if (entry.finished_at !== null) throw new TrothError('run-ended', `Run ${id} has ended already, as ${entry.state}`);
+    if (optionsOf(entry).isHold) throw new TrothError('product-busy', `Run ${id} cannot be cancelled: ${entry.cause}`);
     return cancelEntry(context, locked, entry);
   });
 }

@@ -1,6 +1,9 @@
 import { expect, test } from 'vitest';
+import { keepsAbsentPartitions } from '../../src/products/logic/template.ts';
+import { filesInMemory } from '../../src/products/manifest/product-files.ts';
+import { loadProduct } from '../../src/products/manifest/read-product.ts';
 import { rollBack } from '../../src/products/table-versions.ts';
-import { connector, id, Site, type Spec, upstream } from './kit.ts';
+import { connector, id, productFiles, Site, type Spec, upstream } from './kit.ts';
 
 const byDay = { schema: [id, { name: 'day', type: 'date' }], output: { partitioning: [{ field: 'day' }] } };
 const bronze: Spec = { ...byDay, inputs: [connector('rows.csv')], sql: 'FROM raw' };
@@ -92,4 +95,15 @@ test('a deploy that would break a deployed consumer, or that is of earlier code,
   await expect(site.operate('deployment-rollback', { product: 'source' })).rejects.toThrow(
     'reader 1.1.0 could not run on it',
   );
+});
+
+test.each([
+  ['SELECT id, day FROM raw -- as of now()', false],
+  ['SELECT id, day, now() AS loaded_at FROM raw', false],
+  ['SELECT id, current_date AS day FROM raw', true],
+  ['SELECT id, CAST(now() AS DATE) AS day FROM raw', true],
+  ['SELECT id, day FROM raw WHERE day > current_date - 7', true],
+  ['SELECT id, day FROM raw__changes', true],
+])('by default, %s keeps the partitions that it has no rows for: %s', (sql, keeps) => {
+  expect(keepsAbsentPartitions(loadProduct(filesInMemory('p', productFiles('days', { ...bronze, sql }))))).toBe(keeps);
 });

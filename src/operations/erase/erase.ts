@@ -169,7 +169,7 @@ async function whatRemains(
   const [{ name }] = majors as [Product];
   const lines = downstream.map(
     (reference) =>
-      `${reference} lies downstream and may hold rows made from these. Erase them there too, or rebuild and clean it: troth run ${reference} --stale --upstream && troth vacuum ${reference} --retain 0s`,
+      `${reference} lies downstream and may hold rows made from these. Erase them there too. To only rebuild its table and drop its earlier versions: troth run ${reference} --stale --upstream && troth vacuum ${reference} --retain 0s`,
   );
   for (const deployment of deployments.versions(name)) {
     const product = await deployments.load(deployment);

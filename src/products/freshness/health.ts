@@ -1,6 +1,7 @@
 // A major's health: that of its worst partition, its schedule, and the majors that it reads.
 
 import { counted } from '../../report/wording.ts';
+import { mapLimited, parallelRequests } from '../../support/map-limited.ts';
 import type { Catalog } from '../catalog/catalog.ts';
 import { downstreamOf, linksOf, referenceTo } from '../catalog/lineage.ts';
 import type { Product } from '../manifest/product.ts';
@@ -64,6 +65,7 @@ async function ownHealth(lake: LakeView, catalog: Catalog, product: Product, isO
 /** For each of these products. What is upstream counts only if it is among them. */
 export async function healthOf(lake: LakeView, catalog: Catalog, products: Product[]): Promise<Map<Product, Health>> {
   const isOverdue = await readStale(lake.context.db);
+  await mapLimited(products, parallelRequests, (product) => lake.table(product));
   const byReference = new Map<string, Health>();
   for (const product of products) {
     byReference.set(

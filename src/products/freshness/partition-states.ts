@@ -3,7 +3,7 @@
 import { failingPartitions } from '../../registry/incidents/queries.ts';
 import type { Catalog } from '../catalog/catalog.ts';
 import { cronOf, nextTick } from '../cron.ts';
-import { usesPartitionKey } from '../logic/template.ts';
+import { keepsAbsentPartitions, usesPartitionKey } from '../logic/template.ts';
 import { type Product, productInputs } from '../manifest/product.ts';
 import {
   type Calendar,
@@ -200,8 +200,7 @@ class ProductTable {
     const { provenance } = published;
     if (!provenance) return this.#judgeByTime(period, published);
     const isLeftBehind = (attempt?.table_version ?? 0) > provenance.tableVersion;
-    const isKept =
-      attempt?.partition_key === null && this.#product.manifests.output.partitioning[0]?.on_absent === 'keep';
+    const isKept = attempt?.partition_key === null && keepsAbsentPartitions(this.#product);
     if (isLeftBehind && isKept) return ['published', null];
     if (isLeftBehind)
       return ['rolled_back', `It was rolled back to the rows of table version ${provenance.tableVersion}`];

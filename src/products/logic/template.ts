@@ -2,7 +2,8 @@ import type { Place } from '../../support/errors.ts';
 import { TrothError } from '../../support/errors.ts';
 import { quoteName } from '../../support/sql-text.ts';
 import { didYouMean } from '../../support/suggest.ts';
-import { logicPlace, type Product, productInputs } from '../manifest/product.ts';
+import { changesTable } from '../manifest/inputs-schema.ts';
+import { connectorInputs, logicPlace, type Product, productInputs } from '../manifest/product.ts';
 import { sqlLiteral } from '../manifest/to-contract.ts';
 import { boundsOf, calendarOf, type Period } from '../partitions.ts';
 import { splitAtComments } from './sql-comments.ts';
@@ -67,6 +68,26 @@ export const onlyLabelsWithKey = remembered((product) => {
     .slice(1);
   const label = new RegExp(String.raw`^'\s*(::\s*\w+\s+|AS\s+\w+\s*\)\s*)?(AS\s+)?"?${column}\b`, 'i');
   return product.manifests.inputs.inputs.length > 0 && uses.every((after) => label.test(after));
+});
+
+/**
+ * Whether a run that builds every partition at once leaves those that it has no rows for. That is the default where
+ * the SQL cannot give earlier partitions again: it picks or dates rows by the clock, or reads only an input's changes.
+ */
+export const keepsAbsentPartitions = remembered((product) => {
+  const [partitioning] = product.manifests.output.partitioning;
+  if (partitioning?.on_absent !== undefined) return partitioning.on_absent === 'keep';
+  const code = splitAtComments(sourceOf(product))
+    .filter((_, index) => index % 2 === 0)
+    .join(' ');
+  const clockUses = code.matchAll(
+    /\b(?:current_(?:date|timestamp)\b(?:\(\))?|(?:now|today)\(\))(?:\s*::\s*\w+)?(?:\s+AS\s+"?(\w+)\b"?(?!\s*\)))?/gi,
+  );
+  // A time that only fills another column, such as `now() AS loaded_at`, decides nothing.
+  const followsClock = [...clockUses].some(
+    ([, alias]) => alias === undefined || alias.toLowerCase() === partitioning?.field,
+  );
+  return followsClock || connectorInputs(product).some(({ id }) => code.toLowerCase().includes(changesTable(id)));
 });
 
 /** The logic's SQL with its placeholders filled in. Every line stays where it was. */

@@ -13,6 +13,7 @@ import { logicHashOf, type Provenance, shortHash, tagsFor, wholeTable } from '..
 import { emptyTable } from '../logic/cast.ts';
 import { parquetRelation, writeParquet } from '../logic/sandbox.ts';
 import type { StagedResult } from '../logic/stage.ts';
+import { keepsAbsentPartitions } from '../logic/template.ts';
 import { columnsOf, placeOf, primaryKeyOf } from '../manifest/product.ts';
 import { bytesOf } from '../manifest/quantities.ts';
 import { calendarOf } from '../partitions.ts';
@@ -114,8 +115,7 @@ async function splitRows({ step, database, staged, base }: PublishRequest): Prom
   const key = keyExpression(step);
   const query = `SELECT *${column === periodColumn ? `, ${key} AS ${periodColumn}` : ''} ${parquetRelation(staged.path).query}`;
   const rows = await stageRows(database, query, [column]);
-  const keepsAbsent = product.manifests.output.partitioning[0]?.on_absent === 'keep';
-  const built = isKeyed ? [period.key] : base && !keepsAbsent ? partitionKeys(base) : [];
+  const built = isKeyed ? [period.key] : base && !keepsAbsentPartitions(product) ? partitionKeys(base) : [];
   const present = new Set(rows.files.map(({ partition }) => keyOfPartition(partition)));
   const absent = built.filter((each) => !present.has(each));
   if (absent.length === 0) return rows;
