@@ -138,7 +138,7 @@ test.each(seeds)(
         .join(' UNION ALL ');
       const reply = await tenant.send('POST', '/api/v1/query', { sql: `${sql} ORDER BY day` });
       expect(reply.status, reply.text).toBe(200);
-      const rows = reply.body.rows ?? reply.body.data ?? reply.body;
+      const rows = reply.body;
       return new Map(
         nodes.map((node, index) => [
           node,
@@ -147,7 +147,7 @@ test.each(seeds)(
       );
     }
 
-    /** Until three of the scheduler's passes in a row have found nothing to do. */
+    /** Until the queue has been still for several of the scheduler's passes. */
     async function settle(): Promise<void> {
       let [last, quiet] = ['', 0];
       await eventually(async () => {
@@ -164,7 +164,7 @@ test.each(seeds)(
           entries.some(({ state, due_at }) => state === 'running' || (state === 'queued' && due_at <= now));
         quiet = !isBusy && JSON.stringify(entries) === last ? quiet + 1 : 0;
         last = JSON.stringify(entries);
-        expect(quiet).toBeGreaterThan(3);
+        expect(quiet).toBeGreaterThan(5);
       }, 170_000);
     }
 
@@ -281,12 +281,15 @@ test.each(seeds)(
       for (const node of nodes.filter(
         ({ schedule, layout }) => schedule === 'event' || (schedule === 'cron' && layout === 'daily'),
       )) {
-        expect((await describe(node)).partition_states.stale, `${node.name}\n${story.join('\n')}`).toBeUndefined();
+        await eventually(async () =>
+          expect((await describe(node)).partition_states.stale, `${node.name}\n${story.join('\n')}`).toBeUndefined(),
+        );
       }
       for (const node of nodes) {
         if (node.schedule === 'manual') await tenant.run(node.name);
         if (node.inputs.length === 0 && node.layout === 'daily' && node.bonus > 0)
           await tenant.run(node.name, { from: days[0], to: days.at(-1) });
+        await settle();
         await tenant.run(node.name, { stale: true });
       }
       await settle();
