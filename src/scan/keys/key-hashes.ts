@@ -19,6 +19,7 @@ export interface KeySegment {
 /** In place of a hash's second word. */
 const noKey = 0;
 const unreadKey = 1;
+const gap = { unread: 1, missing: 2 };
 /** Set in the second word of every real hash. */
 export const hashMark = 0x80;
 
@@ -48,10 +49,10 @@ const doubleWords = new Int32Array(double.buffer);
 
 /** `more` tells apart numbers that are too long for a double. */
 export function hashNumber(value: number, more: number, into: Int32Array, row: number): void {
-  // Adding zero makes -0 the same as 0.
-  double[0] = value + 0;
-  into[2 * row] = (doubleWords[0] as number) + Math.imul(more, 0x2c1b3c6d);
-  into[2 * row + 1] = (doubleWords[1] as number) ^ more;
+  double[0] = value;
+  const isSmall = (value | 0) === value;
+  into[2 * row] = isSmall ? value : (doubleWords[0] as number) + Math.imul(more, 0x2c1b3c6d);
+  into[2 * row + 1] = isSmall ? 0 : (doubleWords[1] as number) ^ more;
 }
 
 /** One column of a key, by row. Among its values, NaN is null and infinity is one that was not read. */
@@ -60,20 +61,33 @@ export interface KeyPart {
   hashes: Int32Array;
 }
 
-/** Folds one column into the hashes of a key. */
-function addToKey(words: Int32Array, { values, hashes }: KeyPart, countsNulls: boolean): void {
+/** Folds one column into the hashes of a key. `gaps` gains the rows that have no hash, and why. */
+function addToKey(
+  words: Int32Array,
+  values: Float64Array,
+  hashes: Int32Array,
+  countsNulls: boolean,
+  gaps: Uint8Array,
+): void {
   for (let at = 0; at < words.length; at += 2) {
-    const value = values[at >> 1] as number;
-    const earlier = words[at + 1] as number;
-    const isRead = value < Number.POSITIVE_INFINITY;
-    if (value === Number.POSITIVE_INFINITY) words[at + 1] = earlier === noKey ? noKey : unreadKey;
-    else if (!isRead && !countsNulls) words[at + 1] = noKey;
-    else if ((earlier & hashMark) !== 0) {
-      const second = mix(earlier ^ (isRead ? (hashes[at + 1] as number) : 1));
-      const first = mix((second + (Math.imul(words[at] as number, 5) ^ (isRead ? (hashes[at] as number) : 1))) | 0);
-      words[at] = first;
-      words[at + 1] = (second + Math.imul(first, 0x2c1b3c6d)) | hashMark;
-    }
+    const isRead = (values[at >> 1] as number) < Number.POSITIVE_INFINITY;
+    if (!isRead)
+      (gaps[at >> 1] as number) |=
+        values[at >> 1] === Number.POSITIVE_INFINITY ? gap.unread : countsNulls ? 0 : gap.missing;
+    const first = Math.imul((words[at] as number) ^ (isRead ? (hashes[at] as number) : 1), 0x2c1b3c6d);
+    const second = Math.imul((words[at + 1] as number) ^ (isRead ? (hashes[at + 1] as number) : 1), 0x297a2d39);
+    words[at] = first ^ (second >>> 15);
+    words[at + 1] = (second + ((first << 13) | (first >>> 19))) | 0;
+  }
+}
+
+function finishKey(words: Int32Array, gaps: Uint8Array): void {
+  for (let at = 0; at < words.length; at += 2) {
+    const first = mix((words[at] as number) ^ mix(words[at + 1] as number));
+    const own = gaps[at >> 1] as number;
+    words[at] = first;
+    words[at + 1] =
+      own === 0 ? mix((first + (words[at + 1] as number)) | 0) | hashMark : own === gap.unread ? unreadKey : noKey;
   }
 }
 
@@ -82,6 +96,7 @@ export class KeyHashes {
   #segments: KeySegment[] = [];
   #unread: number[] = [];
   readonly #words = new Int32Array(2 * segmentRows);
+  readonly #gaps = new Uint8Array(segmentRows);
   #firstRow = 0;
   #rowCount = 0;
 
@@ -96,8 +111,10 @@ export class KeyHashes {
   }
 
   addRows(rowCount: number, parts: KeyPart[], countsNulls: boolean): void {
-    const words = this.#reserve(rowCount).fill(hashMark);
-    for (const part of parts) addToKey(words, part, countsNulls);
+    const words = this.#reserve(rowCount).fill(0);
+    const gaps = this.#gaps.fill(0, 0, rowCount);
+    for (const { values, hashes } of parts) addToKey(words, values, hashes, countsNulls, gaps);
+    finishKey(words, gaps);
   }
 
   /** Hands over what was added, and starts again from row 0. */

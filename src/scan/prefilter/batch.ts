@@ -39,14 +39,20 @@ export function nullCode(code: Code, column: BatchColumn, fail: string): string 
 }
 
 /** Keeps what was just read for row `n`. A key is hashed by the bytes of `view` from `s` to `e`, or else by `v` and `more`. */
-export function keepCode(code: Code, column: BatchColumn, hashesBytes: boolean): string {
+export function keepCode(code: Code, column: BatchColumn, hashed: 'bytes' | 'number' | 'smallInteger'): string {
   const { hashes, textSets, matches } = column;
-  const hash = hashesBytes ? `${code.name(hashBytes)}(view, s, e` : `${code.name(hashNumber)}(v, more`;
+  const into = code.name(hashes);
+  const hash = {
+    bytes: `${code.name(hashBytes)}(view, s, e, ${into}, n);`,
+    number: `${code.name(hashNumber)}(v, more, ${into}, n);`,
+    // As `hashNumber` does for such a number.
+    smallInteger: `${into}[n << 1] = v; ${into}[(n << 1) | 1] = 0;`,
+  }[hashed];
   const sets = textSets.map((automaton, index) => {
     const [run, isAccepted] = runCode(code, automaton, `member${index}`);
     return `${run} ${code.name(matches[index])}[n] = ${isAccepted} ? 1 : 0;`;
   });
-  return [storeCode(code, column, 'v'), hashes ? `${hash}, ${code.name(hashes)}, n);` : '', ...sets].join('\n');
+  return [storeCode(code, column, 'v'), hashes ? hash : '', ...sets].join('\n');
 }
 
 export class Batch {

@@ -13,7 +13,7 @@ export class Code {
 
   /**
    * V8 compiles a function with its constants in place only if no other has the same source. That is worth its time
-   * for a few columns. Many columns pass `shared`, and those that are alike are then compiled once.
+   * for a row's function. Those of single cells pass `shared`, so that the ones that are alike are compiled once.
    */
   constructor(shared?: Map<string, Factory>) {
     this.#shared = shared;
@@ -32,11 +32,11 @@ export class Code {
   }
 }
 
-/** Past this many columns, functions are shared and called in a loop. */
+/** Past this many columns, a row's cells are read in a loop. */
 export const fewColumns = 40;
 
-export function codeMaker(columnCount: number): () => Code {
-  const shared = columnCount > fewColumns ? new Map<string, Factory>() : undefined;
+export function codeMaker(): () => Code {
+  const shared = new Map<string, Factory>();
   return () => new Code(shared);
 }
 
@@ -91,12 +91,14 @@ export function runCode(code: Code, automaton: Automaton, state: string): [state
 export const readsText = ({ low, patterns, barredPatterns }: ValueTest): boolean =>
   low > 0 || patterns.length + barredPatterns.length > 0;
 
+/** Whether the number `v` of a text's bytes may not do for the number of its characters. */
+export function lengthMayMatter(code: Code, { low, high }: ValueTest, isExact: boolean): string {
+  return isExact ? 'true' : `(v > ${code.name(high)} || v < ${code.name(low > 1 ? 4 * low : 0)})`;
+}
+
 /** Sets `v` to the length of the text from `s` to `e`, or to its bytes where they are enough to know. */
 export function lengthCode(code: Code, test: ValueTest, isExact: boolean): string {
-  const mayMatter = isExact
-    ? 'true'
-    : `(v > ${code.name(test.high)} || v < ${code.name(test.low > 1 ? 4 * test.low : 0)})`;
-  return `v = e - s; if (!isAscii && ${mayMatter}) v = ${code.name(characterCount)}(b, s, e);`;
+  return `v = e - s; if (!isAscii && ${lengthMayMatter(code, test, isExact)}) v = ${code.name(characterCount)}(b, s, e);`;
 }
 
 /**

@@ -91,7 +91,7 @@ export function columnReader(code: Code, stored: FooterColumn, test: ValueTest, 
       let v = 0, isLong = false;
       ${column ? storeCode(code, column, 'Infinity') : ''}
       ${kind === 'text' ? lengthCode(code, test, !!column?.isOperand) : valueCode(code, stored, test)}
-      ${column ? keepCode(code, column, kind !== 'float' && stored.physical !== 'INT96') : ''}
+      ${column ? keepCode(code, column, kind === 'float' || stored.physical === 'INT96' || stored.physical === 'INT32' ? 'number' : 'bytes') : ''}
       ${testCode(code, test, fail)}
     }
     return count;`;

@@ -40,7 +40,7 @@ export class ParquetScanner {
 
   constructor(plan: PrefilterPlan, part: PartPlan, stored: FooterColumn[]) {
     this.#batch = new Batch(plan, part);
-    const newCode = codeMaker(plan.columns.length);
+    const newCode = codeMaker();
     this.#columns = part.cells.flatMap(({ subject }, index) => {
       if (subject === undefined) return [];
       const [column, own] = [this.#batch.column(subject), stored[index] as FooterColumn];

@@ -2,7 +2,7 @@
 import { type Automaton, listAutomaton } from '../../plan/automaton.ts';
 import type { CellFormat, ValueTest } from '../../plan/prefilter-plan.ts';
 import { type BatchColumn, keepCode, nullCode, storeCode } from '../batch.ts';
-import { type Code, lengthCode, readsText, testCode } from '../code.ts';
+import { type Code, lengthCode, lengthMayMatter, readsText, testCode } from '../code.ts';
 import type { Block } from './block.ts';
 import { clockAt, dateAt, microsecondsPerDay, notRead, patternedTime, tail, timeTail } from './times.ts';
 
@@ -74,7 +74,7 @@ function numberCode(
 }
 
 /** JSON has only the lower case. `v` is 1 for the first of the pair. */
-function booleanCode(code: Code, pair: [string, string], isJson: boolean): string {
+function booleanCode(code: Code, pair: [string, string], isJson: boolean, fail: string): string {
   const cases = (word: string): string[] =>
     isJson ? [word] : [word, word.toUpperCase(), word.replace(/./, (first) => first.toUpperCase())];
   const { next, shift, accepts } = listAutomaton(pair.flatMap(cases)) as Automaton;
@@ -83,7 +83,7 @@ function booleanCode(code: Code, pair: [string, string], isJson: boolean): strin
     if (${code.name(accepts)}[s] === 0) ${fail};`;
 }
 
-function timeCode(code: Code, kind: ValueTest['kind']): string {
+function timeCode(code: Code, kind: ValueTest['kind'], fail: string): string {
   const date = `s = ${code.name(dateAt)}(view, p); if (s === ${notRead}) ${fail}; p += 10; v = s * ${microsecondsPerDay};`;
   const clock = `e = ${code.name(clockAt)}(view, p); if (e === ${notRead}) ${fail}; p += b[p + 5] === 58 ? 8 : 5;`;
   const rest = `c = b[p]; if (c === 46 || c === 90 || c === 43 || c === 45) { p = ${code.name(timeTail)}(b, p, ${kind === 'timestamp'}); v += ${code.name(tail)}[0]; }`;
@@ -122,8 +122,8 @@ function readCode({ code, block, syntax, isJson, test, format, column }: CellReq
   const value = isNumber
     ? numberCode(code, test, format.decimalMark, isJson, isKept)
     : kind === 'boolean'
-      ? booleanCode(code, format.booleans, isJson)
-      : timeCode(code, kind);
+      ? booleanCode(code, format.booleans, isJson, fail)
+      : timeCode(code, kind, fail);
   return `${syntax.open} ${value} ${syntax.close}`;
 }
 
@@ -135,8 +135,72 @@ export function cellReader(request: CellRequest): CellReader {
     if (e >= 0) { ${column ? nullCode(code, column, fail) : test.nulls === 'doubt' ? `${fail};` : ''} return e; }
     ${column ? storeCode(code, column, 'Infinity') : ''}
     ${readCode(request)}
-    ${column ? keepCode(code, column, test.kind === 'text') : ''}
+    ${column ? keepCode(code, column, test.kind === 'text' ? 'bytes' : 'number') : ''}
     ${testCode(code, test, fail)}
     return p;`;
   return code.build('p, n', body);
+}
+
+/** Up to nine digits, which need no more than 32 bits. */
+function shortNumberCode(
+  code: Code,
+  { kind, scale, capacity, low }: ValueTest,
+  mark: string,
+  isJson: boolean,
+  fail: string,
+): string {
+  const digits = 'while ((c = (b[p] - 48) | 0) >>> 0 < 10) { i = (Math.imul(i, 10) + c) | 0; p = (p + 1) | 0; }';
+  const sign =
+    low >= 0
+      ? ['', '']
+      : ['const minus = +(b[p] === 45); p = (p + minus) | 0;', 'i = ((i ^ (0 - minus)) + minus) | 0;'];
+  const whole = `${sign[0]} let i = 0; s = p; ${digits} ${isJson ? `if ((b[s] === 48) & (((p - s) | 0) > 1)) ${fail};` : ''}`;
+  if (kind === 'integer') return `${whole} if ((p - s - 1) >>> 0 > 8) ${fail}; ${sign[1]} v = i;`;
+  return `${whole} if (p === s) ${fail};
+    const hasMark = +(c === ${mark.charCodeAt(0) - 48}); e = p = (p + hasMark) | 0; ${digits}
+    const places = (p - e) | 0;
+    if (places < hasMark || places > ${kind === 'decimal' ? code.name(scale) : 9} || p - s - hasMark > 9) ${fail};
+    ${sign[1]} v = i / ${code.name(powersOfTen)}[places];
+    ${kind === 'decimal' ? `if (Math.abs(v) >= ${code.name(capacity)}) ${fail};` : ''}`;
+}
+
+/** How a format writes the usual value, with no quotes that it may leave out and no escapes. */
+export interface UsualSyntax {
+  /** A condition, and the length of that null. */
+  isNull: [test: string, length: number];
+  open: string;
+  close: string;
+  /** The bytes that end a text. */
+  stops: Uint8Array;
+}
+
+/**
+ * Reads and tests the usual value at `p` as part of a row's function, which is several times as fast as a call for each
+ * cell. It does `fail` for any other, and the cell's own reader must then take it. Unset where no value is so simple.
+ */
+export function usualCellCode(
+  { code, block, isJson, test, format, column }: Omit<CellRequest, 'syntax'>,
+  syntax: UsualSyntax,
+  fail: string,
+): string | undefined {
+  const { kind } = test;
+  if (format.dates || kind === 'object' || kind === 'array' || kind === 'any') return undefined;
+  const text = `s = p; while (${code.name(syntax.stops)}[b[p]] === 0) p = (p + 1) | 0; e = p; v = (e - s) | 0;
+    if ((${code.name(block.isAscii)}[0] === 0) & ${lengthMayMatter(code, test, !!column?.isOperand)}) ${fail};`;
+  const value = (): string => {
+    if (kind === 'integer' || kind === 'decimal' || kind === 'float')
+      return shortNumberCode(code, test, format.decimalMark, isJson, fail);
+    return kind === 'text'
+      ? text
+      : kind === 'boolean'
+        ? booleanCode(code, format.booleans, isJson, fail)
+        : timeCode(code, kind, fail);
+  };
+  const read = `let v = 0, s = 0, e = 0, c = 0; const more = 0, isLong = false;
+    ${syntax.open} ${value()} ${syntax.close}
+    ${column ? keepCode(code, column, kind === 'text' ? 'bytes' : kind === 'integer' ? 'smallInteger' : 'number') : ''}
+    ${testCode(code, test, fail)}`;
+  const [isNull, length] = syntax.isNull;
+  if (test.nulls === 'doubt') return `{ ${kind === 'text' && !isJson ? `if (${isNull}) ${fail};` : ''} ${read} }`;
+  return `if (${isNull}) { ${length ? `p += ${length};` : ''} ${column ? nullCode(code, column, fail) : ''} } else { ${read} }`;
 }

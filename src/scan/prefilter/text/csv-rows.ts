@@ -4,7 +4,7 @@ import type { CellPlan, Layout } from '../../plan/prefilter-plan.ts';
 import type { Batch } from '../batch.ts';
 import { Code, codeMaker, fewColumns } from '../code.ts';
 import { type Block, byteSet, type RowReader } from './block.ts';
-import { type CellReader, cellReader, type Syntax } from './cells.ts';
+import { type CellReader, cellReader, type Syntax, type UsualSyntax, usualCellCode } from './cells.ts';
 
 const [quote, lineFeed, carriageReturn] = [0x22, 0x0a, 0x0d];
 const quotedStops = byteSet('"\r\n\0');
@@ -81,7 +81,7 @@ export function csvRows(
       unescape: withoutEscapes,
     };
   };
-  const newCode = codeMaker(cells.length);
+  const newCode = codeMaker();
   const readers = cells.map((cell): CellReader => {
     if (cell.subject === undefined) return cellEnd;
     const [code, column] = [newCode(), batch.column(cell.subject)];
@@ -96,32 +96,45 @@ export function csvRows(
     });
   });
 
-  /** The rest of a row from its cell `first`, with a doubt for each cell that may not pass. */
-  const readCarefully = (first: number, start: number, row: number): number => {
-    for (let index = first, at = start; ; index++) {
-      let end = (readers[index] as CellReader)(at, row);
-      if (end < 0) {
-        end = cellEnd(at);
-        if (end < 0) return end;
-        batch.candidates.doubt(row, cells[index]?.subject as number, at, end);
-      }
-      if (index === readers.length - 1) return end;
-      if (bytes[end] !== delimiter) return ~end;
-      at = end + 1;
-    }
+  /** With a doubt if it may not pass. */
+  const readCell = (index: number, start: number, row: number): number => {
+    const passed = (readers[index] as CellReader)(start, row);
+    if (passed >= 0) return passed;
+    const end = cellEnd(start);
+    if (end >= 0) batch.candidates.doubt(row, cells[index]?.subject as number, start, end);
+    return end;
   };
-  // All faults leave by one call, since V8 compiles a function anew whenever it meets a call that was never made before.
   const code = new Code();
-  const steps = readers.slice(0, fewColumns).map((reader, index) => {
-    const onward =
-      index === readers.length - 1
-        ? 'return e;'
-        : `if (b[e] !== ${delimiter}) return ~e; p = e + 1; index = ${index + 1};`;
-    return `e = ${code.name(reader)}(p, n); if (e < 0) break cells; ${onward}`;
+  const last = cells.length - 1;
+  const fail = 'break';
+  const steps = cells.slice(0, fewColumns).map(({ subject, format }, index) => {
+    const column = subject === undefined ? undefined : batch.column(subject);
+    const isEnd = index === last ? `${code.name(ends)}[b[p]] === 1` : `b[p] === ${delimiter}`;
+    // No other value starts as a marker of null does, unless the marker is like a number.
+    const mayBeMarker = layout.nullValues.some(
+      (marker) => /^[-\d]/.test(marker) || column?.test.kind === 'text' || column?.test.kind === 'boolean',
+    );
+    const open = mayBeMarker ? `if (${code.name(nullStarts)}[b[p]] === 1) ${fail};` : '';
+    const syntax: UsualSyntax = { isNull: [isEnd, 0], open, close: `if (!(${isEnd})) ${fail};`, stops: bareStops };
+    const skip = `while (${code.name(bareStops)}[b[p]] === 0) p = (p + 1) | 0; ${syntax.close}`;
+    const isUsual = column && format.decimalMark !== layout.delimiter;
+    const read = isUsual
+      ? usualCellCode({ code, block, isJson: false, test: column.test, format, column }, syntax, fail)
+      : column
+        ? undefined
+        : skip;
+    return `case ${index}: index = ${index}; start = p; ${read ?? `${fail};`} ${index === last ? 'return p;' : 'p = (p + 1) | 0;'}`;
   });
+  // All that is unusual leaves by one call, since V8 compiles a function anew whenever it meets a call that was never made before.
   const readRow = code.build<RowReader['readRow']>(
     'p, n',
-    `const b = ${code.name(bytes)}; let e = 0, index = 0; cells: { ${steps.join('\n')} } return ${code.name(readCarefully)}(index, p, n);`,
+    `const b = ${code.name(bytes)}, view = ${code.name(block.view)};
+    for (let index = 0, start = p; ; index++, start = ++p) {
+      switch (index) { ${steps.join('\n')} index = ${steps.length}; start = p; }
+      p = ${code.name(readCell)}(index, start, n);
+      if (p < 0 || index === ${last}) return p;
+      if (b[p] !== ${delimiter}) return ~p;
+    }`,
   );
 
   const lineEnd = (at: number): number =>

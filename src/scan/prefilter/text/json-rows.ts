@@ -4,7 +4,7 @@ import type { Batch, BatchColumn } from '../batch.ts';
 import { Code, codeMaker, fewColumns } from '../code.ts';
 import { placeKeys } from '../task.ts';
 import { type Block, byteSet, type RowReader } from './block.ts';
-import { type CellReader, cellReader, type Syntax } from './cells.ts';
+import { type CellReader, cellReader, type Syntax, type UsualSyntax, usualCellCode } from './cells.ts';
 import {
   closeBrace,
   closeBracket,
@@ -43,8 +43,8 @@ class JsonReaders {
   readonly #spaces: Uint8Array;
   readonly #newCode: () => Code;
 
-  constructor(block: Block, batch: Batch, spaces: Uint8Array, columnCount: number) {
-    [this.#block, this.#batch, this.#spaces, this.#newCode] = [block, batch, spaces, codeMaker(columnCount)];
+  constructor(block: Block, batch: Batch, spaces: Uint8Array) {
+    [this.#block, this.#batch, this.#spaces, this.#newCode] = [block, batch, spaces, codeMaker()];
   }
 
   readonly skip: CellReader = (at) => valueEnd(this.#block.bytes, at, this.#spaces);
@@ -54,8 +54,8 @@ class JsonReaders {
     return spare + bytes.write(JSON.parse(bytes.toString('utf8', start - 1, end + 1)), spare);
   };
 
-  #spaceCode(code: Code, place: string): string {
-    return `while (b[${place}] <= 32 && ${code.name(this.#spaces)}[b[${place}]] === 1) ${place}++;`;
+  #spaceCode(code: Code): string {
+    return `while (${code.name(this.#spaces)}[b[p]] === 1) p++;`;
   }
 
   #nestedCode(code: Code, { kind, properties, items }: ValueTest): string | undefined {
@@ -64,7 +64,7 @@ class JsonReaders {
     if (kind === 'object')
       return `if (c !== ${openBrace}) return -1; ${call(this.object([...properties].map(([name, test]) => ({ name, test }))))}`;
     if (kind !== 'array') return undefined;
-    const space = this.#spaceCode(code, 'p');
+    const space = this.#spaceCode(code);
     return `if (c !== ${openBracket}) return -1; p++; ${space}
       if (b[p] !== ${closeBracket}) for (;;) { ${call(this.#value({ name: '', test: items }))} v++; ${space} if (b[p] !== ${comma}) break; p++; ${space} }
       if (b[p++] !== ${closeBracket}) return -1;`;
@@ -86,6 +86,19 @@ class JsonReaders {
       other: this.#nestedCode(code, test),
     };
     return cellReader({ code, block: this.#block, syntax, isJson: true, test, format, column });
+  }
+
+  #usualCode(code: Code, { test, format = plainFormat, column }: Member): string | undefined {
+    const atQuote = `if (b[p++] !== ${quote}) break;`;
+    const isQuoted = ['text', 'date', 'timestamp', 'time'].includes(test?.kind ?? '');
+    const close = isQuoted ? atQuote : `if (${code.name(valueEnds)}[b[p]] === 0) break;`;
+    const syntax: UsualSyntax = {
+      isNull: [`view.getInt32(p, true) === ${nullWord}`, 4],
+      open: isQuoted ? atQuote : '',
+      close,
+      stops: stringStops,
+    };
+    return test && usualCellCode({ code, block: this.#block, isJson: true, test, format, column }, syntax, 'break');
   }
 
   /** Reads the object whose opening brace is at a place. One that repeats a member's key is refused. */
@@ -135,27 +148,30 @@ class JsonReaders {
     };
 
     const code = new Code();
-    const [seen, space] = [code.name(owners), this.#spaceCode(code, 'p')];
-    const onward = `${space} if (b[p] !== ${comma}) break members; p++; ${space}`;
+    const [seen, space] = [code.name(owners), this.#spaceCode(code)];
+    const onward = `${space} if (b[p] !== ${comma}) break members; p = (p + 1) | 0; ${space} start = p;`;
     const cases = keys.slice(0, fewColumns).map((key, index) => {
       const places = [...new Set(Array.from(key, (_, at) => Math.min(at & ~3, key.length - 4)))];
       const differs =
         key.length < 4
           ? 'true'
           : places.map((at) => `view.getInt32(p + ${at}, true) !== ${key.readInt32LE(at)}`).join(' || ');
+      const read =
+        this.#usualCode(code, members[index] as Member) ?? `p = ${code.name(readers[index])}(p, n); if (p < 0) break;`;
       return `case ${index}: if (${differs} || ${seen}[${index}] === owner) break;
-        e = p + ${key.length}; ${this.#spaceCode(code, 'e')} e = ${code.name(readers[index])}(e, n); if (e < 0) break;
-        ${seen}[${index}] = owner; found++; next = ${index + 1}; p = e; ${onward}`;
+        p = (p + ${key.length}) | 0; ${space} ${read}
+        ${seen}[${index}] = owner; found++; next = ${index + 1}; ${onward}`;
     });
     return code.build(
       'p, n',
       `const b = ${code.name(bytes)}, view = ${code.name(this.#block.view)}, owner = p;
-      let next = 0, found = 0, e = 0;
+      let next = 0, found = 0;
       p++; ${space}
+      let start = p;
       if (b[p] !== ${closeBrace}) members: for (;;) {
         switch (next) { ${cases.join('\n')} }
-        p = ${code.name(readCarefully)}(p, n, owner, next); if (p < 0) return p;
-        e = ${code.name(latest)}[0]; if (e >= 0) { found++; next = e + 1; }
+        p = ${code.name(readCarefully)}(start, n, owner, next); if (p < 0) return p;
+        const member = ${code.name(latest)}[0]; if (member >= 0) { found++; next = member + 1; }
         ${onward}
       }
       if (b[p] !== ${closeBrace} || (found < ${members.length} && !${code.name(takeAbsent)}(owner, n))) return ~p;
@@ -172,7 +188,7 @@ export function jsonRows(
 ): RowReader {
   const { bytes } = block;
   const spaces = records === 'lines' ? byteSet(' \t\r') : whitespace;
-  const readers = new JsonReaders(block, batch, spaces, cells.length);
+  const readers = new JsonReaders(block, batch, spaces);
   const readRecord = readers.object(
     cells.map(({ name, subject, format }) => {
       const column = subject === undefined ? undefined : batch.column(subject);
