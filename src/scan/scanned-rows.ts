@@ -61,11 +61,11 @@ export class ScannedRows {
     const { signal } = driver.database;
     const { tasks, threads } = planTasks(this.table, choice);
     this.#threads = threads;
+    // The engine starts on another thread, and is then ready to verify.
+    const onResult = (state: TaskOutcome): unknown => state?.candidateCount !== 0 && driver.database.start().catch(() => {});
     for await (const outcome of shareWork<TaskOutcome>(
       { kind: 'scan', plan: this.plan, items: tasks },
-      threads,
-      signal,
-      this.#scanner,
+      { threads, signal, scanner: this.#scanner, onResult },
     )) {
       let [task, state] = [tasks[this.tasks.length] as Task, outcome];
       const [split, earlier] = [task.splits[0] as Split, this.tasks.at(-1)];
@@ -79,8 +79,6 @@ export class ScannedRows {
       if (!state || state.lineEnds === mixedLineEnds) return 'irregular';
       this.#merge(task, state, onKeys);
       if (state.isCut || this.#isCrowded()) return { crowded: this.#crowdedSubjects() };
-      // The engine starts on another thread, and is then ready to verify.
-      if (state.candidateCount > 0) driver.database.start().catch(() => {});
       onProgress?.(this.tasks.length / tasks.length);
     }
     return undefined;
@@ -135,9 +133,7 @@ export class ScannedRows {
     let index = 0;
     for await (const state of shareWork<TaskOutcome>(
       { kind: 'scan', plan, items },
-      threads,
-      this.table.driver.database.signal,
-      isParquet ? undefined : this.#scanner,
+      { threads, signal: this.table.driver.database.signal, scanner: isParquet ? undefined : this.#scanner },
     )) {
       const { part, picks } = items[index++] as Task;
       if (!state || state.candidateCount !== picks?.length) return undefined;

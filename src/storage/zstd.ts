@@ -11,7 +11,15 @@ const pieceBytes = 2 ** 14;
 const decoder = new ZSTDDecoder();
 
 /** Due before the decoder is used. */
-export const loadZstd = async (): Promise<ZSTDDecoder> => decoder.init().then(() => decoder);
+export async function loadZstd(): Promise<ZSTDDecoder> {
+  // Where there is a `fetch`, the decoder reads its own code through it, which takes a tenth of a second to load.
+  const fetching = Object.getOwnPropertyDescriptor(globalThis, 'fetch');
+  Reflect.deleteProperty(globalThis, 'fetch');
+  const loading = decoder.init();
+  if (fetching) Object.defineProperty(globalThis, 'fetch', fetching);
+  await loading;
+  return decoder;
+}
 
 /** Steps from header to header (RFC 8878) and unpacks nothing. Throws unless the file is made of whole frames. */
 export function assertWholeFrames(path: string): void {

@@ -45,8 +45,7 @@ export class KeyStore<Owner> {
     const repeats: { owner: Owner; row: number }[] = [];
     for await (const found of shareWork<KeyedRow[] | undefined>(
       { kind: 'keys', items },
-      threads,
-      this.#table.driver.database.signal,
+      { threads, signal: this.#table.driver.database.signal },
     )) {
       if (!found || repeats.length + found.length > mostRepeats) return undefined;
       for (const [segment, row] of found) {

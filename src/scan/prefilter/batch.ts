@@ -58,6 +58,8 @@ export function keepCode(code: Code, column: BatchColumn, hashed: 'bytes' | 'num
 export class Batch {
   readonly columns: Map<Subject, BatchColumn>;
   readonly candidates: Candidates;
+  /** By subject: the bytes in which its doubted values lie. */
+  readonly sources: Uint8Array[];
   /** The task's number for the batch's first row. */
   firstRow = 0;
   state!: TaskState;
@@ -72,6 +74,8 @@ export class Batch {
     this.#plan = plan;
     this.#part = part;
     this.columns = new Map(plan.columns.map((column) => [column.subject, batchColumn(column)]));
+    const subjects = [...plan.columns, ...plan.conditions].map(({ subject }) => subject + 1);
+    this.sources = new Array(Math.max(0, ...subjects)).fill(Buffer.alloc(0));
     this.candidates = new Candidates(batchRows, plan.foldsRepeats);
     this.#conditions = plan.conditions.map((condition) => this.#compile(condition));
     this.#keys = plan.keys.map((key) => ({
@@ -141,8 +145,8 @@ export class Batch {
     else (nulls[0] as number)++;
   }
 
-  /** The rows that SQL is to see, in order. `bytesOf` gives the bytes in which a subject's doubted values lie. */
-  choose(rowCount: number, bytesOf: (subject: Subject) => Uint8Array): number[] {
+  /** The rows that SQL is to see, in order. */
+  choose(rowCount: number): number[] {
     const { picks } = this.#task;
     if (picks) {
       this.candidates.reset();
@@ -158,7 +162,7 @@ export class Batch {
     for (const { parts, countsNulls, gathered } of this.#keys) gathered.addRows(rowCount, parts, countsNulls);
     for (const [index, { column, sign }] of this.#plan.extremes.entries())
       this.#trackExtreme(index, this.column(column), sign, rowCount);
-    return this.candidates.settle(this.firstRow, bytesOf, this.state.doubts);
+    return this.candidates.settle(this.firstRow, this.sources, this.state.doubts);
   }
 
   /** Only SQL can order values that it may hold with more digits than a double does. */

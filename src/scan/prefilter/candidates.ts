@@ -12,13 +12,19 @@ const most = { values: 2048, valueBytes: 64 };
 
 interface DoubtedValue extends Repeat {
   bytes: Uint8Array;
-  /** How many candidate rows have it. */
-  shown: number;
+  /** Where it was last met in this batch. A dictionary's entry is always in the same place. */
+  start: number;
+  index: number;
+  /** How many more rows with it are to be candidates. */
+  unshown: number;
 }
 
-function isSame({ bytes: own }: DoubtedValue, bytes: Uint8Array, start: number, end: number): boolean {
-  if (own.length !== end - start) return false;
+function isSame(value: DoubtedValue, bytes: Uint8Array, start: number, end: number): boolean {
+  const own = value.bytes;
+  if (own.length !== end - start || start === unlike) return false;
+  if (value.start === start) return true;
   for (let at = 0; at < own.length; at++) if (own[at] !== bytes[start + at]) return false;
+  value.start = start;
   return true;
 }
 
@@ -100,13 +106,11 @@ export class Candidates {
 
   #find(subject: Subject, bytes: Uint8Array, start: number, end: number, row: number): DoubtedValue | undefined {
     if (start === unlike || !this.#foldsRepeats || end - start > most.valueBytes) return undefined;
-    const latest = this.#latest[subject];
-    if (latest && isSame(latest, bytes, start, end)) return latest;
     let hash = subject;
     for (let at = start; at < end; at++) hash = Math.imul(hash ^ (bytes[at] as number), 0x01000193) + 1;
     let value = this.#byHash.get(hash >> 2);
     if (!value && this.#byHash.size < most.values) {
-      value = { subject, row, count: 0, shown: 0, bytes: new Uint8Array(bytes.subarray(start, end)) };
+      value = { subject, row, count: 0, unshown: sampleSize, index: this.#values.length, start, bytes: new Uint8Array(bytes.subarray(start, end)) };
       this.#byHash.set(hash >> 2, value);
       this.#values.push(value);
     }
@@ -114,36 +118,45 @@ export class Candidates {
     return this.#latest[subject];
   }
 
-  /** The batch's candidate rows, in order. `counts` gains those of each subject. */
-  settle(firstRow: number, bytesOf: (subject: Subject) => Uint8Array, counts: Map<Subject, number>): number[] {
-    const [doubts, length, isChosen] = [this.#doubts, this.#length, this.#isChosen];
+  /** The batch's candidate rows, in order. `sources` has the bytes of each subject's values, and `counts` gains its candidates. */
+  settle(firstRow: number, sources: Uint8Array[], counts: Map<Subject, number>): number[] {
     const rows: number[] = [];
-    const folded: (DoubtedValue | undefined)[] = new Array(length / 4);
-    for (let at = 0; at < length; at += 4) {
-      const row = doubts[at] as number;
-      const subject = doubts[at + 1] as number;
-      const value = this.#find(
-        subject,
-        bytesOf(subject),
-        doubts[at + 2] as number,
-        doubts[at + 3] as number,
-        firstRow + row,
-      );
-      if (value?.shown === sampleSize) folded[at >> 2] = value;
-      else {
-        if (value) value.shown++;
-        counts.set(subject, (counts.get(subject) ?? 0) + 1);
-        if (isChosen[row] === 0) rows.push(row);
-        isChosen[row] = 1;
-      }
-    }
-    // SQL counts a candidate row for everything that it breaks.
-    for (let at = 0; at < length; at += 4) {
-      const value = folded[at >> 2];
-      if (value && isChosen[doubts[at] as number] === 0) value.count++;
-    }
-    for (const row of rows) isChosen[row] = 0;
+    if (this.#length === 0) return rows;
+    for (const value of this.#byHash.values()) value.start = -2;
+    this.#choose(firstRow, sources, counts, rows);
+    this.#countFolded();
+    for (const row of rows) this.#isChosen[row] = 0;
     this.#length = 0;
     return rows.sort((a, b) => a - b);
+  }
+
+  /** Leaves in each doubt's last place the index of the value that stands for it, or -1. */
+  #choose(firstRow: number, sources: Uint8Array[], counts: Map<Subject, number>, rows: number[]): void {
+    const doubts = this.#doubts;
+    for (let at = 0; at < this.#length; at += 4) {
+      const row = doubts[at] as number;
+      const subject = doubts[at + 1] as number;
+      const start = doubts[at + 2] as number;
+      const end = doubts[at + 3] as number;
+      const bytes = sources[subject] as Uint8Array;
+      const latest = this.#latest[subject];
+      const value = latest !== undefined && isSame(latest, bytes, start, end) ? latest : this.#find(subject, bytes, start, end, firstRow + row);
+      const isFolded = value !== undefined && value.unshown === 0;
+      doubts[at + 3] = isFolded ? value.index : -1;
+      if (isFolded) continue;
+      if (value) value.unshown--;
+      counts.set(subject, (counts.get(subject) ?? 0) + 1);
+      if (this.#isChosen[row] === 0) rows.push(row);
+      this.#isChosen[row] = 1;
+    }
+  }
+
+  /** SQL counts a candidate row for everything that it breaks, so only the others are counted here. */
+  #countFolded(): void {
+    const doubts = this.#doubts;
+    for (let at = 0; at < this.#length; at += 4) {
+      const index = doubts[at + 3] as number;
+      if (index >= 0 && this.#isChosen[doubts[at] as number] === 0) (this.#values[index] as DoubtedValue).count++;
+    }
   }
 }

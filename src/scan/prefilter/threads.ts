@@ -35,12 +35,19 @@ export function startThreads(count: number): void {
   updateIdle();
 }
 
+export interface Sharing<Result> {
+  threads: number;
+  signal: AbortSignal | undefined;
+  /** This thread's, where it has the plan compiled already. */
+  scanner?: Scanner | undefined;
+  /** Sees each result as soon as there is one, in any order. */
+  onResult?(result: Result): void;
+}
+
 /** Gives the items' results in their order. Leaving the loop stops the other threads. */
 export async function* shareWork<Result>(
   work: Work,
-  threadCount: number,
-  signal?: AbortSignal,
-  scanner?: Scanner,
+  { threads: threadCount, signal, scanner, onResult }: Sharing<Result>,
 ): AsyncGenerator<Result> {
   const shared: SharedWork = { ...work, id: ++lastId, next: new Int32Array(new SharedArrayBuffer(4)) };
   const results = new Map<number, unknown>();
@@ -50,8 +57,12 @@ export async function* shareWork<Result>(
     Atomics.store(shared.next, 0, stopped);
     wake();
   };
+  const keep = (index: number, result: unknown): void => {
+    results.set(index, result);
+    onResult?.(result as Result);
+  };
   listeners.set(shared.id, (worked) => {
-    if (worked) results.set(worked.index, worked.result);
+    if (worked) keep(worked.index, worked.result);
     else isAlone = true;
     wake();
   });
@@ -65,7 +76,7 @@ export async function* shareWork<Result>(
       while (!results.has(index)) {
         signal?.throwIfAborted();
         const own = takeItem(shared) ?? (isAlone ? index : undefined);
-        if (own !== undefined) results.set(own, await perform(own));
+        if (own !== undefined) keep(own, await perform(own));
         await new Promise<void>((resolve) => {
           if (own === undefined) wake = resolve;
           else setImmediate(resolve);

@@ -2,7 +2,7 @@
 import { closeSync, openSync, readSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
 import { type ColumnChunk, type Footer, type FooterColumn, readFooter } from '../../../formats/parquet/footer.ts';
-import type { PartPlan, PrefilterPlan, Subject } from '../../plan/prefilter-plan.ts';
+import type { PartPlan, PrefilterPlan } from '../../plan/prefilter-plan.ts';
 import { Batch, type BatchColumn, batchRows } from '../batch.ts';
 import { codeMaker } from '../code.ts';
 import type { Split, Task, TaskOutcome } from '../task.ts';
@@ -13,7 +13,6 @@ import { type ChunkSource, isReadableChunk, PageReader, type Values } from './pa
 
 /** A file this small is read in one call. */
 const smallFileBytes = 2 ** 16;
-const noBytes = new Uint8Array(0);
 
 interface ScannedColumn {
   /** Among the file's columns. */
@@ -26,14 +25,11 @@ interface ScannedColumn {
   /** Unset where every row's value is kept. */
   readEntries: ColumnReader | undefined;
   tested?: { dictionary: Values; passes: boolean };
-  /** The bytes of the batch's doubted values. */
-  bytes: Uint8Array;
 }
 
 export class ParquetScanner {
   readonly #batch: Batch;
   readonly #columns: ScannedColumn[];
-  readonly #bySubject: ScannedColumn[] = [];
   readonly #places = placeColumns.map((column) => new PageWriter(column)) as [PageWriter, PageWriter];
   #latest: { path: string; footer: Footer | undefined } | undefined;
   #stored = Buffer.allocUnsafeSlow(smallFileBytes);
@@ -44,7 +40,7 @@ export class ParquetScanner {
     this.#columns = part.cells.flatMap(({ subject }, index) => {
       if (subject === undefined) return [];
       const [column, own] = [this.#batch.column(subject), stored[index] as FooterColumn];
-      const scanned = {
+      return {
         index,
         column,
         width: own.width,
@@ -52,10 +48,7 @@ export class ParquetScanner {
         excerpt: new PageWriter(own),
         read: columnReader(newCode(), own, column.test, column),
         readEntries: column.values ? undefined : columnReader(newCode(), own, column.test),
-        bytes: noBytes,
       };
-      this.#bySubject[subject] = scanned;
-      return scanned;
     });
   }
 
@@ -120,7 +113,7 @@ export class ParquetScanner {
       count = Math.min(count, pages.endRow - row);
     }
     for (const scanned of this.#columns) this.#readColumn(scanned, row - scanned.pages.firstRow, count);
-    const chosen = batch.choose(count, this.#bytesOf);
+    const chosen = batch.choose(count);
     let size = this.#places[0].size;
     for (const each of chosen) {
       this.#places[0].addNumber(file);
@@ -133,8 +126,6 @@ export class ParquetScanner {
     batch.advance(count, chosen.length, size);
     return count;
   }
-
-  readonly #bytesOf = (subject: Subject): Uint8Array => this.#bySubject[subject]?.bytes ?? noBytes;
 
   /** Rows need no test of their own where every entry of their dictionary passes. */
   #allEntriesPass(scanned: ScannedColumn): boolean {
@@ -159,7 +150,7 @@ export class ParquetScanner {
       }
     }
     const { values } = pages;
-    scanned.bytes = values.bytes;
+    this.#batch.sources[column.subject] = values.bytes;
     for (let row = read(values, first, 0, count); row < count; row = read(values, first, row + 1, count)) {
       const start = values.starts[first + row] as number;
       // A null has no bytes, and empty text those of its length.

@@ -81,6 +81,7 @@ export class TextScanner {
   #compile(): void {
     const { layout, cells } = this.#part;
     this.#block = new Block(blockBytes, this.#longestRow);
+    this.#batch.sources.fill(this.#block.bytes);
     if (layout.format === 'parquet') throw new Error('Parquet is not text');
     this.#rows =
       layout.format === 'csv'
@@ -171,7 +172,7 @@ export class TextScanner {
 
   #finishBatch({ file }: Split): void {
     const batch = this.#batch;
-    const chosen = batch.choose(this.#rowCount, () => this.#block.bytes);
+    const chosen = batch.choose(this.#rowCount);
     for (const row of chosen)
       this.#rows.excerpt(
         this.#starts[row] as number,
