@@ -83,8 +83,8 @@ export async function measureFiles(
 
   const { plan, scan } = scanned;
   const verifying = { scan, target, filter };
-  // Of Parquet, it has read only some columns.
-  if (scan.tasks.every(({ hasOddRows, part }) => !hasOddRows && table.parts[part]?.bytes?.format !== 'parquet'))
+  // Verifying JSON also keeps long fractions whole, and verifying Parquet covers the columns that were not read.
+  if (scan.tasks.every(({ hasOddRows, part }) => !hasOddRows && table.parts[part]?.bytes?.format === 'csv'))
     table.markVerified();
   const inSql = async (some: Job[]): Promise<Target> => leaveToSql(some, await table.verify(), target, filter);
   const takeCounts = async (): Promise<void> => {

@@ -62,7 +62,8 @@ export class ScannedRows {
     const { tasks, threads } = planTasks(this.table, choice);
     this.#threads = threads;
     // The engine starts on another thread, and is then ready to verify.
-    const onResult = (state: TaskOutcome): unknown => state?.candidateCount !== 0 && driver.database.start().catch(() => {});
+    const onResult = (state: TaskOutcome): unknown =>
+      state?.candidateCount !== 0 && driver.database.start().catch(() => {});
     for await (const outcome of shareWork<TaskOutcome>(
       { kind: 'scan', plan: this.plan, items: tasks },
       { threads, signal, scanner: this.#scanner, onResult },

@@ -110,7 +110,15 @@ export class Candidates {
     for (let at = start; at < end; at++) hash = Math.imul(hash ^ (bytes[at] as number), 0x01000193) + 1;
     let value = this.#byHash.get(hash >> 2);
     if (!value && this.#byHash.size < most.values) {
-      value = { subject, row, count: 0, unshown: sampleSize, index: this.#values.length, start, bytes: new Uint8Array(bytes.subarray(start, end)) };
+      value = {
+        subject,
+        row,
+        count: 0,
+        unshown: sampleSize,
+        index: this.#values.length,
+        start,
+        bytes: new Uint8Array(bytes.subarray(start, end)),
+      };
       this.#byHash.set(hash >> 2, value);
       this.#values.push(value);
     }
@@ -140,7 +148,10 @@ export class Candidates {
       const end = doubts[at + 3] as number;
       const bytes = sources[subject] as Uint8Array;
       const latest = this.#latest[subject];
-      const value = latest !== undefined && isSame(latest, bytes, start, end) ? latest : this.#find(subject, bytes, start, end, firstRow + row);
+      const value =
+        latest !== undefined && isSame(latest, bytes, start, end)
+          ? latest
+          : this.#find(subject, bytes, start, end, firstRow + row);
       const isFolded = value !== undefined && value.unshown === 0;
       doubts[at + 3] = isFolded ? value.index : -1;
       if (isFolded) continue;

@@ -22,7 +22,7 @@ function scanOf({ bytes }: Part, { cells }: PartPlan, file: DataFile, hasOddRows
   if (bytes?.format === 'json') {
     const { scan, cells: read } = bytes.reread(file, placeKeys);
     const [index, place] = read.slice(-2).map(({ sql }) => sql);
-    return `(SELECT *, (${index})::BIGINT AS file_index, ${place} AS troth_place FROM ${scan})`;
+    return `(SELECT COLUMNS(lambda name: name <> 'file_index'), (${index})::BIGINT AS file_index, ${place} AS troth_place FROM ${scan})`;
   }
   if (bytes?.format === 'parquet') {
     const names = cells.flatMap(({ subject }, index) => (subject === undefined ? [] : `c${index}`));
