@@ -58,7 +58,7 @@ test('the API page lists optional fields, sends headers as headers, and keeps ev
   expect(reply).toMatch(/^200 [\s\S]*"overall_status": "BREACH"/);
   await operation.getByText("The body's fields").click();
   expect(await operation.innerText()).toMatch(/checks\[\]\.failedSamples optional/);
-  expect((await send('One read-only SELECT')).reply).toContain('"exact": 9007199254740993');
+  expect((await send('One read-only query')).reply).toContain('"exact": 9007199254740993');
   await send('Store a connection', { 'idempotency-key': 'once' });
   expect((await send('Store a connection')).reply).toContain('idempotent-replayed: true');
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(375);

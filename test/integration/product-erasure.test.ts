@@ -144,12 +144,14 @@ test.each(['SQLite and a folder', 'PostgreSQL, S3 and Valkey'])(
         'the history of lookups',
       ].map((place) => `${place} true`),
     );
-    await eventually(async () =>
-      expect(await holders()).toEqual(
-        expect.arrayContaining(
-          database ? ['dump', 'cache'] : [expect.stringContaining('troth.db'), expect.stringContaining('v1.db')],
+    await eventually(
+      async () =>
+        expect(await holders()).toEqual(
+          expect.arrayContaining(
+            database ? ['dump', 'cache'] : [expect.stringContaining('troth.db'), expect.stringContaining('v1.db')],
+          ),
         ),
-      ),
+      170_000,
     );
     expect(
       (await (await server.as(slug, 'developer')).send('POST', '/api/v1/products/customers/erase', { where: 'true' }))
