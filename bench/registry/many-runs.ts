@@ -32,12 +32,14 @@ export function akadContract(name: string, version: string): object {
 export async function fillWithRuns(settings: Settings, count: number): Promise<void> {
   const store = await openStore({ settings, administering: true });
   const db = store.tenant(defaultTenant);
-  for (let index = 0; index < contracts; index++) {
-    for (const version of ['1.0.0', '1.1.0']) {
-      const contract = contractFromDocument(akadContract(`table_${index}`, version), { location: '<bench>' });
-      await publishContract(db, contract, { publishedBy: 'bench' });
+  await db.transaction().execute(async (transaction) => {
+    for (let index = 0; index < contracts; index++) {
+      for (const version of index < failingContracts ? ['1.0.0', '1.1.0'] : ['1.1.0']) {
+        const contract = contractFromDocument(akadContract(`table_${index}`, version), { location: '<bench>' });
+        await publishContract(transaction, contract, { publishedBy: 'bench' });
+      }
     }
-  }
+  });
   const check = newCheck({
     key: 'rows',
     type: 'row_count',
@@ -45,7 +47,7 @@ export async function fillWithRuns(settings: Settings, count: number): Promise<v
     result: 'passed',
     diagnostics: { value: 1000 },
   });
-  const id = await recordRun(db, newRun([check], { dataContractId: 'table_1' }));
+  const { id } = await recordRun(db, newRun([check], { dataContractId: 'table_1' }));
   if (store.kind === 'sqlite') await sql`pragma cache_size = -500000`.execute(store.system);
   await sql`
     insert into runs (tenant_id, run_key, contract_name, contract_version, dataset_location, validated_at, status,
