@@ -103,13 +103,15 @@ function judgeValue(expectation: Of<'value'>, value: Scalar | null, rowCount: nu
 
 function judgeUsual(
   expectation: Of<'usual'>,
+  measure: Measure,
   measured: Scalar | null,
   { rowCount, now, history }: Circumstances,
 ): Verdict {
   const { subject, asPercent, sensitivity } = expectation;
   if (measured === null) return { result: 'warning', reason: `${subject} is unknown, as there are no values` };
   const value = asPercent ? (100 * Number(measured)) / Math.max(rowCount, 1) : Number(measured);
-  const observed = `${rounded(value)}${asPercent ? ' %' : ''}`;
+  const isCount = measure.kind === 'rowCount';
+  const observed = `${isCount ? value : rounded(value)}${asPercent ? ' %' : ''}`;
   const band = history && expectedBand(history, now, sensitivity);
   if (!band) {
     const why = history ? `there are ${history.length}` : 'record runs with --record or a registry';
@@ -122,7 +124,9 @@ function judgeUsual(
   }
   const diagnostics = { value, expected_band: band };
   if (value >= band.low && value <= band.high) return { result: 'passed', observed, diagnostics };
-  const expected = `${rounded(band.low)} to ${rounded(band.high)}`;
+  const expected = (
+    isCount ? [Math.max(Math.ceil(band.low), 0), Math.floor(band.high)] : [band.low, band.high].map(rounded)
+  ).join(' to ');
   const reason = `${subject} is ${observed}; its history suggests ${expected}`;
   return { result: 'failed', expected, observed, diagnostics, reason };
 }
@@ -142,7 +146,7 @@ function verdictOn(planned: MeasuredCheck, value: Scalar | null, circumstances: 
     case 'age':
       return judgeAge(expectation, value === null ? null : String(value), circumstances.now, hidesValue);
     case 'usual':
-      return judgeUsual(expectation, value, circumstances);
+      return judgeUsual(expectation, measure, value, circumstances);
   }
 }
 

@@ -56,6 +56,7 @@ test("from the catalog to a product's charts, schema, endpoints, partitions and 
     const [{ last }] = await shop.query('SELECT count(*) AS last FROM sales WHERE day = (SELECT max(day) FROM sales)');
     expect(await baskets.locator('.headline').innerText()).toMatch(new RegExp(`^${last / 2} on \\d+ \\w+$`));
     await follow(page, 'Endpoints');
+    expect(await mainText(page)).toMatch(/daily-revenue@1\/data\?day=\d{4}-\d\d-\d\d&region=\w+/);
     const printed = await runSnippets(page, token, 'Timeseries');
     expect(Object.values(printed).map((text) => /_bucket/.test(text))).toEqual([true, true, true]);
     await follow(page, 'Partitions');

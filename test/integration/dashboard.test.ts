@@ -45,7 +45,7 @@ test('from the overview to a contract, its run, schema and versions', () =>
       /Failing since[\s\S]*Row count[\s\S]*Null rate of orders\.coupon[\s\S]*Duration[\s\S]*finance@example\.org/,
     );
     expect(await page.locator('.chart .band').count()).toBeGreaterThan(0);
-    await follow(page, /See the latest run/);
+    await follow(page, /See the failing run/);
     expect(await page.locator('.samples').allInnerTexts()).toContainEqual(expect.stringContaining('refunded'));
     const { checks } = (await caller(server.url, demoToken).get(`/validation-results/${page.url().split('/').at(-1)}`))
       .body.run;

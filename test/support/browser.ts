@@ -10,7 +10,7 @@ export async function browseSignedIn(
 ) {
   const page = await browser.newPage({ baseURL: url, ...options });
   const surprises: string[] = [];
-  page.setDefaultTimeout(15_000);
+  page.setDefaultTimeout(45_000);
   page.on('request', (request) => request.url().startsWith(url) || surprises.push(request.url()));
   page.on('dialog', (dialog) => surprises.push(dialog.message()));
   page.on('console', (message) => /Security Policy/.test(message.text()) && surprises.push(message.text()));

@@ -78,6 +78,10 @@ export const samples: Record<string, Sample> = {
     },
   },
   'post /api/incidents/{id}/resolve': incident,
+  'post /api/monitors': {
+    body: { contract: 'sample-orders', schedule: '0 6 * * *', replace: true },
+    needs: 'the sample contract',
+  },
   'post /api/tokens': { body: { role: 'viewer', name: 'sample-reader', days: 1 } },
   'put /api/v1/readers/{subject}': { parameters: { subject: 'sample-reader' }, body: { teams: ['finance'] } },
   'post /api/v1/connections': {

@@ -106,12 +106,14 @@ const nothingToRead = (why: string) => (
 export const productEndpoints = productTab('endpoints', async (product, { api }) => {
   if (product.state === 'retired') return nothingToRead('This version is retired.');
   if (product.table_versions.length === 0) return nothingToRead('Examples appear once this version has published.');
-  let keys: Keys;
+  let keys: Keys = {};
+  let keyFault: string | undefined;
   try {
     keys = await fetchKeys(api, product);
   } catch (error) {
-    if (error instanceof TrothError) return nothingToRead(describeError(error));
-    throw error;
+    if (!(error instanceof TrothError)) throw error;
+    if (error.code === 'forbidden') return nothingToRead(describeError(error));
+    keyFault = describeError(error);
   }
   const { url: sqlUrl } = await api.get<{ url: string | null }>('/api/v1/sql-port');
   const psql = sqlUrl ? [psqlSnippet(sqlUrl, api.url, sampleQuery(product))] : [];
@@ -124,6 +126,7 @@ export const productEndpoints = productTab('endpoints', async (product, { api })
         Set <code>TROTH_TOKEN</code> to your token, and each example runs as it is. The <a href="/docs">API page</a> has
         every parameter.
       </p>
+      {keyFault && <p class="notice warn">No key could be read for the examples: {keyFault}</p>}
       {endpoints.map((endpoint) => {
         const { type, description, config } = endpoint;
         const call = callOf(product, endpoint, keys);
@@ -134,7 +137,7 @@ export const productEndpoints = productTab('endpoints', async (product, { api })
               {call ? (
                 <Snippets snippets={[...snippetsOf(api.url, call), ...(type === sql.type ? psql : [])]} />
               ) : (
-                <p class="muted">There is no example: the table is empty, or its key is masked for you.</p>
+                <p class="muted">This example needs a key from a row that you may read.</p>
               )}
               {type === sql.type && !sqlUrl && (
                 <small>
