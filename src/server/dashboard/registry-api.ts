@@ -13,7 +13,8 @@ export interface RegistryApi {
   send<Reply>(method: 'POST' | 'PUT' | 'PATCH' | 'DELETE', path: string, body?: unknown): Promise<Reply>;
 }
 
-const timeoutMs = 15_000;
+/** Longer than a query may run by default, so that the API says why one stopped. */
+const timeoutMs = 60_000;
 
 export function callApi(
   url: string,
