@@ -21,6 +21,7 @@ import { interrupted } from './define-command.ts';
 import { splitPaths } from './products/find-products.ts';
 import { ProgressBar } from './progress-bar.ts';
 import type { StdinRequest } from './stdin-request.ts';
+import { withStoredConnection } from './stored-connection.ts';
 import { gateOptionsOf, type TestFlags } from './test-flags.ts';
 
 /**
@@ -61,6 +62,7 @@ export async function runTests(paths: string[], flags: TestFlags, jsonView?: (ru
       samples: showsRows || flags.includeFailedSamples,
       settings,
       registry,
+      prepare: (contract: Contract) => withStoredConnection(contract, flags.server, settings),
       signal: interrupted,
       onProgress: progress?.update,
     };

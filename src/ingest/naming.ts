@@ -1,3 +1,5 @@
+// Names for tables and columns, as dlt gives them.
+
 const standIns: Record<string, string> = { '+': 'x', '*': 'x', '-': '_', '@': 'a', '|': 'l' };
 
 function snakeCaseStep(step: string): string {

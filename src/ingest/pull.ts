@@ -49,7 +49,7 @@ export async function pull(source: Source, written: Resource, options: PullOptio
   const state = kept?.state ?? {};
   const nothing = { state, account: emptyAccount(), warnings: [] };
   const isPlain = !kept && primaryKeyOf(written).length === 0;
-  const resource: Resource = isPlain ? { ...written, load_hints: { write_disposition: 'append' } } : written;
+  const resource: Resource = isPlain ? { ...written, load_hints: { write_disposition: 'replace' } } : written;
   let database: DuckDb | undefined;
   let found: Extraction | undefined;
   const read = options.read ?? ((request) => extract(source, resource, request));

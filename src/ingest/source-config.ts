@@ -25,7 +25,7 @@ export interface RestHooks {
   resource_normaliser?: ((record: SourceRecord) => SourceRecord) | undefined;
 }
 
-const text = () => z.string().min(1);
+export const text = () => z.string().min(1);
 const parameters = () => z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]));
 const seconds = () => z.number().positive().max(86_400);
 
@@ -157,12 +157,15 @@ export function restResourceSchema() {
   });
 }
 
+/** `connection` names a stored connection, which says where the source is and how to sign in. */
+const sourceShape = () => ({ name: text().optional(), connection: text().optional() });
+
 const listOf = <Resource extends z.ZodType>(resource: Resource) => z.array(resource).min(1);
 
 export function restSourceSchema() {
   return z.strictObject({
     kind: z.literal('rest_api'),
-    name: text().optional(),
+    ...sourceShape(),
     base_url: z.string().optional(),
     ...httpShape(),
     pagination: paginationSchema().optional(),
@@ -170,17 +173,19 @@ export function restSourceSchema() {
   });
 }
 
+/** How files are read, as a connection or a product's input says it. */
+export const fileKeys = () => ({
+  format: text().optional(),
+  delimiter: text().optional(),
+  quote: text().optional(),
+  encoding: text().optional(),
+  skip_rows: z.int().min(0).optional(),
+  sheet: text().optional(),
+  records_path: text().optional(),
+});
+
 function fileShape() {
-  return {
-    ...resourceShape(),
-    format: text().optional(),
-    delimiter: text().nullish(),
-    quote: text().optional(),
-    encoding: text().optional(),
-    skip_rows: z.int().min(0).optional(),
-    sheet: text().optional(),
-    records_path: text().optional(),
-  };
+  return { ...resourceShape(), ...fileKeys(), delimiter: text().nullish() };
 }
 
 function httpFileSourceSchema() {
@@ -195,7 +200,7 @@ function httpFileSourceSchema() {
   });
   return z.strictObject({
     kind: z.literal('http_file'),
-    name: text().optional(),
+    ...sourceShape(),
     ...httpShape(),
     resources: listOf(resource),
   });
@@ -204,7 +209,7 @@ function httpFileSourceSchema() {
 function fileSourceSchema() {
   return z.strictObject({
     kind: z.enum(['file', 's3']),
-    name: text().optional(),
+    ...sourceShape(),
     endpoint_url: text().optional(),
     resources: listOf(
       z.strictObject({ ...fileShape(), path: text(), on_rewrite: z.enum(['fail', 'append']).optional() }),
@@ -221,10 +226,10 @@ function databaseSourceSchema() {
   });
   return z.strictObject({
     kind: z.enum(['postgres', 'mysql']),
-    name: text().optional(),
-    host: text(),
+    ...sourceShape(),
+    host: text().optional(),
     port: z.union([z.int(), z.string().regex(/^(\d+|\$\{.*\})$/, 'write a port number')]).optional(),
-    database: text(),
+    database: text().optional(),
     schema: text().optional(),
     username: text().optional(),
     password: z.string().optional(),

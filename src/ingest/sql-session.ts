@@ -1,3 +1,5 @@
+// The DuckDB session in which rows are staged.
+
 import { totalmem } from 'node:os';
 import type { DuckDBConnection, DuckDBValue } from '@duckdb/node-api';
 import type { DuckDb } from '../duckdb/duckdb.ts';

@@ -1,15 +1,16 @@
 // Makes an earlier version of a product the one that runs. Its published rows stay as they are.
 
-import { listConnections } from '../products/connections/connections.ts';
+import { listConnections } from '../ingest/connections/connections.ts';
 import type { ProductContext } from '../products/context.ts';
 import { outdatedRows } from '../products/deploy-notes.ts';
 import { changeDeployments } from '../products/deployment-changes.ts';
 import { type Deployment, Deployments, majorOf } from '../products/deployments.ts';
 import { LakeView } from '../products/freshness/provenance.ts';
 import { connectorInputs, type Product, productInputs } from '../products/manifest/product.ts';
+import { releaseRemovedInputs } from '../products/run/input-state.ts';
 import { Binder } from '../products/validate/bind-logic.ts';
 import { bindingFaults, faultOnVersion, readersOf } from '../products/validate/rules/consumers.ts';
-import { TrothError } from '../support/errors.ts';
+import { describeError, TrothError } from '../support/errors.ts';
 import { audit, type OperationReport, type ProductRequest } from './operation.ts';
 
 export interface DeploymentRollback extends OperationReport {
@@ -38,6 +39,9 @@ export async function rollBackDeployment(
     `${name} runs ${target.version} again, in place of ${running.version}.`,
     ...(await outdatedRows(new LakeView(context), target)),
   ];
+  await releaseRemovedInputs(context, name).catch((error) =>
+    messages.push(`A replication slot was not dropped: ${describeError(error)}`),
+  );
   return { product: name, from: running.version, to: target.version, messages };
 }
 

@@ -1,3 +1,5 @@
+// Checks a pipeline file without running it.
+
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import type { Settings } from '../config/settings.ts';

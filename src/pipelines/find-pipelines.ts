@@ -1,3 +1,5 @@
+// Finds pipeline files among paths.
+
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 

@@ -76,7 +76,8 @@ async function replay(
 /** Version 0.1.0 did not note which columns it read from a database, but it named each. */
 function withColumnsRead({ source }: PipelineLoad, state: ResourceState, table: string): ResourceState {
   const named = state.columns?.[table]?.map(([path]) => path.join());
-  const isLacking = 'host' in source && state.cursor && !state.fingerprints?.columns;
+  const isLacking =
+    (source.kind === 'postgres' || source.kind === 'mysql') && state.cursor && !state.fingerprints?.columns;
   return isLacking ? { ...state, fingerprints: { ...state.fingerprints, columns: named } } : state;
 }
 
@@ -95,6 +96,7 @@ async function write(
     destination,
     loadId,
     ledger: ledgerOf(key),
+    quarantineName: `${key.schema}_quarantine.${key.table}`,
     layOut: async (...request) => (plan = await planLoad(...request)),
     gate: gate && ((checked) => gate(checked, (run) => Object.assign(report, { gate: run }))),
     ownLoads: async () =>
@@ -148,12 +150,13 @@ export async function prepareResource(
   const { fingerprints, changes } = extracted.extraction;
   report.replicationLagBytes = isReplay ? undefined : changes?.lagBytes;
   const acknowledge = async (): Promise<void> => {
-    if (isReplay || !fingerprints?.replication || !('host' in source)) return;
+    if (isReplay || !fingerprints?.replication || source.kind !== 'postgres') return;
     await (await import('../ingest/cdc/slot.ts')).advanceSlot(source, fingerprints.replication, options);
   };
   const abandon = async (): Promise<void> => {
     const slot = fingerprints?.replication?.slot;
-    if (isReplay || slot === undefined || slot === state.fingerprints?.replication?.slot || !('host' in source)) return;
+    if (isReplay || slot === undefined || slot === state.fingerprints?.replication?.slot || source.kind !== 'postgres')
+      return;
     await (await import('../ingest/cdc/slot.ts')).dropSlot(source, slot, { settings: options.settings });
   };
   if (!extracted.staged) {
@@ -179,7 +182,7 @@ export async function prepareResource(
 
 /** A slot that nobody reads makes the server keep its log for ever, so it goes when its resource does. */
 export async function releaseUnusedSlots(
-  { destination, source }: PipelineLoad,
+  { destination, source }: Pick<PipelineLoad, 'destination' | 'source'>,
   schema: string,
   options: Pick<ExtractOptions, 'settings' | 'signal'>,
 ): Promise<void> {

@@ -1,6 +1,7 @@
 // Reads and checks pipeline.yml.
 
 import { readFileSync } from 'node:fs';
+import { Cron } from 'croner';
 import * as z from 'zod';
 import type { Settings } from '../config/settings.ts';
 import { snakeCase } from '../ingest/naming.ts';
@@ -11,15 +12,72 @@ import type { YamlNode, YamlPath } from '../support/yaml/node.ts';
 import { parseYaml, unlocatedYaml } from '../support/yaml/parse.ts';
 import { validateYaml } from '../support/yaml/problems.ts';
 
+function isCron(expression: string): boolean {
+  try {
+    return new Cron(expression).nextRun() !== null;
+  } catch {
+    return false;
+  }
+}
+
+function isTimeZone(timeZone: string): boolean {
+  try {
+    return Boolean(new Intl.DateTimeFormat('en', { timeZone }));
+  } catch {
+    return false;
+  }
+}
+
+const cronSchema = () =>
+  z
+    .string()
+    .refine(
+      (text) => text.trim().split(/\s+/).length <= 5 && isCron(text),
+      'write a cron expression, such as "0 2 * * *"',
+    );
+
+function scheduleSchema() {
+  return z.strictObject({
+    cron: cronSchema().optional(),
+    timezone: z.string().refine(isTimeZone, 'write a time zone, such as Europe/Berlin').optional(),
+    max_attempts: z.int().min(1).max(10).optional(),
+    retry_delay_seconds: z.number().min(0).max(86_400).optional(),
+    timeout_seconds: z.number().positive().max(86_400).optional(),
+  });
+}
+
+/** When a server runs a deployed pipeline. With no `cron`, it does so only on request. */
+export interface Schedule {
+  cron?: string | undefined;
+  timezone: string;
+  max_attempts: number;
+  retry_delay_seconds: number;
+  timeout_seconds: number;
+}
+
+export function scheduleOf({ schedule }: PipelineConfig): Schedule {
+  const written = typeof schedule === 'string' ? { cron: schedule } : (schedule ?? {});
+  const {
+    cron,
+    timezone = 'UTC',
+    max_attempts = 3,
+    retry_delay_seconds = 60,
+    timeout_seconds = 7200,
+  }: z.output<ReturnType<typeof scheduleSchema>> = written;
+  return { cron, timezone, max_attempts, retry_delay_seconds, timeout_seconds };
+}
+
 export function pipelineSchema() {
   const text = () => z.string().nullish();
   return z.strictObject({
     source: sourceSchema(),
+    schedule: z.union([cronSchema(), scheduleSchema()]).nullish(),
     warehouse: z
       .strictObject({
         kind: text(),
         path: text(),
         url: text(),
+        connection: text(),
         lock_timeout_seconds: z.number().min(0).optional(),
         memory_limit_mb: z.int().min(128).optional(),
       })
@@ -84,7 +142,29 @@ export function expandVariables(
   });
 }
 
+/** A connection says where its credentials go, so nothing beside it may say otherwise. */
+function addressProblems(source: Source, yaml: YamlNode): Problem[] {
+  const problem = (path: string[], message: string): Problem => ({
+    severity: 'error',
+    code: 'invalid-value',
+    message,
+    place: yaml.at(path).place,
+  });
+  if (source.connection !== undefined) {
+    const keys = ['host', 'port', 'database', 'username', 'password', 'ssl_mode', 'base_url', 'endpoint_url'].filter(
+      (key) => key in source,
+    );
+    return keys.map((key) => problem([key], `${key} comes from the connection, so it cannot be set here`));
+  }
+  const isLacking = (source.kind === 'postgres' || source.kind === 'mysql') && !(source.host && source.database);
+  return isLacking ? [problem([], `A ${source.kind} source needs a host and a database, or a connection`)] : [];
+}
+
 function sourceProblems(source: Source, yaml: YamlNode): Problem[] {
+  return [...addressProblems(source, yaml), ...resourceProblems(source, yaml)];
+}
+
+function resourceProblems(source: Source, yaml: YamlNode): Problem[] {
   const tables = source.resources.map((resource) => snakeCase(resource.name));
   return source.resources.flatMap((resource, index) => {
     const table = tables[index] ?? '';
@@ -133,10 +213,9 @@ export function validatePipeline(yaml: YamlNode): {
   return data ? { data, problems: [...problems, ...sourceProblems(data.source, yaml.at(['source']))] } : { problems };
 }
 
-export function readPipelineYaml(file: string): YamlNode {
-  let text: string;
+export function readPipelineText(file: string): string {
   try {
-    text = new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
+    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
   } catch (cause) {
     const isMissing = (cause as NodeJS.ErrnoException).code === 'ENOENT';
     throw new TrothError(
@@ -148,8 +227,9 @@ export function readPipelineYaml(file: string): YamlNode {
       },
     );
   }
-  return parseYaml(text, file);
 }
+
+export const readPipelineYaml = (file: string): YamlNode => parseYaml(readPipelineText(file), file);
 
 export function readPipelineFile(file: string, settings: Settings): PipelineFile {
   const yaml = readPipelineYaml(file);

@@ -23,6 +23,8 @@ export interface PipelineSettings {
   warehouse: {
     path: string;
     address?: DatabaseAddress | undefined;
+    /** The stored connection that gives `path` and `address`, once it is opened. */
+    connection?: string | undefined;
     lockTimeoutSeconds: number;
     memoryLimit: number | undefined;
   };
@@ -39,6 +41,7 @@ export function asVariables({ warehouse, storage, schema, transform }: PipelineC
   const values = {
     WAREHOUSE_KIND: warehouse?.kind,
     WAREHOUSE_PATH: warehouse?.path,
+    WAREHOUSE_CONNECTION: warehouse?.connection,
     WAREHOUSE_URL: warehouse?.url,
     WAREHOUSE_LOCK_TIMEOUT_SECONDS: warehouse?.lock_timeout_seconds,
     WAREHOUSE_MEMORY_LIMIT_MB: warehouse?.memory_limit_mb,
@@ -69,12 +72,14 @@ function unsupported(what: string, hint: string): TrothError {
 function locateWarehouse(
   get: (name: string) => string | undefined,
   cwd: string,
-): { path: string; address?: DatabaseAddress } {
+): { path: string; address?: DatabaseAddress; connection?: string } {
   const [url, path] = [get('WAREHOUSE_URL'), get('WAREHOUSE_PATH') ?? './data/warehouse.duckdb'];
-  const kind = get('WAREHOUSE_KIND') ?? (url ? 'postgres' : 'duckdb');
+  const connection = get('WAREHOUSE_CONNECTION');
+  const kind = get('WAREHOUSE_KIND') ?? (url || connection ? 'postgres' : 'duckdb');
   const choices =
     'Troth loads into a local DuckDB file (kind: duckdb, with a path) or PostgreSQL (kind: postgres, with a url).';
   if (kind === 'postgres' || kind === 'postgresql') {
+    if (connection && !url) return { path: `the connection ${connection}`, connection };
     const { type, address } = url ? parseDatabaseUrl(url) : {};
     if (type === 'postgres' && address?.database) {
       return { path: `postgresql://${address.host}:${address.port}/${address.database}`, address };

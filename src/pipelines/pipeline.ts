@@ -1,3 +1,5 @@
+// The SDK's pipeline.
+
 import { dirname, resolve } from 'node:path';
 import { loadSettings } from '../config/load-settings.ts';
 import type { Settings, SettingValues } from '../config/settings.ts';
@@ -7,6 +9,7 @@ import { buildSource, type PipelineConfig, readPipelineFile } from './pipeline-f
 import type { PipelineReport } from './pipeline-report.ts';
 import { asVariables, type PipelineSettings, resolveSettings } from './pipeline-settings.ts';
 import type { PipelineRunOptions } from './run-pipeline.ts';
+import { connectSource, connectWarehouse, localConnections } from './stored-connections.ts';
 
 /** The sections of `pipeline.yml`, which here win over the environment as flags do. */
 export interface PipelineOptions extends PipelineConfig {
@@ -57,8 +60,14 @@ export class Pipeline {
   async run(source: Source, options: PipelineRunOptions = {}): Promise<PipelineReport> {
     const { runPipeline } = await import('./run-pipeline.ts');
     const { fetch, confineTo } = this.#options;
-    const reach = { settings: this.#environment, baseFolders: this.#baseFolders, fetch, confineTo };
-    return runPipeline(buildSource(source), this.settings, { ...options, ...reach });
+    const connected = await connectSource(buildSource(source), this.#environment, localConnections(this.#environment));
+    const reach = { settings: connected.settings, baseFolders: this.#baseFolders, fetch, confineTo };
+    return runPipeline(connected.source, await this.connectedSettings(), { ...options, ...reach });
+  }
+
+  /** `settings`, with the address of a warehouse that names a stored connection. */
+  connectedSettings(): Promise<PipelineSettings> {
+    return connectWarehouse(this.settings, this.#environment, localConnections(this.#environment));
   }
 }
 

@@ -129,7 +129,13 @@ export class RawVault {
         batches: replayPages(paths.join(), folder + pagesName, isNormalised ? { name: resource.name } : resource),
       };
     const local = files.files.map(({ modifiedAt: _, ...file }, index) => ({ ...file, path: paths[index] ?? '' }));
-    return { kind: 'files', files: { ...files, files: local }, fingerprints, changes };
+    // The slot belongs to the warehouse that read it, which may be another.
+    return {
+      kind: 'files',
+      files: { ...files, files: local },
+      fingerprints: fingerprints && { ...fingerprints, replication: undefined },
+      changes,
+    };
   }
 
   async removeOlderThan(days: number): Promise<void> {

@@ -1,11 +1,11 @@
 // Runs a pipeline: loads every resource in one transaction, and then runs dbt.
 
-import type { ExtractOptions } from '../ingest/extract/extraction.ts';
-import type { Gate } from '../ingest/gate/check-load.ts';
+import type { Gate, GateOptions } from '../ingest/gate/check-load.ts';
 import { emptyAccount } from '../ingest/load/account.ts';
 import { newLoadId } from '../ingest/load/write-resource.ts';
 import { snakeCase } from '../ingest/naming.ts';
 import { type Resource, type Source, sourceName } from '../ingest/source-config.ts';
+import { type WarehouseOptions, withTurn, withWarehouse } from '../ingest/warehouse/warehouse.ts';
 import { openObjectStore } from '../storage/open-store.ts';
 import { describeError, TrothError } from '../support/errors.ts';
 import { Scratch } from '../support/scratch.ts';
@@ -16,9 +16,8 @@ import { PipelineError, type PipelineReport, type ResourceReport } from './pipel
 import { dbtToRun, type PipelineSettings } from './pipeline-settings.ts';
 import { RawVault } from './raw-vault.ts';
 import { createStateTables, recordLoad } from './warehouse/state-tables.ts';
-import { type WarehouseOptions, withTurn, withWarehouse } from './warehouse/warehouse.ts';
 
-type Options = PipelineRunOptions & Omit<ExtractOptions, 'scratch'>;
+type Options = PipelineRunOptions & Omit<GateOptions, 'scratch'>;
 
 /** These are faults of the data. Any other error means that the run could not tell. */
 const brokenPromises = new Set([

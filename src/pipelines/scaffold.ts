@@ -1,3 +1,5 @@
+// Writes the files of a new pipeline.
+
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { withSchemaComment } from '../contract-files/editor-comment.ts';

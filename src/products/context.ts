@@ -1,8 +1,8 @@
 import { join, resolve } from 'node:path';
 import type { Settings } from '../config/settings.ts';
+import type { ConnectionPolicy } from '../ingest/connections/connections.ts';
 import { isRemote } from '../storage/object-store.ts';
 import { type Db, defaultTenant, openStore, type Store } from '../store/open-store.ts';
-import type { Connection } from './connections/connection-types.ts';
 
 /** Everything that an operation on products may touch. All of it belongs to one tenant. */
 export interface ProductContext {
@@ -25,13 +25,9 @@ export interface ProductContext {
 }
 
 /** What the tenant's products may reach. */
-export interface Policy {
+export interface Policy extends ConnectionPolicy {
   /** Whether Python and TypeScript may run. They cannot be confined. */
   runsCode: boolean;
-  /** The settings that a connection falls back on for credentials. */
-  sourceSettings: Settings;
-  /** Called before a connection is stored and before each use. Gives the connection to use, or throws. */
-  admit(connection: Connection): Connection | Promise<Connection>;
   /** Called before a Kafka topic is read. It throws to refuse. */
   admitTopic?: ((topic: string) => void) | undefined;
   /** Wraps each read of a source, and may stop it through the signal that it gives. */

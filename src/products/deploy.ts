@@ -2,10 +2,12 @@
 
 import { contractFromDocument } from '../contract/read-contract.ts';
 import { odcsDocument } from '../convert/export/odcs/export-odcs.ts';
+import { listConnections } from '../ingest/connections/connections.ts';
+import { pipelineNames, pipelineNotFound } from '../ingest/warehouse/pipeline-names.ts';
 import { publishContract } from '../registry/publish.ts';
 import type { Db } from '../store/open-store.ts';
-import { TrothError } from '../support/errors.ts';
-import { listConnections } from './connections/connections.ts';
+import { describeError, TrothError } from '../support/errors.ts';
+import { pipelinesReadBy } from './catalog/pipeline-readers.ts';
 import type { ProductContext } from './context.ts';
 import { deployNotes } from './deploy-notes.ts';
 import { changeDeployments, type VersionChange } from './deployment-changes.ts';
@@ -14,6 +16,7 @@ import { inputRanges, type Product } from './manifest/product.ts';
 import type { ProductFiles } from './manifest/product-files.ts';
 import { hashOf, snapshotOf } from './manifest/snapshot.ts';
 import { contractOf } from './manifest/to-contract.ts';
+import { releaseRemovedInputs } from './run/input-state.ts';
 import { validateProducts } from './validate/validate-products.ts';
 import { passes, type Validation } from './validate/validation.ts';
 import { Workspace } from './validate/workspace.ts';
@@ -46,6 +49,9 @@ export async function deployProducts(context: ProductContext, folders: ProductFi
   if (!validations.every(passes)) return { validations, deployed: [] };
 
   const products = validations.flatMap(({ product }) => product ?? []);
+  const pipelines = await pipelineNames(context.db);
+  const absent = products.flatMap(pipelinesReadBy).find((name) => !pipelines.includes(name));
+  if (absent !== undefined) throw await pipelineNotFound(context.db, absent);
   const changed: Product[] = [];
   for (const product of products) {
     const other = products.find(({ name, major }) => name === product.name && major === product.major);
@@ -62,6 +68,11 @@ export async function deployProducts(context: ProductContext, folders: ProductFi
         await store(context, locked, product);
     }
   });
+  for (const { name } of changed) {
+    await releaseRemovedInputs(context, name).catch((error) =>
+      context.log(`A replication slot of ${name} was not dropped: ${describeError(error)}`),
+    );
+  }
   const notes = await deployNotes(context, before, changed);
   const deployed = products.map((product): Deployed => {
     const { name, version } = product;

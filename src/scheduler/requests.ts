@@ -108,9 +108,23 @@ export async function requestRun(
 }
 
 /** Queues a monitor or a pipeline now. Its kind must list it by the time that a server takes it up. */
-export function requestJob({ db, actor, now }: ProductContext, kind: EntryKind, name: string): Promise<Entry> {
+export function requestJob(
+  { db, actor, now }: ProductContext,
+  kind: EntryKind,
+  name: string,
+  refetch = false,
+): Promise<Entry> {
   const occasion = { trigger: 'manual', cause: `Requested by ${actor}`, now: now().getTime() } as const;
-  return withTenantLock(db, (locked) => enqueue(locked, jobTarget(kind, name), occasion));
+  return withTenantLock(db, async (locked) => {
+    const entry = await enqueue(locked, jobTarget(kind, name), occasion);
+    if (refetch)
+      await locked
+        .updateTable('run_queue')
+        .set({ options: JSON.stringify({ refetch }) })
+        .where('id', '=', entry.id)
+        .execute();
+    return entry;
+  });
 }
 
 /** Newest first, except that the steps of a request come in their order. */

@@ -1,6 +1,7 @@
 import { availableParallelism } from 'node:os';
 import { join, parse } from 'node:path';
 import { errorCheck, newRun } from '../checks/outcome.ts';
+import type { Settings } from '../config/settings.ts';
 import type { Contract } from '../contract/model.ts';
 import { setAside } from '../run/evidence-files.ts';
 import { TrothError } from '../support/errors.ts';
@@ -26,17 +27,27 @@ export function unstartedRun(location: string, name: string, error: unknown): Re
   return newRun([errorCheck(name, error, place)], { contractLocation: redact(location) });
 }
 
-async function testOne(source: ContractSource, options: TestOptions): Promise<Tested> {
+export interface TestsOptions extends TestOptions {
+  /** Gives the contract and settings to test with, once a contract is read. */
+  prepare?: ((contract: Contract) => Promise<{ contract: Contract; settings: Settings }>) | undefined;
+}
+
+async function testOne(source: ContractSource, options: TestsOptions): Promise<Tested> {
   if ('run' in source) return { run: source.run };
   let contract: Contract;
+  let { settings } = options;
   try {
     contract = await source.load();
+    if (options.prepare) ({ contract, settings } = await options.prepare(contract));
   } catch (error) {
     options.signal?.throwIfAborted();
     const run = unstartedRun(source.location, 'Read the contract', error);
     return { run: { ...run, logs: setAside(options.failedRows === undefined ? [] : [options.failedRows]) } };
   }
-  return { contract, run: { contractLocation: redact(source.location), ...(await testAndReport(contract, options)) } };
+  return {
+    contract,
+    run: { contractLocation: redact(source.location), ...(await testAndReport(contract, { ...options, settings })) },
+  };
 }
 
 /** A folder name for each source: its file's name, numbered when that repeats. */
@@ -54,7 +65,7 @@ function folderNames(sources: ContractSource[]): string[] {
 /** Tests contracts side by side. `onTested` hears of them in the order given, each as soon as its turn allows. */
 export async function testContracts(
   sources: ContractSource[],
-  options: TestOptions,
+  options: TestsOptions,
   onTested: (tested: Tested) => void = () => {},
 ): Promise<Tested[]> {
   const many = sources.length > 1;

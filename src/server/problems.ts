@@ -20,6 +20,7 @@ const statusOfCode: Record<string, number> = {
   'breaking-change': 409,
   'version-changed': 409,
   'connection-in-use': 409,
+  'pipeline-in-use': 409,
   'deploy-conflict': 409,
   'product-busy': 409,
   'product-in-use': 409,

@@ -57,12 +57,16 @@ export async function answerQuery(context: ProductContext, order: QueryOrder): P
     for (const { served, masked } of reads) await auditRead(db, served, masked, visitor.subject);
   }
   const visibility = { catalog, maskedIn: (served: Served): string[] => maskedColumns(served, clearance) };
-  return queryProducts(context, { ...order, restrict, visibility, onRead }, async (result, { labels, parameters }) => {
-    if (!order.describeOnly) await rename(await result.write(order.format, order.mostRows), order.file);
-    return {
-      reads: reads.map(({ served: { product }, masked }) => ({ name: product.name, major: product.major, masked })),
-      columns: result.columns.map(({ name, type }, index) => ({ name: labels[index] ?? name, type })),
-      parameterTypes: Object.fromEntries(Object.entries(parameters).map(([name, { type }]) => [name, type])),
-    };
-  });
+  return queryProducts(
+    context,
+    { ...order, restrict, visibility, onRead, hidesPipelines: visitor.role === 'viewer' },
+    async (result, { labels, parameters }) => {
+      if (!order.describeOnly) await rename(await result.write(order.format, order.mostRows), order.file);
+      return {
+        reads: reads.map(({ served: { product }, masked }) => ({ name: product.name, major: product.major, masked })),
+        columns: result.columns.map(({ name, type }, index) => ({ name: labels[index] ?? name, type })),
+        parameterTypes: Object.fromEntries(Object.entries(parameters).map(([name, { type }]) => [name, type])),
+      };
+    },
+  );
 }

@@ -1,3 +1,4 @@
+import type { ColumnType } from 'kysely';
 import type { IncidentTables } from './incident-tables.ts';
 import type { ProductTables } from './product-tables.ts';
 import type { ProductionTables } from './production-tables.ts';
@@ -8,6 +9,20 @@ import type { TenantRow } from './tenant-row.ts';
 /** Times are milliseconds since 1970, flags are 0 or 1, and JSON is text, so both databases read alike. */
 export interface Tables extends RegistryTables, IncidentTables, ProductTables, ProductionTables, ServingTables {
   schema_migrations: { version: number; applied_at: number };
+  pipelines: TenantRow & {
+    name: string;
+    /** Its schedule, tables and connections. */
+    summary: string;
+    /** Its files. */
+    bundle: string;
+    /** The folders that it was deployed from, if that was on this machine. */
+    origin: string | null;
+    warehouse: string;
+    /** By resource, the bytes of log that its replication slot held back in the last run. */
+    slot_lags: ColumnType<string | null, never, string>;
+    deployed_at: number;
+    deployed_by: string;
+  };
   server_keys: { name: string; value: string };
   tenants: { id: string; created_at: number };
   tokens: TenantRow & {

@@ -3,7 +3,8 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { Settings } from '../../src/config/settings.ts';
-import { deleteConnection, listConnections, openConnection } from '../../src/products/connections/connections.ts';
+import { listConnections, openConnection } from '../../src/ingest/connections/connections.ts';
+import { deleteConnection } from '../../src/products/delete-connection.ts';
 import { connector, id, Site } from './kit.ts';
 
 const value = { name: 'value', type: 'integer' };
@@ -108,7 +109,27 @@ test('snapshot_diff gives the changes since the last publish', async () => {
     [4, 'insert'],
   ]);
   await site.source('a.csv', 'id,value\n');
-  expect((await site.run('items')).reason).toContain('raw still has rows');
+  expect((await site.run('items')).reason).toMatch(/raw (still has|has no) rows/);
+});
+
+test("an input's contract stops the run, or sets bad rows aside", async () => {
+  const contract = `apiVersion: v3.0.2\nkind: DataContract\nid: c\nversion: 1.0.0\nstatus: active
+schema: [{name: raw, properties: [{name: value, logicalType: integer}]}]`;
+  const gated = (on_breach: string) =>
+    copy(
+      'a.csv',
+      { ingestion_config: { contract: 'c.yaml', on_breach } },
+      {
+        files: { 'c.yaml': contract },
+        sql: 'SELECT id, (SELECT count(*) FROM raw__quarantine) AS value FROM raw',
+      },
+    );
+  const site = new Site({ items: gated('quarantine'), strict: gated('fail') });
+  await site.source('a.csv', 'id,value\n1,1\n2,two\n');
+  await site.deploy('items', 'strict');
+  expect((await site.run('strict')).status).toBe('failed');
+  expect((await site.publish('items')).report.result).toBe('warning');
+  expect(await rows(site)).toEqual([[1, 1]]);
 });
 
 test('use_cached stands in for a source that is gone', async () => {

@@ -3,8 +3,8 @@ import { appendFileSync, readdirSync, readFileSync, writeFileSync } from 'node:f
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { Settings } from '../../src/config/settings.ts';
+import { openConnection } from '../../src/ingest/connections/connections.ts';
 import { Pipeline } from '../../src/pipelines/pipeline.ts';
-import { openConnection } from '../../src/products/connections/connections.ts';
 import { withLocalContext } from '../../src/products/context.ts';
 import { queryWarehouse } from '../pipelines/support.ts';
 import { folderWith, projectRoot, troth } from '../support/cli.ts';

@@ -1,8 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { loadSettings } from '../../config/load-settings.ts';
 import { expandVariables } from '../../config/variables.ts';
-import { connectionTypes } from '../../products/connections/connection-types.ts';
-import { createConnection, deleteConnection, listConnections } from '../../products/connections/connections.ts';
+import { connectionTypes } from '../../ingest/connections/connection-types.ts';
+import { createConnection, listConnections } from '../../ingest/connections/connections.ts';
+import { deleteConnection } from '../../products/delete-connection.ts';
 import { storeExists } from '../../store/locate-store.ts';
 import { parseYaml } from '../../support/yaml/parse.ts';
 import { defineCommand, printJson } from '../define-command.ts';

@@ -37,7 +37,11 @@ export const main = defineCommand(
           );
         }
         const resources = options.resource ? [options.resource] : source.resources.map(({ name }) => name);
-        const models = await generateStaging(pipeline.settings, { ...options, resources, signal: interrupted });
+        const models = await generateStaging(await pipeline.connectedSettings(), {
+          ...options,
+          resources,
+          signal: interrupted,
+        });
         if (options.json) return printJson({ models });
         for (const { path, status, changes } of models) {
           const remark = status === 'differs' && !options.diff ? ' (left alone; see --diff, or pass --force)' : '';

@@ -22,12 +22,22 @@ export const main = defineCommand(
         .option('--to <key>', 'product: the last partition of a range')
         .option('--upstream', 'product: first run the products that it reads')
         .option('--stale', 'build the stale, missing and failed partitions of the product, or of all products')
+        .option('--pipeline <name>', 'run a deployed pipeline')
         .addOption(serverOption()),
-    ).action(async (product: string | undefined, flags: PipelineFlags & PlanRequest & RegistryFlags) => {
-      if (product !== undefined || flags.stale)
-        return (await import('../products/run-command.ts')).runProductCommand(product, flags);
-      if (flags.partition || flags.from || flags.to || flags.upstream || flags.registryUrl)
-        throw new TrothError('usage', 'Name the product to run');
-      await runPipelineCommand(flags);
-    }),
+    ).action(
+      async (
+        product: string | undefined,
+        flags: PipelineFlags & PlanRequest & RegistryFlags & { pipeline?: string },
+      ) => {
+        if (flags.pipeline !== undefined) {
+          if (product !== undefined) throw new TrothError('usage', 'Name a product or a pipeline, not both');
+          return (await import('../deployed-pipeline.ts')).runDeployedPipeline(flags.pipeline, flags);
+        }
+        if (product !== undefined || flags.stale)
+          return (await import('../products/run-command.ts')).runProductCommand(product, flags);
+        if (flags.partition || flags.from || flags.to || flags.upstream || flags.registryUrl)
+          throw new TrothError('usage', 'Name the product to run');
+        await runPipelineCommand(flags);
+      },
+    ),
 );

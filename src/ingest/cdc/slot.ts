@@ -121,11 +121,3 @@ export async function advanceSlot(source: DatabaseSource, { slot, lsn }: Replica
 export function dropSlot(source: DatabaseSource, slot: string, reach: Reach): Promise<void> {
   return withSlot(source, slot, reach, (connection) => remove(connection, slot));
 }
-
-/** The bytes of log that the server keeps for the slot now. */
-export async function slotLag(source: DatabaseSource, slot: string, { settings }: Reach): Promise<number | undefined> {
-  const connection = await connectPostgres(addressOfSource(source, settings));
-  return describeSlot(connection, slot)
-    .then((found) => found?.lagBytes)
-    .finally(() => connection.close());
-}

@@ -72,5 +72,5 @@ export const isNumberText = (value: string): boolean => /^-?\d+(\.\d+)?(e[+-]?\d
 /** Whether every later value is also greater as plain text, which is how a source may compare it. */
 export function sortsAsText(value: string): boolean {
   if (/^\d{4}[-/]\d\d?[-/]\d/.test(value)) return /^\d{4}.\d\d.\d\d([T ]\d\d(?!.*[AP]M).*)?$/i.test(value);
-  return new RegExp(`^(${opaqueId}|\\d{8}T\\d{4}.*)$`).test(value) || !/(?<!\d)[1-9]/.test(value);
+  return new RegExp(`^(${opaqueId}|\\d{8}T\\d{4}.*)$`).test(value) || (/\d/.test(value) && !/(?<!\d)[1-9]/.test(value));
 }

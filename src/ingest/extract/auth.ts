@@ -1,3 +1,5 @@
+// Signs requests to a source.
+
 import { basicAuthorization } from '../../http/basic-login.ts';
 import { TrothError } from '../../support/errors.ts';
 import { isRecord } from '../../support/records.ts';

@@ -1,3 +1,5 @@
+// Reads and writes JSON without losing a digit of any number.
+
 import { randomBytes } from 'node:crypto';
 import { isRecord } from '../../support/records.ts';
 
@@ -37,7 +39,11 @@ export function markedNumber(value: unknown): string | undefined {
 const jsonNumber = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
 const [quote, backslash, minus, plus, point, zero, nine, lowerE, upperE] = [34, 92, 45, 43, 46, 48, 57, 101, 69];
 
+/** Most documents have no number to mark, and these find that out faster than a walk. A counted repeat is slower. */
+const signsOfOne = [/\.0+\s*([,}\]]|$)/, /\d[eE][+-]?\d+\s*([,}\]]|$)/, new RegExp('[\\d.]'.repeat(15))];
+
 function markNumbers(text: string): string {
+  if (!signsOfOne.some((sign) => sign.test(text))) return text;
   const pieces: string[] = [];
   let copied = 0;
   for (let at = 0; at < text.length; at++) {

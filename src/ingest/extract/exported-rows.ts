@@ -20,37 +20,38 @@ const warehouseTypes: [RegExp, string][] = [
   [/^(bytea|blob)$/, 'BLOB'],
 ];
 
-/** The rows of a file that `exportCsv` wrote, as the text columns `c0`, `c1` and so on. */
-export function exportedCsv(path: string, width: number): string {
-  const columns = Array.from({ length: width }, (_, index) => `c${index}: 'VARCHAR'`);
-  return `read_csv(${quoteLiteralPath(path)}, columns = {${columns.join(', ')}},
+/** The rows of a file that `exportCsv` wrote, as the columns `c0`, `c1` and so on. Bytes are left as their text. */
+export function exportedCsv(path: string, types: string[]): string {
+  const columns = types.map((type, index) => `c${index}: '${type === 'BLOB' ? 'VARCHAR' : type}'`);
+  const values = types.map(
+    (type, index) => `${type === 'BLOB' ? `unhex(c${index}[3:])` : `CAST(c${index} AS ${type})`} AS c${index}`,
+  );
+  return `(SELECT ${values.join(', ')} FROM read_csv(${quoteLiteralPath(path)}, columns = {${columns.join(', ')}},
     auto_detect = false, header = false, delim = ',', quote = '"', escape = '"', new_line = '\\n',
-    allow_quoted_nulls = false, hive_partitioning = false, max_line_size = ${2 ** 25}, buffer_size = ${2 ** 25})`;
+    allow_quoted_nulls = false, hive_partitioning = false, max_line_size = ${2 ** 25}, buffer_size = ${2 ** 25}))`;
+}
+
+/** `texts` has the rows with every column as text. Only a decimal with no stated scale needs a look at them. */
+async function usualTypeOf(sql: SqlSession, texts: string, { type }: ExportedColumn, index: number): Promise<string> {
+  const [decimal, digits, scale] = /^(?:numeric|decimal)(?:\((\d+),(\d+)\))?$/.exec(type) ?? [];
+  if (type.endsWith('[]')) return 'VARCHAR';
+  if (!decimal) return warehouseTypes.find(([pattern]) => pattern.test(type))?.[1] ?? 'VARCHAR';
+  if (Number(digits) <= 38 && Number(scale) <= Number(digits)) return `DECIMAL(${digits},${scale})`;
+  const [found] = await sql.rows<{ scale: string }>(
+    `SELECT greatest(9, max(length(rtrim(split_part(c${index}, '.', 2), '0')))) AS scale FROM ${texts}`,
+  );
+  return Number(found?.scale) <= 38 ? `DECIMAL(38,${found?.scale})` : 'VARCHAR';
 }
 
 /** A column with a value that its usual type cannot hold, such as the date `0000-00-00`, stays text. */
-async function typedColumns(sql: SqlSession, rows: string, columns: ExportedColumn[]): Promise<string[]> {
-  const types: string[] = [];
-  for (const [index, { type }] of columns.entries()) {
-    const [decimal, digits, scale] = /^(?:numeric|decimal)(?:\((\d+),(\d+)\))?$/.exec(type) ?? [];
-    if (type.endsWith('[]')) types.push('VARCHAR');
-    else if (!decimal) types.push(warehouseTypes.find(([pattern]) => pattern.test(type))?.[1] ?? 'VARCHAR');
-    else if (Number(digits) <= 38 && Number(scale) <= Number(digits)) types.push(`DECIMAL(${digits},${scale})`);
-    else {
-      const [found] = await sql.rows<{ scale: string }>(
-        `SELECT greatest(9, max(length(rtrim(split_part(c${index}, '.', 2), '0')))) AS scale FROM ${rows}`,
-      );
-      types.push(Number(found?.scale) <= 38 ? `DECIMAL(38,${found?.scale})` : 'VARCHAR');
-    }
-  }
-  const values = types.map((type, index) =>
-    type === 'BLOB' ? `unhex(c${index}[3:])` : `TRY_CAST(c${index} AS ${type})`,
-  );
+async function typesThatFit(sql: SqlSession, texts: string, types: string[]): Promise<string[]> {
   const misfits = await sql.count(
-    rows,
-    values.map((value, index) => `c${index} IS NOT NULL AND ${value} IS NULL`),
+    texts,
+    types.map((type, index) =>
+      type === 'BLOB' ? 'false' : `c${index} IS NOT NULL AND TRY_CAST(c${index} AS ${type}) IS NULL`,
+    ),
   );
-  return columns.map(({ name }, index) => `${misfits[index] ? `c${index}` : values[index]} AS ${quoteName(name)}`);
+  return types.map((type, index) => (misfits[index] ? 'VARCHAR' : type));
 }
 
 /** Replaces an exported CSV file with Parquet. `name` is what reports call it. */
@@ -60,12 +61,22 @@ export async function asParquet(
   name: string,
   { scratch, signal }: ExtractOptions,
 ): Promise<FileSet> {
-  const rows = exportedCsv(path, columns.length);
+  const texts = exportedCsv(
+    path,
+    columns.map(() => 'VARCHAR'),
+  );
+  const list = columns.map((column, index) => `c${index} AS ${quoteName(column.name)}`).join(', ');
   const database = await DuckDb.open({ signal });
   try {
     return await SqlSession.lend(database, signal, async (sql) => {
-      const query = `SELECT ${(await typedColumns(sql, rows, columns)).join(', ')} FROM ${rows}`;
-      return exportRows(sql, query, 'parquet', name, scratch);
+      const write = (types: string[]): Promise<FileSet> =>
+        exportRows(sql, `SELECT ${list} FROM ${exportedCsv(path, types)}`, 'parquet', name, scratch);
+      const types: string[] = [];
+      for (const [index, column] of columns.entries()) types.push(await usualTypeOf(sql, texts, column, index));
+      return write(types).catch(async (error) => {
+        if (!String(error.message).startsWith('Conversion Error')) throw error;
+        return write(await typesThatFit(sql, texts, types));
+      });
     });
   } finally {
     database.close();

@@ -1,3 +1,5 @@
+// Finds a resource's local or S3 files.
+
 import { realpathSync } from 'node:fs';
 import { isAbsolute, relative, resolve, sep } from 'node:path';
 import { openData } from '../../formats/open-data.ts';

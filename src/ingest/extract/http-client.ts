@@ -1,3 +1,5 @@
+// Sends a source's requests: signed, paced and retried.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { chunksOf, send } from '../../http/client.ts';
 import { type Followed, followRedirects } from '../../http/redirects.ts';

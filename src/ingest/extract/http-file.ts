@@ -1,3 +1,5 @@
+// Downloads a resource's file, unless it is unchanged.
+
 import { createWriteStream, mkdirSync, renameSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { basename, join } from 'node:path';

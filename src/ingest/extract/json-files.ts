@@ -1,3 +1,5 @@
+// Reads the records of JSON and NDJSON files.
+
 import type { DataFile } from '../../storage/data-file.ts';
 import { extensionOf } from '../../storage/file-formats.ts';
 import { readTextPieces } from '../../storage/text-bytes.ts';

@@ -21,6 +21,8 @@ export interface Page {
 type Counted = Extract<Pagination, { type: 'page' | 'offset' | 'cursor' }>;
 
 const mostPagesWithoutNews = 1000;
+const pointerKey =
+  /^(?!.*(sync|prev|before|start|first|request|csrf|session|_at$)).*(cursor|token|after|marker|next|scroll|bookmark)/i;
 const pointerHeader = /next-?(page|cursor|token|link|url|marker)|continuation/;
 
 const digest = (value: unknown): string => createHash('sha1').update(JSON.stringify(value)).digest('base64');
@@ -49,9 +51,7 @@ function hasOtherPointer({ body, records }: Page): boolean {
   const holdsOne = (value: unknown): boolean =>
     isRecord(value) &&
     Object.entries(value).some(([key, inner]) =>
-      typeof inner === 'string'
-        ? inner !== '' && /cursor|token|after|marker|next|scroll|bookmark|key/i.test(key)
-        : holdsOne(inner),
+      typeof inner === 'string' ? inner !== '' && pointerKey.test(key) : holdsOne(inner),
     );
   return records[0] !== body && holdsOne(body);
 }

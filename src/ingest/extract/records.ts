@@ -1,3 +1,5 @@
+// Finds the records in a JSON document.
+
 import { TrothError } from '../../support/errors.ts';
 import { isRecord } from '../../support/records.ts';
 import type { RestHooks, SourceRecord } from '../source-config.ts';

@@ -31,6 +31,7 @@ export interface SourceTable {
 export function addressOfSource(source: DatabaseSource, settings: Settings): DatabaseAddress {
   const setting = (name: string): string | undefined =>
     settings.get(`DATACONTRACT_${source.kind.toUpperCase()}_${name}`);
+  if (source.host === undefined) throw new Error(`The connection ${source.connection} was not opened`);
   const tls = tlsSettingsFrom(setting);
   const address: DatabaseAddress = {
     host: source.host,

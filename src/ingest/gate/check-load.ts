@@ -1,6 +1,7 @@
 // The gate: checks the rows that a load would write against a contract.
 
 import { existsSync } from 'node:fs';
+import type { History } from '../../checks/history.ts';
 import { resultOf } from '../../checks/outcome.ts';
 import type { Run } from '../../checks/run.ts';
 import type { Contract } from '../../contract/model.ts';
@@ -18,11 +19,16 @@ import type { Load } from '../load/load.ts';
 import { flatName, snakeCase } from '../naming.ts';
 import { dispositionOf, keepsHistory, type Resource } from '../source-config.ts';
 import { bronzeNameOf, type CheckedTables, exportForChecking, exportLoaded, topTableOf } from './checked-rows.ts';
-import { quarantine, quarantineOf } from './quarantine.ts';
+import { quarantine } from './quarantine.ts';
 import { checkTableKeys, withoutKeys } from './table-keys.ts';
 
 /** Checks staged rows, and throws when the load must not go on. */
 export type Gate = (load: Load, onVerdict: (run: Run) => void) => Promise<void>;
+
+export interface GateOptions extends ExtractOptions {
+  /** Set for a deployed pipeline, which has its contracts with it, and records and alerts on its run as a whole. */
+  deployment?: { contracts: Map<string, Contract>; history: History } | undefined;
+}
 
 const mostListed = 10;
 
@@ -62,13 +68,13 @@ function readingFrom(load: Load, matched: CheckedTables, options: ExtractOptions
 }
 
 /** Loads a resource's contract, so that a mistake in it stops the run before anything is fetched. */
-export async function openGate(resource: Resource, options: ExtractOptions): Promise<Gate> {
-  const { settings, signal, scratch } = options;
+export async function openGate(resource: Resource, options: GateOptions): Promise<Gate> {
+  const { settings, signal, scratch, deployment } = options;
   const written = resource.contract ?? '';
   const location = isRemote(written)
     ? written
     : (candidatePaths(written, options.baseFolders).find(existsSync) ?? written);
-  const loaded = await loadContract(location, { settings, signal });
+  const loaded = deployment?.contracts.get(written) ?? (await loadContract(location, { settings, signal }));
   const contract = keepsHistory(resource) ? withoutKeys(loaded) : loaded;
   topTableOf(contract, snakeCase(resource.name));
   const onBreach = resource.on_breach ?? contract.onBreach ?? 'fail';
@@ -88,16 +94,14 @@ export async function openGate(resource: Resource, options: ExtractOptions): Pro
     const reading = readingFrom(load, matched, options);
     const folder = onBreach === 'quarantine' ? scratch.newPath() : undefined;
     const registry = new RegistryLink({ settings });
-    const history = registry.history(contract.id, { server: contract.servers[0]?.name });
+    const history = deployment?.history ?? registry.history(contract.id, { server: contract.servers[0]?.name });
     try {
       const tested = await runContract(contract, { ...reading, history, quarantine: folder });
       const keys = await checkTableKeys(load, topTableOf(contract, target.table));
       const checks = [...tested.checks, ...keys.checks];
-      const run = await reportRun(
-        contract,
-        { ...tested, server: contract.servers[0]?.name ?? null, checks, result: resultOf(checks) },
-        { settings, registry, notify: true, location: `${target.schema}.${target.table}` },
-      );
+      const whole = { ...tested, server: contract.servers[0]?.name ?? null, checks, result: resultOf(checks) };
+      const reporting = { settings, registry, notify: true, location: `${target.schema}.${target.table}` };
+      const run = deployment ? whole : await reportRun(loaded, whole, reporting);
       onVerdict(run);
       warnings.push(...run.logs.filter(({ level }) => level === 'ERROR').map(({ message }) => message));
       if (listed(run, 'warning')) warnings.push(`The contract ${contract.id} warns:${listed(run, 'warning')}`);
@@ -110,7 +114,7 @@ export async function openGate(resource: Resource, options: ExtractOptions): Pro
       enforce(run, quarantined > 0 && (staged.rows > 0 || dispositionOf(resource) !== 'replace'));
       // A rule about the whole table blames no row, and may be broken still, or only now.
       if (staged.rows > 0) enforce(await runContract(contract, { ...reading, history }), false);
-      warnings.push(`${counted(quarantined, 'row')} went to ${quarantineOf(target).schema}.${target.table}`);
+      warnings.push(`${counted(quarantined, 'row')} went to ${target.quarantineName}`);
     } finally {
       await registry.close();
     }

@@ -94,6 +94,11 @@ async function dropLoaded(load: Load, ledger: Ledger): Promise<void> {
   }
   if (await holdsOnlyNewRows(load, seen)) return;
   const repeats = await dropRows(sql, staged, 'alreadyLoaded', isAmong(staged.root.relation, seen));
+  if (!cursor && repeats === 0) {
+    load.warnings.push(
+      `None of the ${counted(staged.rows, 'record')} equals a loaded one. If they are new versions of those, merge them by a primary_key`,
+    );
+  }
   if (!cursor || (extraction.kind === 'files' && extraction.areNew && repeats === 0)) return;
   await dropEdited(load, cursor, seen);
   if (ledger.from !== undefined)

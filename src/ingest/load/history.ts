@@ -3,8 +3,8 @@
 import { TrothError } from '../../support/errors.ts';
 import { quoteName } from '../../support/sql-text.ts';
 import { asTime } from '../cursor/ordering.ts';
-import { keepsHistory, readsSnapshots } from '../source-config.ts';
-import { timestampType } from '../stage/convert.ts';
+import { keepsHistory, primaryKeyOf, readsSnapshots } from '../source-config.ts';
+import { fieldAs, timestampType } from '../stage/convert.ts';
 import { dropRows } from '../stage/staged.ts';
 import { type Column, positionalNames, rowId } from './destination.ts';
 import { arrivedKeys, isDeleteOf, type StagedKey } from './keys.ts';
@@ -49,8 +49,9 @@ async function timelineOf(
   load: Load,
   key: StagedKey | undefined,
   storedKey: Assignment[],
-  parts: string,
+  isStored: boolean,
 ): Promise<string> {
+  const parts = positionalNames(storedKey);
   const { sql, staged, table, resource, extraction } = load;
   const now = `TIMESTAMPTZ '${load.extractedAt.toISOString()}'`;
   const isComplete = readsSnapshots(resource) || extraction.changes?.isComplete;
@@ -58,7 +59,7 @@ async function timelineOf(
   const timeline =
     await sql.materialise(`SELECT ${parts}, happened, hash, _row, NULL::${table.id.type} AS id, NULL::TIMESTAMPTZ AS ended
     FROM ${arrivedKeys(load, storedKey, `${sourceTimeOf(load) ?? now} AS happened`, hash, `${key?.isWhole ?? 'false'} AS is_whole`)} WHERE is_whole`);
-  if (!table.exists) return timeline;
+  if (!isStored) return timeline;
 
   const columns = [...storedKey, table.id, validFrom, validTo, contentHash];
   const stored = await table.read(columns, isComplete ? undefined : valuesOf(storedKey, staged.root.relation));
@@ -78,17 +79,35 @@ async function timelineOf(
   return timeline;
 }
 
-/** Leaves on the stage the rows that differ from the version before them. */
-export async function planHistory(
-  load: Load,
+/** The key as the table has it, or will. An empty list names no fields, and still ends every version. */
+async function keyColumnsOf(
+  { table, resource }: Load,
   key: StagedKey | undefined,
-  storedKey: Assignment[],
-): Promise<HistoryPlan> {
+): Promise<{ columns: Assignment[]; isStored: boolean }> {
+  const valueless = primaryKeyOf(resource).map((name) => ({
+    path: name.split('.'),
+    parts: [{ column: 'NULL::VARCHAR', type: 'VARCHAR' }],
+  }));
+  const stored = table.assignmentsOf(key?.fields ?? valueless);
+  if (stored) return { columns: stored, isStored: true };
+  if (await table.hasRows())
+    throw new TrothError('key-invalid', `The primary key is not among the columns of ${table.ref.table}`);
+  const untyped = valueless.map((field) => ({
+    name: field.path.join(),
+    type: 'VARCHAR',
+    value: fieldAs(field, 'VARCHAR'),
+  }));
+  return { columns: key?.columns ?? untyped, isStored: false };
+}
+
+/** Leaves on the stage the rows that differ from the version before them. */
+export async function planHistory(load: Load, key: StagedKey | undefined): Promise<HistoryPlan> {
+  const { columns: storedKey, isStored } = await keyColumnsOf(load, key);
   const { sql, staged, table } = load;
   const { relation } = staged.root;
   if (key && sourceTimeOf(load) === undefined) await keepNewestOfEachKey(load, key);
   const parts = positionalNames(storedKey);
-  const timeline = await timelineOf(load, key, storedKey, parts);
+  const timeline = await timelineOf(load, key, storedKey, isStored);
   // At one instant the stored versions go first, in the order in which they ended.
   const inOrder = `OVER (PARTITION BY ${parts} ORDER BY happened, _row NULLS FIRST, id IS NULL, ended NULLS LAST)`;
 
@@ -108,7 +127,7 @@ export async function planHistory(
       const spans =
         await sql.materialise(`SELECT _row, id, ended, happened, lead(happened) ${inOrder} AS until FROM ${timeline}
         WHERE _row IS NULL OR hash IS NULL OR _row IN (SELECT _row FROM ${relation})`);
-      if (table.exists) {
+      if (isStored) {
         const query = `SELECT id, until FROM ${spans} WHERE id IS NOT NULL AND until IS DISTINCT FROM ended`;
         await table.destination.update(table.ref, { columns: [table.id, validTo], query });
       }

@@ -29,6 +29,8 @@ export interface LoadTarget extends TableRef {
   destination: Destination;
   /** The table that lists the rows loaded, for those that cannot be recognised by a key. */
   ledger: TableRef;
+  /** What users call the table of rejected records. */
+  quarantineName: string;
   /** Seconds since 1970 at which the rows were extracted. */
   loadId: string;
   /** Names and types the tables. A new column for one of `keyTypes` takes that type. */

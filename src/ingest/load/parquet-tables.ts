@@ -56,12 +56,13 @@ export class ParquetTables {
     return tables;
   }
 
-  get target(): Pick<LoadTarget, 'schema' | 'table' | 'destination' | 'ledger' | 'layOut'> {
+  get target(): Pick<LoadTarget, 'schema' | 'table' | 'destination' | 'ledger' | 'quarantineName' | 'layOut'> {
     return {
       schema,
       table: this.#root,
       destination: this.#destination,
       ledger: { schema, table: ledgerTable },
+      quarantineName: quarantineTableOf(this.#root),
       layOut: (load, keyTypes) => this.#layOut(load, keyTypes),
     };
   }

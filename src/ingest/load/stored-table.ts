@@ -48,6 +48,12 @@ export class StoredTable {
     return this.columns.size > 0;
   }
 
+  async hasRows(): Promise<boolean> {
+    return (
+      this.exists && (await this.#sql.count(await this.destination.read(this.ref, [this.id], undefined, 1)))[0] !== 0
+    );
+  }
+
   column(name: string): Column | undefined {
     const type = this.columns.get(name);
     return type === undefined ? undefined : { name, type };

@@ -13,7 +13,7 @@ import {
 } from '../source-config.ts';
 import type { SqlSession } from '../sql-session.ts';
 import { keyTypes } from '../stage/convert.ts';
-import { dropRows, type Field, findField } from '../stage/staged.ts';
+import { dropRows, findField } from '../stage/staged.ts';
 import { type Account, assertBalanced } from './account.ts';
 import { dropRepeats, planAppend, recordAppend } from './append.ts';
 import type { StagedResource } from './extract-resource.ts';
@@ -37,34 +37,19 @@ export function newLoadId(): string {
 }
 
 /** A file that holds only its header is more often a failed export than an empty table. */
-async function assertMayEmpty({ sql, staged, table, resource }: Load): Promise<void> {
+async function assertMayEmpty({ staged, table, resource }: Load): Promise<void> {
   const isFile = 'path' in resource || 'url' in resource;
-  if (staged.received > 0 || !isFile || !table.exists || resource.load_hints?.allow_empty) return;
-  const [stored] = await sql.count(await table.destination.read(table.ref, [table.id], undefined, 1));
-  if (!stored) return;
+  if (staged.received > 0 || !isFile || resource.load_hints?.allow_empty || !(await table.hasRows())) return;
   throw new TrothError('source-empty', `The file has no rows, so loading it would empty ${table.ref.table}`, {
     hint: 'If that can be right, set load_hints.allow_empty to true.',
   });
 }
 
 async function planMerge(load: Load): Promise<HistoryPlan | undefined> {
-  const { staged, table, resource } = load;
   const key = await stagedKeyOf(load);
-  if (!keepsHistory(resource)) {
-    if (key) await planUpsert(load, key);
-    return undefined;
-  }
-  // An empty list names no fields, and still ends every version.
-  const named = primaryKeyOf(resource).map(
-    (name): Field => ({ path: name.split('.'), parts: [{ column: 'NULL::VARCHAR', type: 'VARCHAR' }] }),
-  );
-  const columns = key
-    ? (key.stored ?? key.columns)
-    : (table.assignmentsOf(named) ?? named.map(() => ({ name: '', type: 'VARCHAR', value: 'NULL::VARCHAR' })));
-  if (table.exists && columns.some(({ name }) => !table.columns.has(name))) {
-    throw new TrothError('key-invalid', `The primary key is not among the columns of ${table.ref.table}`);
-  }
-  return planHistory(load, staged.rows > 0 ? key : undefined, columns);
+  if (keepsHistory(load.resource)) return planHistory(load, key);
+  if (key) await planUpsert(load, key);
+  return undefined;
 }
 
 async function insertRows(load: Load, history: HistoryPlan | undefined): Promise<Record<string, number>> {
@@ -91,6 +76,32 @@ async function insertRows(load: Load, history: HistoryPlan | undefined): Promise
     written[name] = await destination.insert({ schema, table: name }, valuesOf(columns, relation));
   }
   return written;
+}
+
+/** Whether a later load has read everything that this old one has, deletes included. */
+function isCoveredByLaterLoad({ resource, extraction }: Load): boolean {
+  if (readsSnapshots(resource) || capturesChanges(resource)) return true;
+  if (!resource.load_hints?.hard_delete) return false;
+  if (extraction.fingerprints?.columns) return true;
+  // The ledger has the cursor value of each delete.
+  if (cursorOf(resource)) return false;
+  throw new TrothError(
+    'replay-refused',
+    'With no cursor, nothing says which rows of this load have been deleted since',
+    {
+      hint: 'Add --force-reload to load them all the same.',
+    },
+  );
+}
+
+/** A replay of an old load leaves what the later one knew of the source, but for files that it has appended. */
+function marksAfter({ before, extraction, resource, target }: Load, isReplay: boolean): ResourceState {
+  const isLatest = !isReplay || (before.loadId ?? '') <= target.loadId;
+  const isAppendedFile = dispositionOf(resource) === 'append' && 'path' in resource;
+  const fingerprints = (isLatest || isAppendedFile ? extraction.fingerprints : undefined) ?? before.fingerprints;
+  const slots = [before.fingerprints?.replication?.slot, before.unusedSlot];
+  const unusedSlot = slots.find((name) => name !== undefined && name !== fingerprints?.replication?.slot);
+  return { loadId: isLatest ? target.loadId : before.loadId, fingerprints, unusedSlot };
 }
 
 /** Writes within the caller's transaction, which must not commit if this throws. */
@@ -122,15 +133,13 @@ export async function writeResource(
     warnings,
   };
   const [config, disposition] = [cursorOf(resource), dispositionOf(resource)];
-  const isSnapshot = readsSnapshots(resource);
   warnings.push(...staged.notes);
   assertSameStrategy(load);
-  if (isSnapshot && !isOutdated) await assertMayEmpty(load);
+  if (readsSnapshots(resource) && !isOutdated) await assertMayEmpty(load);
 
   if (earlier) await dropEarlierRows(load, earlier);
-  // Nothing says which of an old load's rows have been deleted since.
-  const mayBeGone = isSnapshot || capturesChanges(resource) || (resource.load_hints?.hard_delete && !config);
-  if (isOutdated && mayBeGone) await dropRows(sql, staged, 'replaced', 'true');
+  const isSuperseded = isOutdated && isCoveredByLaterLoad(load);
+  if (isSuperseded) await dropRows(sql, staged, 'replaced', 'true');
   if (config && staged.rows > 0) load.cursor = await stageCursor(sql, staged, config, before.cursor);
   const open = extraction.table?.openTransactions;
   const cursor =
@@ -138,7 +147,7 @@ export async function writeResource(
     (await advanceCursor(sql, staged, config, { cursor: load.cursor, before: before.cursor, open, now: new Date() }));
 
   let [ledger, history]: [Ledger?, HistoryPlan?] = [];
-  if (disposition === 'merge') history = isOutdated && mayBeGone ? undefined : await planMerge(load);
+  if (disposition === 'merge') history = isSuperseded ? undefined : await planMerge(load);
   else await dropRepeats(load);
   if (disposition === 'append') ledger = await planAppend(load);
   if (staged.rows > 0 || (disposition === 'replace' && !isOutdated)) await target.gate?.(load);
@@ -151,14 +160,5 @@ export async function writeResource(
   );
   const account = { extracted: staged.received, loaded, ...staged.dropped };
   assertBalanced(account);
-  const isLatest = (before.loadId ?? '') <= loadId;
-  const fingerprints =
-    (isLatest || (disposition === 'append' && 'path' in resource) ? extraction.fingerprints : undefined) ??
-    before.fingerprints;
-  const slot = before.fingerprints?.replication?.slot;
-  const unusedSlot = [slot, before.unusedSlot].find(
-    (name) => name !== undefined && name !== fingerprints?.replication?.slot,
-  );
-  const state = { ...before, loadId: isLatest ? loadId : before.loadId, cursor, ledger, fingerprints, unusedSlot };
-  return { account, childRows, state };
+  return { account, childRows, state: { ...before, ...marksAfter(load, extracted.isReplay), cursor, ledger } };
 }

@@ -1,3 +1,5 @@
+// Hands staged rows on as a file.
+
 import { statSync } from 'node:fs';
 import type { FileSet, ScanFormat } from '../../storage/data-file.ts';
 import type { Scratch } from '../../support/scratch.ts';

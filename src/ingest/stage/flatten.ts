@@ -1,3 +1,5 @@
+// Flattens records into rows and child rows.
+
 import { hash } from 'node:crypto';
 import { TrothError } from '../../support/errors.ts';
 import { isRecord } from '../../support/records.ts';

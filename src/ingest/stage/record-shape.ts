@@ -1,3 +1,5 @@
+// The tables, fields and types that records have shown so far.
+
 import { TrothError } from '../../support/errors.ts';
 import type { Scratch } from '../../support/scratch.ts';
 import { isDouble } from '../extract/exact-json.ts';

@@ -1,3 +1,5 @@
+// A CSV or Parquet file as a relation to stage from.
+
 import type { Table } from '../../contract/model.ts';
 import type { Part } from '../../formats/table/part.ts';
 import { readParts } from '../../formats/table/read-table.ts';

@@ -1,3 +1,5 @@
+// Carries flattened records to DuckDB.
+
 import { appendFileSync } from 'node:fs';
 import type { Scratch } from '../../support/scratch.ts';
 import { quoteLiteralPath, quoteText } from '../../support/sql-text.ts';

@@ -1,3 +1,5 @@
+// Stages CSV and Parquet files.
+
 import { translateFailure } from '../../formats/table/failures.ts';
 import type { DataFile, FileSet } from '../../storage/data-file.ts';
 import { quoteText } from '../../support/sql-text.ts';

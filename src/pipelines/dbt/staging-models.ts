@@ -6,11 +6,11 @@ import { childTablesOf, type Destination } from '../../ingest/load/destination.t
 import { firstFreeName, snakeCase } from '../../ingest/naming.ts';
 import type { SqlSession } from '../../ingest/sql-session.ts';
 import { coalesce, convert, timestampType } from '../../ingest/stage/convert.ts';
+import { withWarehouse } from '../../ingest/warehouse/warehouse.ts';
 import { TrothError } from '../../support/errors.ts';
 import { quoteName } from '../../support/sql-text.ts';
 import { writeWhole } from '../../support/write-file.ts';
 import type { PipelineSettings } from '../pipeline-settings.ts';
-import { withWarehouse } from '../warehouse/warehouse.ts';
 
 export interface StagingOptions {
   resources: string[];

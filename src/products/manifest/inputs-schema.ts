@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { restResourceSchema, restSourceSchema } from '../../ingest/source-config.ts';
+import { fileKeys, restResourceSchema, restSourceSchema } from '../../ingest/source-config.ts';
 import {
   columnType,
   description,
@@ -17,19 +17,9 @@ export const strategies = ['full_refresh', 'incremental', 'snapshot_diff', 'api_
 /** Akili's other strategies. They parse, so that validation can refuse them by name. */
 export const absentStrategies = ['file_watch', 'stream', 'event'] as const;
 
-export const fileKeys = () => ({
-  format: optionalText(),
-  delimiter: optionalText(),
-  quote: optionalText(),
-  encoding: optionalText(),
-  skip_rows: z.int().min(0).optional(),
-  sheet: optionalText(),
-  records_path: optionalText(),
-});
-
 /** The keys of every type of connection. Which ones apply is known once the connection is. */
 function ingestionConfigSchema() {
-  const { name: _name, contract: _contract, on_breach: _onBreach, ...rest } = restResourceSchema().shape;
+  const { name: _name, contract: _contract, ...rest } = restResourceSchema().shape;
   const { rate_limit_rps, max_attempts } = restSourceSchema().shape;
   const name = optionalText();
   return z.strictObject({
@@ -39,6 +29,7 @@ function ingestionConfigSchema() {
     rate_limit_rps,
     max_attempts,
     ...fileKeys(),
+    contract: innerPath().optional(),
     path: innerPath().optional(),
     on_rewrite: z.enum(['fail', 'append']).optional(),
     table: name,
@@ -85,6 +76,7 @@ export const inputsSchema = () => {
                 ),
               }),
               z.strictObject({ type: z.literal('http'), base_url: name }),
+              z.strictObject({ type: z.literal('pipeline'), name }),
             ])
             .optional()
             .describe('In place of connector_ref, for a source that needs no credentials'),

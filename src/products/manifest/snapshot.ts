@@ -15,6 +15,7 @@ export function snapshotOf(product: Product, alsoFolders: string[] = []): FileTe
     ...alsoFolders.flatMap((folder) => files.list(folder)),
     ...manifests.quality.checks.flatMap((check) => (check.type === 'custom_python' ? [check.entrypoint] : [])),
     ...connectorInputs(product).flatMap(({ connection }) => (connection?.type === 'file' ? [connection.path] : [])),
+    ...connectorInputs(product).flatMap(({ ingestion_config }) => ingestion_config.contract ?? []),
   ];
   const texts: FileTexts = {};
   for (const path of paths.map(posix.normalize).sort()) {

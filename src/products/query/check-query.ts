@@ -10,6 +10,7 @@ import { confineTo, type Relation, tablesNamedIn } from '../logic/sandbox.ts';
 import type { Product } from '../manifest/product.ts';
 import { listTables } from './listing.ts';
 import { areTyped, bind, inferTypes, liftFractions, type Parameters } from './parameters.ts';
+import { openPipelineTable } from './pipeline-tables.ts';
 import { withListedPivots } from './pivot.ts';
 import type { PostgresDialect } from './postgres/dialect.ts';
 import { deploymentsBehind, openRelation, unknownTable } from './product-tables.ts';
@@ -72,7 +73,11 @@ export async function checkQuery(
     if (isCatalog) catalogs.push(name);
     else if (majors.length > 0) {
       tables.set(name, await openRelation(context, deployments, name, majors, { ...request, restrict }, scratch));
-    } else if (!isOwn) throw unknownTable(deployments, name);
+    } else if (!isOwn) {
+      const loaded = await openPipelineTable(context, name, request, scratch);
+      if (!loaded) throw unknownTable(deployments, name);
+      tables.set(name, loaded);
+    }
   }
   const guard = (): Promise<void> => assertReadOnlyQuery(database, checked, [...tables.keys(), ...catalogs]);
   await guard();

@@ -17,6 +17,8 @@ export interface QueryRequest {
   visibility?: Visibility | undefined;
   /** Called once the query is accepted, before it reads a row. */
   onRead?: (() => Promise<void>) | undefined;
+  /** Set for a caller who may not read the tables of pipelines. */
+  hidesPipelines?: boolean | undefined;
   /** Set for a client that takes the server for PostgreSQL. */
   session?: SqlSession | undefined;
   /** Only the result's columns are wanted, so the query is not run. */

@@ -3,7 +3,7 @@
 import type { Check } from '../../checks/run.ts';
 import type { DuckDb } from '../../duckdb/duckdb.ts';
 import { describeAccount } from '../../ingest/load/account.ts';
-import { ledgerTable, type TableFiles } from '../../ingest/load/parquet-tables.ts';
+import { ledgerTable, quarantineTableOf, type TableFiles } from '../../ingest/load/parquet-tables.ts';
 import type { Pulled } from '../../ingest/pull.ts';
 import { describeError, TrothError } from '../../support/errors.ts';
 import type { Scratch } from '../../support/scratch.ts';
@@ -53,6 +53,11 @@ const longestTimerMs = 2 ** 31 - 1;
 /** The source answered, so older rows must not stand in for it. */
 const driftCodes = ['source-moved', 'field-missing'];
 
+const noneQuarantined: Relation = {
+  query: "SELECT '' AS record, '' AS reasons, [''] AS rules, '' AS _dlt_load_id LIMIT 0",
+  files: [],
+};
+
 const asRelations = (files: TableFiles): Map<string, Relation> =>
   new Map([...files].filter(([name]) => name !== ledgerTable).map(([name, path]) => [name, parquetRelation(path)]));
 
@@ -85,6 +90,7 @@ async function pullOrStandIn(
   kept: NonNullable<PullRequest['kept']>,
   read: InputRead,
   hasCache: boolean,
+  onVerdict: PullRequest['onVerdict'],
 ): Promise<PulledInput | undefined> {
   const { context, input, scratch, signal, step } = request;
   const { product, forceReload = false } = step;
@@ -111,6 +117,7 @@ async function pullOrStandIn(
       kept: keepsRows(input) ? kept : undefined,
       forceReload,
       whileReading,
+      onVerdict,
       scratch,
       signal,
     });
@@ -184,24 +191,39 @@ export async function openConnectorInput(request: ConnectorRequest): Promise<Ope
   const { context, input, database, scratch } = request;
   const { product } = request.step;
   const root = tableName(input.id);
+  const quarantine = quarantineTableOf(root);
   const source = await sourceOf(context, product, input, scratch);
   const state = await loadInputState(context, product, input.id, scratch);
   const kept = await keptFor(request, source, state);
   const [gathers, isDiffed] = [keepsRows(input), input.ingestion_strategy === 'snapshot_diff'];
-  const read: InputRead = { id: input.id, connection: input.connector_ref ?? source.connection.type };
-  const hasCache = kept.tables.size > 0 && (gathers || state.sourceHash === source.hash);
+  const read: InputRead = {
+    id: input.id,
+    connection:
+      input.connector_ref ??
+      (source.connection.type === 'pipeline' ? `pipeline ${source.connection.config.name}` : source.connection.type),
+  };
+  const hasCache = kept.tables.has(root) && (gathers || state.sourceHash === source.hash);
   await noteSlot(request, source, state);
-  const pulled = await pullOrStandIn(request, source, kept, read, hasCache);
+  const verdict: Check[] = [];
+  let pulled: PulledInput | undefined;
+  try {
+    pulled = await pullOrStandIn(request, source, kept, read, hasCache, (run) => verdict.push(...run.checks));
+  } catch (error) {
+    const isBreach = error instanceof TrothError && error.code === 'contract-breached';
+    if (!isBreach || !verdict.some(({ result }) => result === 'failed')) throw error;
+    return { tables: new Map(), read, checks: verdict, remember: async () => {} };
+  }
 
   let next = gathers ? pulled?.tables : undefined;
   let tables = asRelations(next ?? (pulled || hasCache ? kept.tables : new Map()));
   if (pulled && !gathers) {
     tables = await snapshotOf(request, source, pulled, kept.tables);
+    const quarantined = pulled.tables?.get(quarantine);
     next = new Map();
     if (isDiffed || waitingOf(product, input).fallback === 'use_cached') {
       for (const [name, { query }] of tables) next.set(name, (await writeParquet(database, query)).path);
       tables = asRelations(next);
-    }
+    } else if (quarantined) next.set(quarantine, quarantined);
   }
   if (pulled && gathers) {
     read.account = pulled.account;
@@ -223,6 +245,9 @@ export async function openConnectorInput(request: ConnectorRequest): Promise<Ope
   };
   const { relation, checks } = await checkFitness({ context, product, input, database }, rows, shape);
   tables.set(root, relation);
+  // The rows that are left have passed, or the input says only to warn.
+  checks.push(...verdict.map((check): Check => (check.result === 'failed' ? { ...check, result: 'warning' } : check)));
+  if (input.ingestion_config.contract && !tables.has(quarantine)) tables.set(quarantine, noneQuarantined);
   if (isDiffed) {
     const before = kept.tables.get(root);
     const changes = await changesBetween(

@@ -8,6 +8,7 @@ import { recordRun } from '../../registry/record-runs.ts';
 import { withoutSamples } from '../../report/samples.ts';
 import { RunAlerts } from '../../sdk/alerts.ts';
 import type { Db } from '../../store/open-store.ts';
+import { pipelinesReadBy } from '../catalog/pipeline-readers.ts';
 import type { ProductContext } from '../context.ts';
 import { Deployments } from '../deployments.ts';
 import { type Product, productInputs } from '../manifest/product.ts';
@@ -19,9 +20,9 @@ const saysNothing = (code = ''): boolean => /^(run-(cancelled|interrupted|supers
 
 export const subjectOfProduct = ({ name, major }: Product): Subject => ({ contract: name, server: '', major });
 
-/** Every product that it reads, directly or through others. */
+/** Every product and pipeline that it reads, directly or through others. */
 export async function upstreamOf(db: Db, product: Product): Promise<Upstream[]> {
-  if (productInputs(product).length === 0) return [];
+  if (productInputs(product).length === 0 && pipelinesReadBy(product).length === 0) return [];
   const deployments = await Deployments.open(db);
   const found = new Set([product]);
   for (const each of found) {
@@ -30,7 +31,8 @@ export async function upstreamOf(db: Db, product: Product): Promise<Upstream[]> 
       if (input) found.add(input);
     }
   }
-  return [...found].slice(1).map(({ name, major }) => ({ product: name, major }));
+  const pipelines = [...new Set([...found].flatMap(pipelinesReadBy))].map((name) => ({ name, major: 0 }));
+  return [...[...found].slice(1), ...pipelines].map(({ name, major }) => ({ product: name, major }));
 }
 
 /** Stores the report of an attempt, which opens or clears the failures of its major and partition. */

@@ -1,7 +1,7 @@
 // The replication slots of a tenant's `cdc` inputs.
 
+import { openConnection } from '../../ingest/connections/connections.ts';
 import type { DatabaseSource } from '../../ingest/source-config.ts';
-import { openConnection } from '../connections/connections.ts';
 import type { ProductContext } from '../context.ts';
 import type { InputProgress } from './pull-request.ts';
 

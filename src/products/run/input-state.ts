@@ -10,9 +10,10 @@ import { openObjectStore } from '../../storage/open-store.ts';
 import { TrothError } from '../../support/errors.ts';
 import { Scratch } from '../../support/scratch.ts';
 import type { ProductContext } from '../context.ts';
-import type { Product } from '../manifest/product.ts';
+import { Deployments } from '../deployments.ts';
+import { connectorInputs, type Product } from '../manifest/product.ts';
 import { lakeAccess, productLocation } from '../product-table.ts';
-import { dropSlotsOf } from './input-slots.ts';
+import { dropSlotsOf, slotsOf } from './input-slots.ts';
 import type { InputProgress } from './pull-request.ts';
 
 /** A row of `input_states`. A copy lies beside its files, so that the lake alone can restore it. */
@@ -185,6 +186,35 @@ export async function resetInput(context: ProductContext, product: Product, inpu
   const kept = new KeptInput(context, product, input);
   await dropSlotsOf(context, progressIn((await kept.current())?.cursor));
   await kept.forget();
+}
+
+/** Drops the replication slots of a product's inputs that no running version captures any more. Their rows stay. */
+export async function releaseRemovedInputs(context: ProductContext, name: string): Promise<void> {
+  const rows = await context.db
+    .selectFrom('input_states')
+    .select(['major', 'input', 'cursor'])
+    .where('product', '=', name)
+    .execute();
+  const holders = rows.filter(({ cursor }) => slotsOf(progressIn(cursor)).length > 0);
+  if (holders.length === 0) return;
+  const deployments = await Deployments.open(context.db);
+  const running = await Promise.all(deployments.current(name).map((deployment) => deployments.load(deployment)));
+  for (const { major, input, cursor } of holders) {
+    const inputs = running.filter((product) => product.major === major).flatMap(connectorInputs);
+    if (inputs.some(({ id, ingestion_strategy }) => id === input && ingestion_strategy === 'cdc')) continue;
+    const progress = progressIn(cursor);
+    await dropSlotsOf(context, progress);
+    const released = {
+      ...progress,
+      unusedSlot: undefined,
+      fingerprints: { ...progress.fingerprints, replication: undefined },
+    };
+    await context.db
+      .updateTable('input_states')
+      .set({ cursor: writeState(released) })
+      .where((where) => where.and({ product: name, major, input, cursor }))
+      .execute();
+  }
 }
 
 /** Where the store names files that are gone, takes the newest generation that the lake has whole, or else starts afresh. */

@@ -69,5 +69,6 @@ export async function conformArrivals(
   tables: ParquetTables,
 ): Promise<void> {
   if (request.kept) await assertNoneLost(request, staged, tables);
-  if (staged.origin === 'text') await typeText(request, sql, staged);
+  // A contract judges the text itself, and may set a bad value aside.
+  if (staged.origin === 'text' && !request.input.ingestion_config.contract) await typeText(request, sql, staged);
 }

@@ -3,18 +3,18 @@
 import { createHash } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { Settings } from '../../config/settings.ts';
 import { expandVariables } from '../../config/variables.ts';
+import { maskSecrets } from '../../ingest/connections/connection-types.ts';
+import { openConnection } from '../../ingest/connections/connections.ts';
+import { type Keys, settingsFor, sourceFrom } from '../../ingest/connections/to-source.ts';
 import { type Pulled, type PullOptions, pull } from '../../ingest/pull.ts';
-import type { Resource, Source } from '../../ingest/source-config.ts';
+import type { Resource } from '../../ingest/source-config.ts';
 import type { Scratch } from '../../support/scratch.ts';
-import { type Connection, maskSecrets } from '../connections/connection-types.ts';
-import { openConnection } from '../connections/connections.ts';
 import type { ProductContext } from '../context.ts';
 import { type ConnectorInput, inputKey, tableName } from '../manifest/inputs-schema.ts';
 import type { Product } from '../manifest/product.ts';
 import { bytesOf } from '../manifest/quantities.ts';
-import { cursorFieldOf } from '../validate/rules/connectors.ts';
+import { cursorFieldOf, inputContract } from '../validate/rules/connectors.ts';
 import { conformArrivals, sourceColumnsOf } from './pull-columns.ts';
 import { type InputProgress, type InputSource, keepsRows, type PullRequest, resetHint } from './pull-request.ts';
 
@@ -40,7 +40,7 @@ export async function sourceOf(
     inputKey(input),
   ];
   const identity = [input.connector_ref ?? inline, input.ingestion_strategy, what];
-  const found = (connection: Connection, ownFolder?: string): InputSource => {
+  const found = (connection: InputSource['connection'], ownFolder?: string): InputSource => {
     const request = [
       String(endpoint ?? endpoint_path ?? '').replace(/^\/+|\/+$/g, ''),
       sorted(query_params),
@@ -63,6 +63,7 @@ export async function sourceOf(
     return { connection, config, hash: hashOf(identity), definition, ...(ownFolder && { ownFolder }) };
   };
   if (!inline) return found(await openConnection(context, input.connector_ref ?? ''));
+  if (inline.type === 'pipeline') return found({ type: 'pipeline', config: { name: inline.name } });
   if (inline.type === 'http') {
     const base_url = policy.sourceSettings.expand(inline.base_url);
     maskSecrets(config.auth);
@@ -79,10 +80,11 @@ const hashOf = (value: unknown): string => createHash('sha256').update(JSON.stri
 const sorted = (keys: Keys = {}): unknown => Object.entries(keys).sort(([a], [b]) => (a < b ? -1 : 1));
 
 /** Where files or messages come from. Which files are chosen there does not matter, since each is known by its content. */
-function placeOf({ type, config }: Connection, { format }: InputSource['config']): unknown {
+function placeOf({ type, config }: InputSource['connection'], { format, table }: InputSource['config']): unknown {
   const withoutSlashes = (path = ''): string => path.replace(/^\/+|\/+$/g, '');
   if (type === 'file') return withoutSlashes(config.path);
   if (type === 's3') return [config.endpoint, config.bucket, withoutSlashes(config.prefix)];
+  if (type === 'pipeline') return [config.name, table];
   if (type === 'kafka') return [config.brokers].flat().sort();
   return type === 'http' && format !== undefined ? withoutSlashes(config.base_url) : type;
 }
@@ -132,17 +134,40 @@ function stateOf({ input, source }: PullRequest, progress: InputProgress): Input
     : progress;
 }
 
+async function gateOf(request: PullRequest): Promise<PullOptions['gate']> {
+  const { context, product, input, scratch, signal, onVerdict } = request;
+  const contract = inputContract(product, input);
+  if (!contract) return undefined;
+  const [{ openGate }, { checkHistory }] = await Promise.all([
+    import('../../ingest/gate/check-load.ts'),
+    import('../../registry/measures.ts'),
+  ]);
+  const deployment = {
+    contracts: new Map([[String(request.source.config.contract), contract]]),
+    history: (key: string) => checkHistory(context.db, product.name, key),
+  };
+  const gate = await openGate(resourceOf(request) as Resource, {
+    settings: context.policy.sourceSettings,
+    baseFolders: [],
+    scratch,
+    signal,
+    deployment,
+  });
+  return (load) => gate(load, onVerdict);
+}
+
 export async function pullInput(request: PullRequest): Promise<Pulled & { state: InputProgress }> {
   const { context, product, input, kept, scratch, signal, forceReload, whileReading } = request;
   const { connection, config, ownFolder } = request.source;
   const { sourceSettings, confineTo } = context.policy;
   const options: PullOptions = {
-    settings: connection.type === 's3' ? s3Settings(connection.config, sourceSettings) : sourceSettings,
+    settings: connection.type === 'pipeline' ? sourceSettings : settingsFor(connection, sourceSettings),
     scratch,
     baseFolders: [],
     kept: kept && { tables: kept.tables, state: stateOf(request, kept.progress), movedHint: resetHint(product, input) },
     owner: ownerOf(context, product, input.id),
     conform: (sql, staged, tables) => conformArrivals(request, sql, staged, tables),
+    gate: await gateOf(request),
     memoryLimit: bytesOf(product.manifests.compute.resources.memory),
     confineTo: ownFolder ?? confineTo,
     forceReload,
@@ -157,58 +182,38 @@ export async function pullInput(request: PullRequest): Promise<Pulled & { state:
       options,
     );
   }
-  const { rate_limit_rps, max_attempts } = config;
-  const [source, resource] = describeSource(connection, resourceOf(request), {
+  if (connection.type === 'pipeline')
+    return pullPipelineTable(request, connection.config.name, resourceOf(request) as Resource, options);
+  const { rate_limit_rps, max_attempts, format } = config;
+  const source = sourceFrom(connection, [resourceOf(request)], {
+    ...(connection.type === 'http' && format !== undefined && { kind: 'http_file' }),
     ...(rate_limit_rps && { rate_limit_rps }),
     ...(max_attempts && { max_attempts }),
   });
-  return pull({ ...source, resources: [resource] } as Source, resource as Resource, options);
+  return pull(source, source.resources[0] as Resource, options);
 }
 
-type Keys = Record<string, unknown>;
-
-function describeSource(
-  connection: Exclude<Connection, { type: 'kafka' }>,
-  resource: Keys,
-  pacing: Keys,
-): [Keys, Keys] {
-  const under = (root: string): string => [root.replace(/(.)\/+$/, '$1'), resource.path ?? []].flat().join('/');
-  switch (connection.type) {
-    case 'file':
-      return [{ kind: 'file' }, { ...connection.config, ...resource, path: under(connection.config.path) }];
-    case 's3': {
-      const { bucket, prefix = '', endpoint } = connection.config;
-      const path = under(`s3://${bucket}/${prefix.replace(/^\/+/, '')}`);
-      return [
-        { kind: 's3', endpoint_url: endpoint },
-        { ...connection.config, ...resource, path },
-      ];
-    }
-    case 'http': {
-      const { auth_type: _, token, ...source } = connection.config;
-      const reach = { ...(token && { auth: { type: 'bearer', token } }), ...source, ...pacing };
-      if (resource.format === undefined) return [{ kind: 'rest_api', ...reach }, resource];
-      const endpoint = resource.endpoint ?? resource.endpoint_path;
-      const url = endpoint
-        ? `${source.base_url.replace(/\/+$/, '')}/${String(endpoint).replace(/^\/+/, '')}`
-        : source.base_url;
-      return [
-        { kind: 'http_file', ...reach },
-        { ...resource, url },
-      ];
-    }
-    default:
-      return [{ kind: connection.type, ...connection.config }, resource];
-  }
-}
-
-/** A connection that has keys of its own takes nothing from the settings. */
-function s3Settings(config: Extract<Connection, { type: 's3' }>['config'], settings: Settings): Settings {
-  return (config.access_key_id ? new Settings() : settings).with({
-    DATACONTRACT_S3_ENDPOINT_URL: config.endpoint,
-    DATACONTRACT_S3_REGION: config.region,
-    DATACONTRACT_S3_ACCESS_KEY_ID: config.access_key_id,
-    DATACONTRACT_S3_SECRET_ACCESS_KEY: config.secret_access_key,
-    DATACONTRACT_S3_SESSION_TOKEN: config.session_token,
-  });
+function pullPipelineTable(
+  { context, input, source, scratch }: PullRequest,
+  pipeline: string,
+  resource: Resource,
+  options: PullOptions,
+): Promise<Pulled> {
+  const { table = resource.name, schema } = source.config;
+  const needed = [inputKey(input), cursorFieldOf(input) ?? [], resource.load_hints?.hard_delete ?? []].flat();
+  const columns = input.columns && [...new Set([...input.columns.map(({ name }) => name), ...needed])];
+  const read: PullOptions['read'] = async ({ signal }) => {
+    const { exportPipelineTable } = await import('../../ingest/warehouse/pipeline-tables.ts');
+    const { files, allColumns } = await exportPipelineTable(context, {
+      pipeline,
+      table,
+      schema,
+      columns,
+      scratch,
+      signal,
+    });
+    const fingerprints = { columns: columns ?? allColumns };
+    return { kind: 'files', files, fingerprints, table: { columns: allColumns, filtersByCursor: false } };
+  };
+  return pull({ kind: 'file', resources: [] }, resource, { ...options, read });
 }

@@ -1,10 +1,11 @@
 // What it takes to read a product's connector input.
 
+import type { Run } from '../../checks/run.ts';
+import type { Connection } from '../../ingest/connections/connection-types.ts';
 import type { TableFiles } from '../../ingest/load/parquet-tables.ts';
 import type { PullOptions } from '../../ingest/pull.ts';
 import type { ResourceState } from '../../ingest/resource-state.ts';
 import type { Scratch } from '../../support/scratch.ts';
-import type { Connection } from '../connections/connection-types.ts';
 import type { ProductContext } from '../context.ts';
 import { type ConnectorInput, inputKey } from '../manifest/inputs-schema.ts';
 import type { Product } from '../manifest/product.ts';
@@ -19,6 +20,8 @@ export interface PullRequest {
   kept: { tables: TableFiles; progress: InputProgress } | undefined;
   forceReload: boolean;
   whileReading: NonNullable<PullOptions['whileReading']>;
+  /** Hears the verdict of the input's contract. */
+  onVerdict(run: Run): void;
   scratch: Scratch;
   signal: AbortSignal;
 }
@@ -55,7 +58,7 @@ export function resetHint(product: Product, input: ConnectorInput): string {
 
 /** A connector input in the terms of the ingestion code. */
 export interface InputSource {
-  connection: Connection;
+  connection: Connection | { type: 'pipeline'; config: { name: string } };
   config: ConnectorInput['ingestion_config'];
   /** Changes with any edit to what the manifest reads, also one that names the same table in other words. */
   hash: string;

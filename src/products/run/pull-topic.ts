@@ -4,10 +4,10 @@ import { linkSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { Settings } from '../../config/settings.ts';
 import { readTopic } from '../../engines/kafka/read-topic.ts';
+import type { Connection } from '../../ingest/connections/connection-types.ts';
 import { readFiles } from '../../ingest/extract/files.ts';
 import { type Pulled, type PullOptions, pull } from '../../ingest/pull.ts';
 import type { FileSource, Resource } from '../../ingest/source-config.ts';
-import type { Connection } from '../connections/connection-types.ts';
 import type { InputProgress, PullRequest } from './pull-request.ts';
 
 /** A topic's messages as records. Under `incremental` the progress is the offsets that were reached. */

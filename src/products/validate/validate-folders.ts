@@ -1,6 +1,6 @@
 import type { Settings } from '../../config/settings.ts';
+import { type ConnectionSummary, listConnections } from '../../ingest/connections/connections.ts';
 import { storeExists } from '../../store/locate-store.ts';
-import { type ConnectionSummary, listConnections } from '../connections/connections.ts';
 import { withLocalContext } from '../context.ts';
 import { Deployments } from '../deployments.ts';
 import { filesInFolder } from '../manifest/product-files.ts';

@@ -1,6 +1,6 @@
+import type { ConnectionSummary } from '../../ingest/connections/connections.ts';
 import { describeError } from '../../support/errors.ts';
 import { namedCluster } from '../cluster/cluster.ts';
-import type { ConnectionSummary } from '../connections/connections.ts';
 import { majorOf } from '../deployments.ts';
 import { type Product, placeOf, productInputs } from '../manifest/product.ts';
 import type { ProductFiles } from '../manifest/product-files.ts';

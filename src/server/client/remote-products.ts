@@ -1,9 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { ConnectionSummary, NewConnection } from '../../ingest/connections/connections.ts';
 import type { ProductRequest } from '../../operations/operation.ts';
 import type { OperationName, ReportOf, RequestOf } from '../../operations/operations.ts';
+import type { PipelineBundle } from '../../pipelines/deploy/bundle.ts';
+import type { PipelineSummary } from '../../pipelines/deploy/deployed-pipelines.ts';
+import type { DeployedRun } from '../../pipelines/deploy/run-deployed.ts';
 import { type Linked, referenceTo } from '../../products/catalog/lineage.ts';
-import type { ConnectionSummary, NewConnection } from '../../products/connections/connections.ts';
 import type { ProductFiles } from '../../products/manifest/product-files.ts';
 import type { RunRequest } from '../../products/run/run-product.ts';
 import type { ProductRun } from '../../products/run/step.ts';
@@ -90,6 +93,25 @@ export class RemoteProducts {
       pause = Math.min(pause * 1.25, longestPollMs);
     }
     return runs;
+  }
+
+  deployPipeline(bundle: PipelineBundle): Promise<PipelineSummary> {
+    return this.#create('/pipelines', bundle);
+  }
+
+  async undeployPipeline(name: string): Promise<void> {
+    await this.#api.send('DELETE', `/api/v1/pipelines/${encodeURIComponent(name)}`);
+  }
+
+  /** Queues the run and follows it to its end. If this is interrupted, the run goes on. */
+  async runPipeline(name: string, forceReload?: boolean, signal?: AbortSignal): Promise<DeployedRun> {
+    const { id } = await this.#create<{ id: number }>(`/pipelines/${encodeURIComponent(name)}/runs`, { forceReload });
+    for (let pause = 50; ; pause = Math.min(pause * 1.25, longestPollMs)) {
+      const { state, reason, result } = await this.getRun(id);
+      if (!(openStates as readonly string[]).includes(state))
+        return { status: 'error', reason, ...(result as object) } as DeployedRun;
+      await sleep(pause, undefined, { signal });
+    }
   }
 
   /** The majors in service, with those that each reads. */

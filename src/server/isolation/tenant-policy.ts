@@ -4,7 +4,8 @@ import { resolve, sep } from 'node:path';
 import type { Settings } from '../../config/settings.ts';
 import { addressRefusal, guardingNetwork } from '../../http/network-guard.ts';
 import { mayReach } from '../../http/network-rules.ts';
-import type { Connection, StoredConnection } from '../../products/connections/connection-types.ts';
+import type { Connection, StoredConnection } from '../../ingest/connections/connection-types.ts';
+import { pipelinesReadBy } from '../../products/catalog/pipeline-readers.ts';
 import { dataFolderOf, type Policy } from '../../products/context.ts';
 import { connectorInputs, type Product } from '../../products/manifest/product.ts';
 import { bytesOf } from '../../products/manifest/quantities.ts';
@@ -133,7 +134,13 @@ export async function isOperatorsOwn(db: Db, tenant: string, product: Product): 
     .select('deployed_by')
     .where((where) => where.and({ name: product.name, version: product.version }))
     .executeTakeFirstOrThrow();
-  const used = connectorInputs(product).map((input) => input.connector_ref);
+  const pipelines = (await db.selectFrom('pipelines').select(['name', 'warehouse']).execute()).filter(({ name }) =>
+    pipelinesReadBy(product).includes(name),
+  );
+  const used = [
+    ...connectorInputs(product).map((input) => input.connector_ref),
+    ...pipelines.map(({ warehouse }) => JSON.parse(warehouse).connection),
+  ];
   const connections = await db.selectFrom('connections').select(['name', 'created_by']).execute();
   const authors = connections.filter(({ name }) => used.includes(name)).map(({ created_by }) => created_by);
   return ![deployed_by, ...authors].some((author) => author.startsWith(remoteActorPrefix));

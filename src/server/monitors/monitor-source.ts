@@ -7,15 +7,15 @@ import { chooseServer } from '../../contract/choose-server.ts';
 import type { Contract, Server } from '../../contract/model.ts';
 import type { Rule } from '../../contract/rules.ts';
 import { guardingNetwork } from '../../http/network-guard.ts';
-import type { StoredConnection } from '../../products/connections/connection-types.ts';
-import { openStoredConnection } from '../../products/connections/connections.ts';
+import type { StoredConnection } from '../../ingest/connections/connection-types.ts';
+import { openStoredConnection } from '../../ingest/connections/connections.ts';
 import {
   connectionTypeOf,
   connectServer,
   locationOf,
   withLocation,
   withoutConnectionString,
-} from '../../products/connections/contract-server.ts';
+} from '../../ingest/connections/contract-server.ts';
 import { dataFolderOf, localPolicy, type ProductContext } from '../../products/context.ts';
 import { grantsOf } from '../../registry/access/grants.ts';
 import { type ContractDetail, localPublisher } from '../../registry/registry.ts';

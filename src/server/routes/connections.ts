@@ -1,5 +1,6 @@
 import { z } from '@hono/zod-openapi';
-import { deleteConnection, listConnections } from '../../products/connections/connections.ts';
+import { listConnections } from '../../ingest/connections/connections.ts';
+import { deleteConnection } from '../../products/delete-connection.ts';
 import { pageOfList } from '../../registry/paging.ts';
 import { jsonBody, jsonReply, type RouteGroup, route } from '../context.ts';
 import { tenantContext } from '../tenant-context.ts';

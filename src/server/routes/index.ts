@@ -9,6 +9,7 @@ import { insightRoutes } from './insights.ts';
 import { metricRoutes } from './metrics.ts';
 import { monitorRoutes } from './monitors.ts';
 import { operationRoutes } from './operations.ts';
+import { pipelineRoutes } from './pipelines.ts';
 import { queueRoutes } from './queue.ts';
 import { resultRoutes } from './results.ts';
 import { tokenRoutes } from './tokens.ts';
@@ -25,6 +26,7 @@ export const routeGroups: RouteGroup[] = [
   auditRoutes,
   connectionRoutes,
   deploymentRoutes,
+  pipelineRoutes,
   queueRoutes,
   operationRoutes,
   metricRoutes,

@@ -3,6 +3,7 @@ import { standings } from '../../registry/health.ts';
 import { openIncidents } from '../../registry/incidents/queries.ts';
 import { type RouteGroup, route } from '../context.ts';
 import { queueMetrics } from '../jobs/scheduling/queue-metrics.ts';
+import { slotMetrics } from '../jobs/scheduling/slot-metrics.ts';
 import { type Family, formatMetrics } from '../metrics.ts';
 
 const scrape = route('viewer', {
@@ -44,6 +45,7 @@ export const metricRoutes: RouteGroup = (api, { metrics, now }) => {
       ...metrics.visibleTo(tenant),
       states,
       lastRuns,
+      await slotMetrics(c.get('db'), tenant),
       incidents,
       ...(await queueMetrics(c.get('db'), tenant, now())),
     ]);

@@ -1,6 +1,9 @@
+import { createConnection, type NewConnection } from '../../ingest/connections/connections.ts';
 import type { OperationReport } from '../../operations/operation.ts';
 import { type OperationName, perform } from '../../operations/operations.ts';
-import { createConnection, type NewConnection } from '../../products/connections/connections.ts';
+import type { PipelineBundle } from '../../pipelines/deploy/bundle.ts';
+import { deployPipeline } from '../../pipelines/deploy/deployed-pipelines.ts';
+import { assertUnread } from '../../products/catalog/pipeline-readers.ts';
 import { localPolicy, type Policy, type ProductContext } from '../../products/context.ts';
 import { deployProducts } from '../../products/deploy.ts';
 import { Deployments } from '../../products/deployments.ts';
@@ -16,6 +19,7 @@ import { type RejectedOrder, readRejectedRows } from '../../serving/rejected-row
 import { TrothError } from '../../support/errors.ts';
 import { assertGranted, isOperatorsOwn } from '../isolation/tenant-policy.ts';
 import { jobKinds } from '../jobs/scheduling/job-kinds.ts';
+import { withReachOf } from '../jobs/scheduling/pipeline-job.ts';
 
 /** Whatever handles a tenant's SQL, code, sources or secrets, and so stays out of the server's process. */
 export const tasks = {
@@ -36,6 +40,14 @@ export const tasks = {
     _: Grants,
     { operation, request }: { operation: OperationName; request: object },
   ): Promise<OperationReport> => perform(context, operation, request as never),
+
+  deployPipeline: (context: ProductContext, _: Grants, bundle: PipelineBundle) => deployPipeline(context, bundle),
+
+  async undeployPipeline(context: ProductContext, _: Grants, name: string): Promise<null> {
+    await assertUnread(context.db, name);
+    await withReachOf(context, name, (await import('../../pipelines/deploy/run-deployed.ts')).undeployPipeline);
+    return null;
+  },
 
   query: (context: ProductContext, _: Grants, order: QueryOrder) => answerQuery(context, order),
 

@@ -62,7 +62,14 @@ export async function summaryOf(
     endpoints: [...new Set(manifests.serving.endpoints.map(({ type }) => type))],
     upstream: namesIn(upstream),
     upstream_refs: upstream,
-    sources: [...new Set(connectorInputs(product).map(({ id, connector_ref }) => connector_ref ?? `${name}/${id}`))],
+    sources: [
+      ...new Set(
+        connectorInputs(product).map(
+          ({ id, connector_ref, connection }) =>
+            connector_ref ?? (connection?.type === 'pipeline' ? `pipeline ${connection.name}` : `${name}/${id}`),
+        ),
+      ),
+    ],
   };
 }
 

@@ -7,6 +7,7 @@ import { lateness } from './006-lateness.ts';
 import { oneQueue } from './007-one-queue.ts';
 import { incidents } from './008-incidents.ts';
 import { monitors } from './009-monitors.ts';
+import { pipelines } from './010-pipelines.ts';
 import type { Migration } from './migration.ts';
 
 /** A migration's number is its place here, from 1. Add to the end; never change one that was released. */
@@ -20,4 +21,5 @@ export const migrations: Migration[] = [
   oneQueue,
   incidents,
   monitors,
+  pipelines,
 ];

@@ -85,6 +85,7 @@ describe.each(kinds)('into %s', (kind) => {
     const { load, lines } = await warehouse(kind);
     const resource = merge('id', { merge_strategy: 'scd2' });
     const current = () => lines('SELECT id, v, count(*) OVER () FROM bronze.t WHERE _dlt_valid_to IS NULL ORDER BY id');
+    await load([], resource);
     await load(
       [
         { id: 1, v: 'a' },

@@ -1,10 +1,13 @@
+import type { Contract } from '../../../contract/model.ts';
+import { parseContract } from '../../../contract/read-contract.ts';
+import { type ConnectionType, isLiteralSecret } from '../../../ingest/connections/connection-types.ts';
+import { describeError, TrothError } from '../../../support/errors.ts';
 import { didYouMean } from '../../../support/suggest.ts';
-import { type ConnectionType, isLiteralSecret } from '../../connections/connection-types.ts';
 import { type ConnectorInput, inputKey, strategies } from '../../manifest/inputs-schema.ts';
 import { connectorInputs, inputPlace, type Product } from '../../manifest/product.ts';
 import { type Findings, type RuleReport, repeatsIn } from '../findings.ts';
 
-const everywhere = ['cursor_field', 'primary_key', 'incremental', 'load_hints'];
+const everywhere = ['cursor_field', 'primary_key', 'incremental', 'load_hints', 'contract', 'on_breach'];
 const files = ['path', 'on_rewrite', 'format', 'delimiter', 'quote', 'encoding', 'skip_rows', 'sheet', 'records_path'];
 const tables = ['table', 'schema'];
 const requests = [
@@ -18,7 +21,8 @@ const requests = [
   'timeout_seconds',
 ];
 
-const configKeys: Record<ConnectionType, string[]> = {
+const configKeys: Record<ConnectionType | 'pipeline', string[]> = {
+  pipeline: tables,
   file: files,
   s3: files,
   http: [...requests, 'records_path', 'pagination', 'rate_limit_rps', 'max_attempts', 'format', 'delimiter', 'quote'],
@@ -79,6 +83,14 @@ export function checkConnectors(product: Product, findings: Findings): void {
         'merge_strategy and hard_delete need a primary_key, under incremental, api_poll or cdc',
       );
     }
+    if (input.ingestion_config.on_breach && !input.ingestion_config.contract) {
+      rule.error(at('ingestion_config', 'on_breach'), 'on_breach needs a contract');
+    }
+    try {
+      inputContract(product, input);
+    } catch (error) {
+      rule.error(at('ingestion_config', 'contract'), describeError(error));
+    }
     const names = columns?.map(({ name }) => name);
     for (const index of repeatsIn(names?.map((name) => name.toLowerCase()) ?? [])) {
       rule.error(at('columns', index), `column "${names?.[index]}" is declared twice`);
@@ -96,6 +108,17 @@ export function checkConnectors(product: Product, findings: Findings): void {
   }
 }
 
+/** It is read as a fetched one is, so it can refer to no file. */
+export function inputContract(
+  product: Product,
+  { id, ingestion_config: { contract: location } }: ConnectorInput,
+): Contract | undefined {
+  if (location === undefined) return undefined;
+  const text = product.files.read(location);
+  if (text !== undefined) return parseContract(text, { location, fetched: true });
+  throw new TrothError('contract-unreadable', `input "${id}" names ${location}, which is not in the product's folder`);
+}
+
 export function cursorFieldOf({ ingestion_config }: ConnectorInput): string | undefined {
   return ingestion_config.cursor_field ?? ingestion_config.incremental?.cursor_field;
 }
@@ -103,7 +126,7 @@ export function cursorFieldOf({ ingestion_config }: ConnectorInput): string | un
 export function checkAgainstConnection(
   product: Product,
   input: ConnectorInput,
-  type: ConnectionType,
+  type: ConnectionType | 'pipeline',
   rule: RuleReport,
 ): void {
   const at = (...path: string[]) => inputPlace(product, input, ...path);
@@ -120,7 +143,7 @@ export function checkAgainstConnection(
     strategy === 'incremental' &&
     config.load_hints?.merge_strategy !== 'scd2' &&
     cursorFieldOf(input) === undefined &&
-    ['http', 'postgres', 'mysql'].includes(type)
+    ['http', 'postgres', 'mysql', 'pipeline'].includes(type)
   ) {
     rule.error(at('ingestion_strategy'), `incremental needs ingestion_config.cursor_field with a ${type} connection`);
   }

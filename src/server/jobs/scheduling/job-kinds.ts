@@ -2,5 +2,6 @@
 
 import type { JobKind } from '../../../scheduler/job-kind.ts';
 import { monitorJobs } from '../../monitors/monitor-job.ts';
+import { pipelineJobs } from './pipeline-job.ts';
 
-export const jobKinds: JobKind[] = [monitorJobs];
+export const jobKinds: JobKind[] = [monitorJobs, pipelineJobs];

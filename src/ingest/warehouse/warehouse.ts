@@ -7,11 +7,11 @@ import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DuckDb } from '../../duckdb/duckdb.ts';
 import type { DatabaseAddress } from '../../engines/common/address.ts';
-import type { Destination } from '../../ingest/load/destination.ts';
-import { DuckDbDestination } from '../../ingest/load/duckdb-destination.ts';
-import { SqlSession } from '../../ingest/sql-session.ts';
 import { describeError, TrothError } from '../../support/errors.ts';
 import { quoteText } from '../../support/sql-text.ts';
+import type { Destination } from '../load/destination.ts';
+import { DuckDbDestination } from '../load/duckdb-destination.ts';
+import { SqlSession } from '../sql-session.ts';
 import type { PostgresSession } from './postgres-destination.ts';
 
 export interface WarehouseOptions {

@@ -1,14 +1,18 @@
 // PostgreSQL as a warehouse. Rows travel between it and the stage as CSV, through COPY.
 
 import { createHash } from 'node:crypto';
-import { createReadStream, createWriteStream, rmSync } from 'node:fs';
+import { createWriteStream, existsSync, rmSync } from 'node:fs';
+import { open } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
 import copyStreams from 'pg-copy-streams';
 import type { DatabaseAddress } from '../../engines/common/address.ts';
 import { requestCancel, signIn } from '../../engines/postgres/connect.ts';
-import { exportedCsv } from '../../ingest/extract/exported-rows.ts';
+import { cancellable, closing, withinGracePeriod } from '../../sql/connection.ts';
+import { describeError, TrothError } from '../../support/errors.ts';
+import { quoteName, quoteText } from '../../support/sql-text.ts';
+import { exportedCsv } from '../extract/exported-rows.ts';
 import {
   type Catalog,
   type Column,
@@ -16,11 +20,8 @@ import {
   positionalNames,
   type StagedValues,
   type TableRef,
-} from '../../ingest/load/destination.ts';
-import type { SqlSession } from '../../ingest/sql-session.ts';
-import { cancellable, closing, withinGracePeriod } from '../../sql/connection.ts';
-import { describeError, TrothError } from '../../support/errors.ts';
-import { quoteName, quoteText } from '../../support/sql-text.ts';
+} from '../load/destination.ts';
+import type { SqlSession } from '../sql-session.ts';
 
 export interface PostgresOptions {
   readOnly?: boolean | undefined;
@@ -83,6 +84,28 @@ function failure(error: unknown): unknown {
     `PostgreSQL: ${message}${column ? ` (column ${column})` : ''}`,
     { hint },
   );
+}
+
+/** The bytes of a file as they are written, so that the server loads some rows while the stage writes the next. */
+async function* follow(path: string, written: Promise<unknown>): AsyncIterable<Buffer> {
+  let isWhole = false;
+  const ended = written.finally(() => {
+    isWhole = true;
+  });
+  ended.catch(() => {});
+  while (!isWhole && !existsSync(path)) await sleep(2);
+  const file = await open(path);
+  try {
+    for (;;) {
+      const wasWhole: boolean = isWhole;
+      const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(2 ** 18));
+      if (bytesRead > 0) yield buffer.subarray(0, bytesRead);
+      else if (wasWhole) return void (await ended);
+      else await Promise.race([ended, sleep(5)]);
+    }
+  } finally {
+    await file.close();
+  }
 }
 
 /** One connection to the warehouse. Closing it rolls back what is not committed, and frees its locks. */
@@ -197,18 +220,14 @@ export class PostgresDestination extends Destination {
 
   async ensureColumns(table: TableRef, columns: Column[]): Promise<void> {
     const name = this.nameOf(table);
+    await this.#ensureSchema(table.schema);
     const existing = (await this.readCatalog(table.schema)).get(table.table);
     const lacking = columns.filter((column) => !existing?.has(column.name));
     if (lacking.length === 0) return;
     const definitions = lacking.map((column) => `${this.quote(column.name)} ${postgresTypeOf(column.type)}`);
     const comment = (what: string, full: string): string[] =>
       shortened(full) === full ? [] : [`COMMENT ON ${what} IS ${quoteText(fullNameMark + full)}`];
-    // IF NOT EXISTS would ask for the right to create schemas even where there is one.
-    const hasSchema =
-      existing ||
-      (await this.rows('SELECT 1 FROM pg_namespace WHERE nspname = $1', [shortened(table.schema)])).length > 0;
     const statements = [
-      hasSchema ? [] : `CREATE SCHEMA ${this.quote(table.schema)}`,
       existing
         ? `ALTER TABLE ${name} ${definitions.map((column) => `ADD COLUMN ${column}`).join(', ')}`
         : `CREATE TABLE ${name} (${definitions.join(', ')})`,
@@ -248,25 +267,43 @@ export class PostgresDestination extends Destination {
     await this.#session.use((client) =>
       pipeline(client.query(copy), createWriteStream(path, { highWaterMark: 2 ** 20 })),
     );
-    const values = columns.map(
-      ({ type }, index) => `${type === 'BLOB' ? `unhex(c${index}[3:])` : `CAST(c${index} AS ${type})`} AS k${index}`,
-    );
+    const names = columns.map((_, index) => `c${index} AS k${index}`).join(', ');
     const rows = await this.#sql.materialise(
-      `SELECT ${values.join(', ')} FROM ${exportedCsv(path, columns.length + 1)}`,
+      `SELECT ${names} FROM ${exportedCsv(path, [...columns.map(({ type }) => type), 'INTEGER'])}`,
     );
     rmSync(path);
     return rows;
   }
 
+  /** IF NOT EXISTS would ask for the right to create schemas even where there is one, and fails beside another creator. */
+  async #ensureSchema(schema: string): Promise<void> {
+    const exists = async (): Promise<boolean> =>
+      (await this.rows('SELECT 1 FROM pg_namespace WHERE nspname = $1', [shortened(schema)])).length > 0;
+    if (await exists()) return;
+    await this.run('SELECT pg_advisory_xact_lock(hashtextextended($1, 0))', [`troth schema ${schema}`]);
+    if (!(await exists())) await this.run(`CREATE SCHEMA ${this.quote(schema)}`);
+  }
+
   async #copyInto(target: string, { columns, query }: StagedValues): Promise<number> {
     const path = this.#sql.database.scratch.newPath('.csv');
     const values = columns.map(({ type }, index) => (type === 'BLOB' ? `'\\x' || hex(k${index})` : `k${index}`));
-    await this.#sql.run(`COPY (SELECT ${values.join(', ')} FROM (${query}) AS sent (${positionalNames(columns)}))
-      TO ${quoteText(path)} (FORMAT csv, HEADER false)`);
+    const written =
+      this.#sql.run(`COPY (SELECT ${values.join(', ')} FROM (${query}) AS sent (${positionalNames(columns)}))
+      TO ${quoteText(path)} (FORMAT csv, HEADER false, USE_TMP_FILE false)`);
     const copy = copyStreams.from(`COPY ${target} FROM STDIN (FORMAT csv)`);
-    await this.#session.use((client) =>
-      pipeline(createReadStream(path, { highWaterMark: 2 ** 20 }), client.query(copy)),
-    );
+    const sent = this.#session.use((client) => pipeline(follow(path, written), client.query(copy)));
+    await Promise.allSettled([written, sent]);
+    const staged = await written;
+    await sent;
+    if (copy.rowCount !== staged) {
+      throw new TrothError(
+        'rows-unaccounted',
+        `PostgreSQL took ${copy.rowCount} of the ${staged} rows for ${target.split(' (')[0]}`,
+        {
+          hint: 'Nothing was committed. Does a trigger on the table turn rows away?',
+        },
+      );
+    }
     rmSync(path);
     return copy.rowCount;
   }

@@ -1,13 +1,13 @@
+// What each type of stored connection holds, and which of that is secret.
+
 import * as z from 'zod';
-import { restSourceSchema } from '../../ingest/source-config.ts';
 import { TrothError } from '../../support/errors.ts';
 import { throwIfInvalid } from '../../support/problems.ts';
 import { isSecretName, redact, rememberSecret } from '../../support/secrets.ts';
 import { didYouMean } from '../../support/suggest.ts';
 import { unlocatedYaml } from '../../support/yaml/parse.ts';
 import { validateYaml } from '../../support/yaml/problems.ts';
-import { text } from '../manifest/fields.ts';
-import { fileKeys } from '../manifest/inputs-schema.ts';
+import { fileKeys, restSourceSchema, text } from '../source-config.ts';
 import { type WarehouseConnection, warehouseSchemas } from './warehouse-types.ts';
 
 const optional = () => text().optional();

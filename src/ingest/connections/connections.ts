@@ -1,11 +1,30 @@
+// Stored connections, which contracts, pipelines and products all name.
+
+import type { Settings } from '../../config/settings.ts';
+import type { Db } from '../../store/open-store.ts';
 import { TrothError } from '../../support/errors.ts';
 import { didYouMean } from '../../support/suggest.ts';
-import type { ProductContext } from '../context.ts';
-import { Deployments } from '../deployments.ts';
-import { connectorInputs } from '../manifest/product.ts';
 import { type Connection, maskSecrets, parseConnection, type StoredConnection } from './connection-types.ts';
 import { seal, unseal } from './seal.ts';
 import { isWarehouseType } from './warehouse-types.ts';
+
+export interface ConnectionPolicy {
+  /** The settings that a connection falls back on for credentials. */
+  sourceSettings: Settings;
+  /** Called before a connection is stored and before each use. Gives the connection to use, or throws. */
+  admit(connection: Connection): Connection | Promise<Connection>;
+}
+
+/** Whose connections they are, and what those may reach. */
+export interface ConnectionContext {
+  db: Db;
+  tenant: string;
+  actor: string;
+  /** Has the secret key. */
+  settings: Settings;
+  policy: ConnectionPolicy;
+  now(): Date;
+}
 
 /** A connection as it may be shown. */
 export interface ConnectionSummary {
@@ -24,11 +43,14 @@ export interface NewConnection {
 }
 
 /** A warehouse's connection names no file and brings its own credentials, and its host is checked as it connects. */
-function admit({ policy }: ProductContext, connection: StoredConnection): StoredConnection | Promise<StoredConnection> {
+function admit(
+  { policy }: ConnectionContext,
+  connection: StoredConnection,
+): StoredConnection | Promise<StoredConnection> {
   return isWarehouseType(connection.type) ? connection : policy.admit(connection as Connection);
 }
 
-export async function createConnection(context: ProductContext, request: NewConnection): Promise<ConnectionSummary> {
+export async function createConnection(context: ConnectionContext, request: NewConnection): Promise<ConnectionSummary> {
   const { name } = request;
   if (!/^[A-Za-z0-9][\w.-]{0,62}$/.test(name)) {
     throw new TrothError(
@@ -69,24 +91,24 @@ function summaryOf(row: { name: string; type: string; shown_config: string; crea
   };
 }
 
-export async function listConnections({ db }: Pick<ProductContext, 'db'>): Promise<ConnectionSummary[]> {
+export async function listConnections({ db }: Pick<ConnectionContext, 'db'>): Promise<ConnectionSummary[]> {
   const columns = ['name', 'type', 'shown_config', 'created_at'] as const;
   return (await db.selectFrom('connections').select(columns).orderBy('name').execute()).map(summaryOf);
 }
 
-async function notFound(context: ProductContext, name: string): Promise<TrothError> {
+async function notFound(context: ConnectionContext, name: string): Promise<TrothError> {
   const names = (await listConnections(context)).map((connection) => connection.name);
   return new TrothError('connection-not-found', `There is no connection "${name}"`, { hint: didYouMean(name, names) });
 }
 
-export async function findConnection(context: ProductContext, name: string): Promise<ConnectionSummary> {
+export async function findConnection(context: ConnectionContext, name: string): Promise<ConnectionSummary> {
   const found = (await listConnections(context)).find((connection) => connection.name === name);
   if (!found) throw await notFound(context, name);
   return found;
 }
 
 /** With its secrets, for a run that loads from it. */
-export async function openConnection(context: ProductContext, name: string): Promise<Connection> {
+export async function openConnection(context: ConnectionContext, name: string): Promise<Connection> {
   const connection = await openStoredConnection(context, name);
   if (!isWarehouseType(connection.type)) return connection as Connection;
   throw new TrothError(
@@ -96,7 +118,7 @@ export async function openConnection(context: ProductContext, name: string): Pro
 }
 
 /** With its secrets, for any run. */
-export async function openStoredConnection(context: ProductContext, name: string): Promise<StoredConnection> {
+export async function openStoredConnection(context: ConnectionContext, name: string): Promise<StoredConnection> {
   const row = await context.db
     .selectFrom('connections')
     .select(['type', 'sealed_config'])
@@ -108,23 +130,8 @@ export async function openStoredConnection(context: ProductContext, name: string
   return admit(context, { type: row.type, config } as StoredConnection);
 }
 
-/** Refuses while a deployed product or a monitor reads from it. */
-export async function deleteConnection(context: ProductContext, name: string): Promise<void> {
-  const deployments = await Deployments.open(context.db);
-  for (const deployment of deployments.names.flatMap((product) => deployments.current(product))) {
-    if (!connectorInputs(await deployments.load(deployment)).some((input) => input.connector_ref === name)) continue;
-    throw new TrothError(
-      'connection-in-use',
-      `${deployment.name} ${deployment.version} reads from the connection "${name}"`,
-    );
-  }
-  const monitor = await context.db
-    .selectFrom('monitors')
-    .select('name')
-    .where('connection', '=', name)
-    .executeTakeFirst();
-  if (monitor)
-    throw new TrothError('connection-in-use', `The monitor of ${monitor.name} uses the connection "${name}"`);
+/** The caller sees to it that nothing uses it. */
+export async function removeConnection(context: ConnectionContext, name: string): Promise<void> {
   const deleted = await context.db
     .deleteFrom('connections')
     .where('name', '=', name)
