@@ -86,6 +86,8 @@ export async function serve(methods: Methods, input: Readable, output: Writable)
       if (!handler) throw new TrothError('usage', `The worker has no method ${method}`);
       send({ id, result: (await handler(params, callOf(id, signal))) ?? null });
     } catch (error) {
+      // Nobody waits for it, or the worker is ending and Python must hear that.
+      if (signal.aborted) return;
       const code = error instanceof TrothError ? error.code : 'internal';
       send({ id, error: { code, message: describeError(error) } });
     }

@@ -21,5 +21,8 @@ try:
     raised = False
 except AirflowException:
     raised = True
+# A child's processor time is counted only once it has ended.
+if "troth" in sys.modules:
+    sys.modules["troth"].shutdown()
 times = {"seconds": time.perf_counter() - started, "cpuSeconds": sum(os.times()[:4]) - cpu_before}
 print(json.dumps({**times, "raised": raised, "report": pushed["datacontract_result"]}))

@@ -23,7 +23,9 @@ TABLE = pa.concat_tables(
                 "day": [date(1969, 12, 31), None, date(2026, 1, 31)],
                 "clock": [time(9, 30, 0, 5), None, time(0)],
                 "nano": pa.array([-1, 1, None], pa.timestamp("ns")),
-                "instant": pa.array([datetime(2026, 1, 31, tzinfo=timezone.utc), None, None], pa.timestamp("ms", "CET")),
+                "instant": pa.array(
+                    [datetime(2026, 1, 31, tzinfo=timezone.utc), None, None], pa.timestamp("ms", "CET")
+                ),
                 "flag": [True, None, False],
                 "raw": [b"\x00\xff", None, b""],
                 "lines": [[{"sku": "a", "count": 1}, None], [], None],

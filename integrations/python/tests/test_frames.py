@@ -174,6 +174,19 @@ def test_rows_keep_their_numbers_across_batches(repeats):
     assert troth.validate(accepted, ORDERS)
 
 
+@pytest.mark.parametrize("kinds", [50, 20_000])
+def test_patterns_count_rows_whether_values_are_few_or_many(kinds):
+    codes = [None if row % 97 == 0 else f"{'ab'[row % 7 == 0]}{row % kinds}" for row in range(20_000)]
+    contract = of_columns(column("code", "string", required=True, pattern="^a", maxLength=2))
+    result = troth.validate(pl.DataFrame({"code": codes}), contract)
+    assert {check.type: check.value for check in result.failed_checks} == {
+        "field_required": codes.count(None),
+        "field_regex": sum(code[0] == "b" for code in codes if code),
+        "field_max_length": sum(len(code) > 2 for code in codes if code),
+    }
+    assert failures(result)["code field_regex"] == [8, 15, 22, 29, 36]
+
+
 def test_tables_by_name_with_a_foreign_key():
     reference = {"name": "customer", "relationships": [{"to": "customers.id"}]}
     contract = odcs(table(reference), table(column("id"), name="customers"))

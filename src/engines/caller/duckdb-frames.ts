@@ -9,6 +9,7 @@ import { jsonValue } from '../../sql/duckdb/json-values.ts';
 import { assertReadOnlyTree } from '../../sql/duckdb/query-guard.ts';
 import { sqlDataset } from '../../sql/sql-dataset.ts';
 import { typedValue } from '../../sql/standard-dialect.ts';
+import { describeError } from '../../support/errors.ts';
 import { quoteName, quoteText } from '../../support/sql-text.ts';
 import { type Caller, callerConnection, type Frame, type FrameColumn, firstLine } from './caller.ts';
 import { dateAtMidnight, type SourceColumn, wantsDate } from './frame-relation.ts';
@@ -16,6 +17,10 @@ import { frameShortcut } from './frame-shortcut.ts';
 import { type FrameEngine, frameOf } from './frame-source.ts';
 
 const position = 'row_number() OVER ()';
+
+/** The rules that have passed the guard, which a loop over small frames would otherwise parse each time. */
+const accepted = new Set<string>();
+const mostAccepted = 1000;
 
 /** Among mixed objects, a date or a time is valid only where one is declared, and is no string. */
 function mixedJson(sql: string, declared: Column): string {
@@ -74,16 +79,21 @@ export function duckDbFrames(
       };
     },
     async assertReadOnly(sql, tableNames, driver) {
+      const key = JSON.stringify([sql, tableNames]);
+      if (accepted.has(key)) return;
       const { rows } = await driver.query(
         `SELECT json_serialize_sql(${quoteText(sql)}, skip_null := true, skip_empty := true)`,
       );
       assertReadOnlyTree(rows[0]?.[0], tableNames);
+      if (accepted.size >= mostAccepted) accepted.clear();
+      accepted.add(key);
     },
     withTables: (sql, tables) =>
       [
         ...[...tables].map(([name, query]) => `CREATE TEMP VIEW IF NOT EXISTS ${quoteName(name)} AS ${query}`),
         sql,
       ].join(';\n'),
+    lacksTable: (error) => /(Catalog|Binder) Error/.test(describeError(error)),
     dataset(found, { numbered, statistics }, rowCount) {
       const locate = async (rows: number[]): Promise<{ row: number }[]> => rows.map((row) => ({ row }));
       const positions = { from: numbered(position), column: 'troth_position', locate };

@@ -41,6 +41,8 @@ export interface FrameEngine {
   assertReadOnly(sql: string, tableNames: string[], driver: Driver): Promise<void>;
   /** Makes a query see each table under its name. `tables` has their queries by those names. */
   withTables(sql: string, tables: Map<string, string>): string;
+  /** Set where no other table can have one of those names, so that a query may be tried without them first. */
+  lacksTable?(error: unknown): boolean;
   dataset(found: TableOnEngine, frame: FrameRelation, rowCount: number | undefined): Dataset;
 }
 
@@ -78,11 +80,15 @@ export class FrameSource implements Source {
       context,
     );
     const query = timedQuery(new Pool(engine.connection), settings, context);
+    const run: Driver['query'] = async (sql, options) => {
+      if (!options?.untrusted) return query(sql, options);
+      const withTables = (): ReturnType<Driver['query']> => query(engine.withTables(sql, this.#tables), options);
+      if (!engine.lacksTable) return withTables();
+      return query(sql, options).catch((error) => (engine.lacksTable?.(error) ? withTables() : Promise.reject(error)));
+    };
     this.#driver = {
       query: (sql, options) =>
-        query(options?.untrusted ? engine.withTables(sql, this.#tables) : sql, options).catch((error) =>
-          Promise.reject(this.#hidesValues ? withoutValues(error, sql) : error),
-        ),
+        run(sql, options).catch((error) => Promise.reject(this.#hidesValues ? withoutValues(error, sql) : error)),
       assertReadOnly: (sql) => engine.assertReadOnly(sql, [...this.#tables.keys()], this.#driver),
     };
   }

@@ -16,7 +16,7 @@ from troth import _worker
 from troth._engines.base import Engine, Rows, frame_named, interruptibly
 from troth._engines.frames import Frame, frame_of
 from troth._engines.objects import Column, as_mixed
-from troth._engines.statistics import repeated_values, statistics_of
+from troth._engines.statistics import repeated_values, table_statistics
 
 #: `ecmaMatchFunction` of src/sql/duckdb/dialect.ts.
 _MATCHER = "troth_ecma_matches"
@@ -37,11 +37,14 @@ class _Database:
             config={"autoinstall_known_extensions": False, "autoload_known_extensions": False, "temp_directory": ""}
         )
         self.root.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_external_access = false")
+        # DuckDB turns its progress bar on in a notebook.
+        self._shows_progress = self.root.execute("SELECT current_setting('enable_progress_bar')").fetchall()[0][0]
 
     def connect(self) -> duckdb.DuckDBPyConnection:
         with self.lock:
             connection = self.root.cursor()
-        connection.execute("SET python_enable_replacements = false; SET enable_progress_bar = false")
+        if self._shows_progress:
+            connection.execute("SET enable_progress_bar = false")
         return connection
 
     def add_matcher(self) -> None:
@@ -116,12 +119,14 @@ class _View:
         columns = [
             {
                 "name": name,
-                "type": _sql_type(values.type),
+                "type": _sql_type(column.values.type),
                 "isMixed": column.is_mixed,
-                "zone": getattr(values.type, "tz", None),
-                "statistics": statistics_of(values),
+                "zone": getattr(column.values.type, "tz", None),
+                "statistics": statistics,
             }
-            for name, column, values in zip(self._names or [], self._columns, self.table.columns, strict=False)
+            for name, column, statistics in zip(
+                self._names or [], self._columns, table_statistics(self.table), strict=False
+            )
         ]
         known = None if self._names is None else columns
         return {"view": self.name, "location": self.frame.label, "columns": known, "rowCount": len(self.frame)}

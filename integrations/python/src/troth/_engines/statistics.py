@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 _MOST_REPEATS = 10_000
+#: So many numbers are still in the processor's cache for a second pass.
+_CACHED_ROWS = 1 << 17
 
 
-def statistics_of(column: pa.ChunkedArray) -> dict[str, Any] | None:
+def _statistics_of(column: pa.ChunkedArray) -> dict[str, Any] | None:
     """`ColumnStatistics` of src/engines/caller/caller.ts. The slots of nulls are read too, which can only widen it."""
     kind = column.type
     if pa.types.is_dictionary(kind):
@@ -23,18 +26,26 @@ def statistics_of(column: pa.ChunkedArray) -> dict[str, Any] | None:
         return {"nullCount": column.null_count}
     letter = "f" if is_float else "i" if pa.types.is_signed_integer(kind) else "u"
     dtype = np.dtype(f"{letter}{kind.byte_width}")
-    slots = [
-        np.frombuffer(chunk.buffers()[1], dtype, len(chunk), chunk.offset * dtype.itemsize)
-        for chunk in column.chunks
-        if len(chunk)
-    ]
-    lows, highs = [part.min().item() for part in slots], [part.max().item() for part in slots]
-    has_nan = any(low != low for low in lows)
-    if has_nan:
-        lows = [low for part in slots if (low := np.fmin.reduce(part).item()) == low]
-        highs = [high for part in slots if (high := np.fmax.reduce(part).item()) == high]
+    lows, highs, has_nan = [], [], False
+    for chunk in filter(len, column.chunks):
+        slots = np.frombuffer(chunk.buffers()[1], dtype, len(chunk), chunk.offset * dtype.itemsize)
+        for start in range(0, len(slots), _CACHED_ROWS):
+            part = slots[start : start + _CACHED_ROWS]
+            low, high = part.min().item(), part.max().item()
+            if low != low:
+                low, high, has_nan = np.fmin.reduce(part).item(), np.fmax.reduce(part).item(), True
+            if low == low:
+                lows.append(low)
+                highs.append(high)
     bounds = {"range": [repr(min(lows)), repr(max(highs))]} if lows else {}
     return {"nullCount": column.null_count, "mayHoldNaN": has_nan, **bounds}
+
+
+def table_statistics(table: pa.Table) -> list[dict[str, Any] | None]:
+    if table.num_rows < _CACHED_ROWS:
+        return [_statistics_of(column) for column in table.columns]
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return list(pool.map(_statistics_of, table.columns))
 
 
 def repeated_values(column: pa.ChunkedArray) -> list[str] | None:
