@@ -42,6 +42,7 @@ export async function prefilter(
   for (const crowded = new Set<Subject | Job>(); ; ) {
     const plan = planFor(jobs, table, request.target, request.filter, crowded);
     if (!plan) return undefined;
+    if (plan.rest.length > 0) table.driver.database.start().catch(() => {});
     const scan = new ScannedRows(table, plan.prefilter);
     const refusal = await scan.run(request, request.onPlan(plan));
     if (!refusal) return { plan, scan };

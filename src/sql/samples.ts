@@ -82,8 +82,10 @@ export async function sampleRows(
     ...(relation.positions ? [relation.positions.column] : []),
   ];
   if (columns.length === 0) return [];
+  // A list of values may become a join, whose rows come in no order.
+  const order = relation.positions && /\bIN \(/i.test(condition) ? `\nORDER BY m${columns.length - 1}` : '';
   const query = dialect.limit(
-    `SELECT ${columns.map((sql, index) => `${sql} AS m${index}`).join(', ')} FROM ${from} WHERE ${condition}`,
+    `SELECT ${columns.map((sql, index) => `${sql} AS m${index}`).join(', ')} FROM ${from} WHERE ${condition}${order}`,
     sampleSize,
   );
   return toSamples((await driver.query(query, { untrusted })).rows, shown, relation);

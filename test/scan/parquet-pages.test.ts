@@ -116,6 +116,20 @@ test.each([
   expect(await bothWays(await written(rowsWith({}, good)))).toMatchObject({ problems: expected, left });
 });
 
+test.each(['', ', DICTIONARY_SIZE_LIMIT 100000'])(
+  'a fault in every other row is counted beside rare ones%s',
+  async (options) => {
+    const good = {
+      mail: "CASE WHEN n % 2 = 0 THEN 'no' ELSE 'a@x.org' END",
+      units: 'CASE n % 3 WHEN 0 THEN -1 WHEN 1 THEN 1 END',
+    };
+    const path = await written(rowsWith({ id: { 6000: 'NULL', 9002: "'x'" }, mail: { 7001: "'@'" } }, good), options);
+    const columns = properties.with(2, { ...properties[2], required: true });
+    const { problems: counts } = await checkBothWays(path, columns);
+    expect(counts).toMatchObject({ mail__field_regex: 5001, units__field_minimum: 3333, units__field_required: 3333 });
+  },
+);
+
 test('one key in most rows is counted', async () => {
   const path = await written(
     "SELECT CASE WHEN n % 4 > 0 THEN 'same' ELSE 'id' || n END AS id FROM range(300000) AS t(n)",

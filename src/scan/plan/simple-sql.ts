@@ -21,8 +21,8 @@ export const keywords: ReadonlySet<string> = new Set(
   freeze from full generated glob group grouping grouping_id having ilike in initially inner inout int integer
   intersect interval into is isnull join lambda lateral leading left like limit map national natural nchar none not
   notnull null nullif numeric offset on only or order out outer overlaps overlay pivot pivot_longer pivot_wider placing
-  positional precision primary qualify real references returning right row select semi setof show similar smallint
-  some struct substring summarize symmetric table tablesample then to trailing treat trim true try_cast tuple union
+  position positional precision primary qualify real references returning right row select semi setof show similar smallint
+  some struct substring summarize symmetric table tablesample then time timestamp to trailing treat trim true try_cast tuple union
   unique unpack unpivot using values varchar variadic verbose when where window with`.split(/\s+/),
 );
 

@@ -8,6 +8,8 @@ import { hasRows } from './readable-columns.ts';
 
 /** Smaller tasks cost more to hand over, and larger ones leave threads idle at the end. */
 const taskWork = { least: 2 ** 20, most: 8 * 2 ** 20, forEachThread: 16 };
+/** The footers of more files are left to the threads. */
+const fewFiles = 32;
 const whole = Number.POSITIVE_INFINITY;
 
 export interface Tasks {
@@ -36,12 +38,21 @@ function parquetStarts(file: DataFile, pieces: number, threads: number): number[
   return starts;
 }
 
+/** Dictionaries make a Parquet file small, but each cell still takes as long as a few bytes of text. */
+function cellWork(file: DataFile): number {
+  const { columns = [], rowGroups = [] } = readFooter(file) ?? {};
+  return 3 * columns.length * rowGroups.reduce((rows, { rowCount }) => rows + rowCount, 0);
+}
+
 export function planTasks(table: ScanTable, { only, byFile }: FileChoice): Tasks {
   const isChosen = (part: Part, file: DataFile): boolean => hasRows(part) && (!only || only.has(file));
   const isParquet = table.parts.some(({ bytes }) => bytes?.format === 'parquet');
-  const total = table.parts
-    .flatMap((part) => part.files.filter((file) => isChosen(part, file)))
-    .reduce((sum, file) => sum + workOf(file, isParquet), 0);
+  const chosen = table.parts.flatMap((part) => part.files.filter((file) => isChosen(part, file)));
+  const countsCells = isParquet && chosen.length <= fewFiles;
+  const works = new Map(
+    chosen.map((file) => [file, Math.max(workOf(file, isParquet), countsCells ? cellWork(file) : 0)]),
+  );
+  const total = [...works.values()].reduce((sum, work) => sum + work, 0);
   const threads = threadsFor(total, table);
   const size =
     table.tuning.splitBytes ??
@@ -52,8 +63,8 @@ export function planTasks(table: ScanTable, { only, byFile }: FileChoice): Tasks
     let room = 0;
     for (const [index, file] of part.files.entries()) {
       if (!isChosen(part, file)) continue;
-      const work = workOf(file, isParquet);
-      const pieces = file.compression ? 1 : Math.max(1, Math.round((file.size * (isParquet ? 2 : 1)) / size));
+      const work = works.get(file) as number;
+      const pieces = file.compression ? 1 : Math.max(1, Math.round((isParquet ? work : file.size) / size));
       const starts =
         isParquet && pieces > 1
           ? parquetStarts(file, pieces, threads)

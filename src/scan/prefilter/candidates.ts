@@ -10,7 +10,7 @@ import type { Repeat } from './task.ts';
 export const unlike = -1;
 const most = { values: 2048, valueBytes: 64 };
 
-interface DoubtedValue extends Repeat {
+export interface DoubtedValue extends Repeat {
   bytes: Uint8Array;
   /** Where it was last met in this batch. A dictionary's entry is always in the same place. */
   start: number;
@@ -100,6 +100,12 @@ export class Candidates {
     this.#latest = [];
   }
 
+  /** The subject's latest doubted value, if it was met in the last batch and more rows with it are only to be counted. */
+  foldedValue(subject: Subject): DoubtedValue | undefined {
+    const value = this.#latest[subject];
+    return value?.unshown === 0 && value.start >= 0 ? value : undefined;
+  }
+
   repeats(): Repeat[] {
     return this.#values.flatMap(({ subject, row, count }) => (count > 0 ? { subject, row, count } : []));
   }
@@ -129,8 +135,8 @@ export class Candidates {
   /** The batch's candidate rows, in order. `sources` has the bytes of each subject's values, and `counts` gains its candidates. */
   settle(firstRow: number, sources: Uint8Array[], counts: Map<Subject, number>): number[] {
     const rows: number[] = [];
-    if (this.#length === 0) return rows;
     for (const value of this.#byHash.values()) value.start = -2;
+    if (this.#length === 0) return rows;
     this.#choose(firstRow, sources, counts, rows);
     this.#countFolded();
     for (const row of rows) this.#isChosen[row] = 0;

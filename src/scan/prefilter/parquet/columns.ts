@@ -6,8 +6,8 @@ import { type Code, lengthCode, testCode } from '../code.ts';
 import { microsecondsPerDay } from '../text/times.ts';
 import type { Values } from './pages.ts';
 
-/** Tests the batch's rows from `row` on, whose first is the page's row `first`. Gives the first that may not pass, or `count`. */
-export type ColumnReader = (values: Values, first: number, row: number, count: number) => number;
+/** Tests the batch's rows from `row` on, whose first is the page's row `first`. Gives the first that may not pass, or `count`. Values that start at `passedOver` are not tested. */
+export type ColumnReader = (values: Values, first: number, row: number, count: number, passedOver: number) => number;
 
 const fail = 'return n';
 /** Past this lie DuckDB's infinities. */
@@ -80,12 +80,17 @@ export function valueCode(code: Code, { physical, ticksPerSecond }: FooterColumn
   }
 }
 
+/** Whether every stored value is one of its kind, as NaN and infinite times are not. */
+export const isAlwaysRead = ({ kind, capacity }: ValueTest): boolean =>
+  ['any', 'text', 'boolean', 'integer', 'decimal'].includes(kind) && !Number.isFinite(capacity);
+
 /** With no `column`, it tests a dictionary's entries, and keeps nothing. */
 export function columnReader(code: Code, stored: FooterColumn, test: ValueTest, column?: BatchColumn): ColumnReader {
   const { kind } = test;
   const body = `const { bytes: b, view, starts, isAscii } = values, more = 0;
     for (; n < count; n++) {
       const s = starts[(first + n) | 0];
+      if (s === passedOver) continue;
       if (s < 0) { ${column ? nullCode(code, column, fail) : ''} continue; }
       const e = (s + ${stored.width || 'view.getInt32(s - 4, true)'}) | 0;
       let v = 0, isLong = false;
@@ -95,5 +100,5 @@ export function columnReader(code: Code, stored: FooterColumn, test: ValueTest, 
       ${testCode(code, test, fail)}
     }
     return count;`;
-  return code.build('values, first, n, count', body);
+  return code.build('values, first, n, count, passedOver', body);
 }

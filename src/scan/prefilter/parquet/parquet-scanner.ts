@@ -4,15 +4,23 @@ import { crc32 } from 'node:zlib';
 import { type ColumnChunk, type Footer, type FooterColumn, readFooter } from '../../../formats/parquet/footer.ts';
 import type { PartPlan, PrefilterPlan } from '../../plan/prefilter-plan.ts';
 import { Batch, type BatchColumn, batchRows } from '../batch.ts';
-import { codeMaker } from '../code.ts';
+import type { DoubtedValue } from '../candidates.ts';
+import { Code, codeMaker, fewColumns, testCode } from '../code.ts';
 import type { Split, Task, TaskOutcome } from '../task.ts';
 import { loadCodec } from './codecs.ts';
-import { type ColumnReader, columnReader } from './columns.ts';
+import { type ColumnReader, columnReader, isAlwaysRead } from './columns.ts';
 import { PageWriter, placeColumns } from './excerpt.ts';
 import { type ChunkSource, isReadableChunk, PageReader, type Values } from './pages.ts';
 
 /** A file this small is read in one call. */
 const smallFileBytes = 2 ** 16;
+const nowhere = -2;
+
+function countOf(start: number, starts: Int32Array, from: number, to: number): number {
+  let count = 0;
+  for (let row = from; row < to; row++) count = (count + +(starts[row] === start)) | 0;
+  return count;
+}
 
 interface ScannedColumn {
   /** Among the file's columns. */
@@ -22,9 +30,13 @@ interface ScannedColumn {
   pages: PageReader;
   excerpt: PageWriter;
   read: ColumnReader;
+  /** Only its nulls matter. */
+  takesAnyValue: boolean;
   /** Unset where every row's value is kept. */
   readEntries: ColumnReader | undefined;
   tested?: { dictionary: Values; passes: boolean };
+  /** A null or an entry of the dictionary that many rows have, and that is counted by its place alone. */
+  common?: { value: DoubtedValue; start: number; dictionary: Values | undefined } | undefined;
 }
 
 export class ParquetScanner {
@@ -36,7 +48,8 @@ export class ParquetScanner {
 
   constructor(plan: PrefilterPlan, part: PartPlan, stored: FooterColumn[]) {
     this.#batch = new Batch(plan, part);
-    const newCode = codeMaker();
+    const sharedCode = codeMaker();
+    const newCode = plan.columns.length > fewColumns ? sharedCode : (): Code => new Code();
     this.#columns = part.cells.flatMap(({ subject }, index) => {
       if (subject === undefined) return [];
       const [column, own] = [this.#batch.column(subject), stored[index] as FooterColumn];
@@ -47,7 +60,8 @@ export class ParquetScanner {
         pages: new PageReader(own, column.test.kind === 'text'),
         excerpt: new PageWriter(own),
         read: columnReader(newCode(), own, column.test, column),
-        readEntries: column.values ? undefined : columnReader(newCode(), own, column.test),
+        takesAnyValue: !column.values && isAlwaysRead(column.test) && testCode(new Code(), column.test, '') === '',
+        readEntries: column.values ? undefined : columnReader(sharedCode(), own, column.test),
       };
     });
   }
@@ -55,6 +69,7 @@ export class ParquetScanner {
   async scan(task: Task, isStopped: () => boolean): Promise<TaskOutcome> {
     const writers = [...this.#places, ...this.#columns.map(({ excerpt }) => excerpt)];
     for (const writer of writers) writer.take();
+    for (const scanned of this.#columns) scanned.common = undefined;
     this.#batch.startTask(task);
     try {
       for (const [index, split] of task.splits.entries()) {
@@ -114,6 +129,7 @@ export class ParquetScanner {
     }
     for (const scanned of this.#columns) this.#readColumn(scanned, row - scanned.pages.firstRow, count);
     const chosen = batch.choose(count);
+    for (const scanned of this.#columns) this.#countCommon(scanned, row - scanned.pages.firstRow, count, chosen);
     let size = this.#places[0].size;
     for (const each of chosen) {
       this.#places[0].addNumber(file);
@@ -127,6 +143,21 @@ export class ParquetScanner {
     return count;
   }
 
+  #countCommon(scanned: ScannedColumn, first: number, count: number, chosen: number[]): void {
+    const { common, pages, column, width } = scanned;
+    if (common) {
+      const { starts } = pages.values;
+      common.value.count +=
+        countOf(common.start, starts, first, first + count) -
+        chosen.filter((row) => starts[first + row] === common.start).length;
+      return;
+    }
+    const value = column.values ? undefined : this.#batch.candidates.foldedValue(column.subject);
+    if (value?.bytes.length === 0) scanned.common = { value, start: -1, dictionary: undefined };
+    else if (value && pages.dictionary)
+      scanned.common = { value, start: value.start + (width ? 0 : 4), dictionary: pages.dictionary };
+  }
+
   /** Rows need no test of their own where every entry of their dictionary passes. */
   #allEntriesPass(scanned: ScannedColumn): boolean {
     const {
@@ -136,13 +167,15 @@ export class ParquetScanner {
     if (!dictionary || !readEntries) return false;
     const { length } = dictionary.starts;
     if (scanned.tested?.dictionary !== dictionary)
-      scanned.tested = { dictionary, passes: readEntries(dictionary, 0, 0, length) === length };
+      scanned.tested = { dictionary, passes: readEntries(dictionary, 0, 0, length, nowhere) === length };
     return scanned.tested.passes;
   }
 
   #readColumn(scanned: ScannedColumn, first: number, count: number): void {
     const { pages, column, read, width } = scanned;
-    if (this.#allEntriesPass(scanned)) {
+    if (scanned.common && scanned.common.start >= 0 && scanned.common.dictionary !== pages.dictionary)
+      scanned.common = undefined;
+    if (scanned.takesAnyValue || this.#allEntriesPass(scanned)) {
       const nulls = column.test.nulls === 'pass' ? 0 : pages.nullCount(first, first + count);
       if (nulls === 0 || column.test.nulls === 'count') {
         (column.nulls[0] as number) += nulls;
@@ -151,7 +184,12 @@ export class ParquetScanner {
     }
     const { values } = pages;
     this.#batch.sources[column.subject] = values.bytes;
-    for (let row = read(values, first, 0, count); row < count; row = read(values, first, row + 1, count)) {
+    const common = scanned.common?.start ?? nowhere;
+    for (
+      let row = read(values, first, 0, count, common);
+      row < count;
+      row = read(values, first, row + 1, count, common)
+    ) {
       const start = values.starts[first + row] as number;
       // A null has no bytes, and empty text those of its length.
       if (start < 0) this.#batch.candidates.doubt(row, column.subject, 0, 0);
