@@ -118,7 +118,7 @@ export class DuckDb {
     const list = (paths: string[] = []): string => `[${paths.map(quoteText).join(', ')}]`;
     await this.run(
       `SET allowed_paths = ${list(allowed.files)}; SET allowed_directories = ${list(allowed.folders)};
-       SET allowed_configs = ['streaming_buffer_size', 'enable_progress_bar', 'enable_progress_bar_print', 'progress_bar_time'];
+       SET allowed_configs = ['streaming_buffer_size'];
        SET enable_external_access = false; SET lock_configuration = true`,
     );
   }

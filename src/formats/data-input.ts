@@ -4,7 +4,7 @@ import type { FileSet } from '../storage/data-file.ts';
 export interface ArrowTable {
   numRows: number;
   schema: { fields: readonly { name: string; type: { typeId: number } }[] };
-  getChildAt(index: number): Iterable<unknown> | null;
+  getChildAt(index: number): (Iterable<unknown> & { data?: readonly { length: number; values?: unknown }[] }) | null;
 }
 
 /** A path, folder, glob or URL; files that are already resolved; rows; or an Arrow table. */

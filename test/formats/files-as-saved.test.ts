@@ -200,6 +200,7 @@ describe('broken files never pass', () => {
     expect(problems(await checkText('t.json', '\ufeff[{"ID": null}]', [properties[0]]))).toEqual({
       id__field_required: 1,
     });
+    expect((await checkText('t.json', '{"id":1}\r{"id":2}\r', [properties[0]])).datasets[0].rowCount).toBe(2);
     expect(problems(await checkText('t.json', '[]', properties))).toEqual({});
     expect(problems(await checkText('t.json', '[{}]', [column('id', 'integer')]))).toMatchObject({
       id__field_is_present: 'failed',

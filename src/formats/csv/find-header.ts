@@ -53,22 +53,36 @@ function byNames(records: string[][], index: number, names: number): FoundHeader
   return { index, names, doubtful: firstDoubtful(records, index, isTitle) };
 }
 
-/** Titles are much narrower than the table, and what follows them must look like names and not like values. */
-function byShape(records: string[][]): FoundHeader {
-  const usual = median(records.map(filledWidth).filter(Boolean));
-  const isNarrow = (record: string[], at: number): boolean =>
-    filledWidth(record) <= usual / 2 || (filledWidth(record) < usual && isSetApart(records, at, at + 2));
-  const index = Math.max(
-    records.findIndex((record, at) => !isNarrow(record, at)),
-    0,
-  );
-  const [header = [], rows] = [records[index], rowsBelow(records, index)];
+/** Whether it is unlike the rows below, and has a word over a column of numbers, dates or codes. */
+function looksLikeNames(records: string[][], index: number): boolean {
+  const [record = [], rows] = [records[index], rowsBelow(records, index)];
   const headsValues = (name: string, column: number): boolean => {
     const values = rows.map((row) => row[column] ?? '').filter(isFilled);
     return isFilled(name) && !/\d/.test(name) && values.length > 0 && values.every((value) => /\d/.test(value));
   };
+  return record.some(headsValues) && !resembles(record, rows);
+}
+
+/** Titles are much narrower than the table, and what follows them must look like names and not like values. */
+function byShape(records: string[][]): FoundHeader {
+  const usual = median(records.map(filledWidth).filter(Boolean));
+  // A few labels may each span several of the names below them.
+  const isOverNames = (record: string[], at: number): boolean =>
+    record.filter(isFilled).length <= usual / 2 &&
+    record[0] !== '' &&
+    looksLikeNames(records, at + 1) &&
+    !!records[at + 1]?.every(isFilled);
+  const isNarrow = (record: string[], at: number): boolean =>
+    filledWidth(record) <= usual / 2 ||
+    (filledWidth(record) < usual && isSetApart(records, at, at + 2)) ||
+    isOverNames(record, at);
+  const index = Math.max(
+    records.findIndex((record, at) => !isNarrow(record, at)),
+    0,
+  );
+  const isUnlikeRows = !resembles(records[index] ?? [], rowsBelow(records, index));
   const isTitle = (_: string[], at: number): boolean =>
-    !resembles(header, rows) && (isSetApart(records, at, index) || header.some(headsValues));
+    looksLikeNames(records, index) || (isUnlikeRows && isSetApart(records, at, index));
   return { index, names: 0, doubtful: firstDoubtful(records, index, isTitle) };
 }
 

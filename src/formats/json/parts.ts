@@ -55,7 +55,9 @@ async function examine(stored: DataFile, { options, database }: PartRequest, all
   if (start === '' && isWhole && !allowsEmpty)
     throw new TrothError('data-unreadable', 'The file is empty', { place: { file: file.name } });
   const first = start.startsWith('{') ? parsedLine(/^.*/.exec(start)?.[0] ?? '') : undefined;
-  const records = start.startsWith('[') ? 'array' : first ? 'lines' : 'sequence';
+  // The engine ends a line only at a line feed.
+  const isInLines = first && !/^.*\r(?!\n)./.test(start);
+  const records = start.startsWith('[') ? 'array' : isInLines ? 'lines' : 'sequence';
   const format = { array: 'array', lines: 'newline_delimited', sequence: 'unstructured' }[records];
   // The reader's buffer is twice this, so a record up to twice as large may still be read.
   const sizeLimit =

@@ -49,7 +49,6 @@ async function bySchema(files: DataFile[], { database }: PartRequest): Promise<[
 interface Stored {
   name: string;
   type: DataType;
-  isOptional: boolean;
   /** It comes as a date and a time of day, so that it keeps both its range and its nanoseconds. */
   isSplitTime: boolean;
   /** A decimal too wide for the engine, and whether it comes as bytes or as text. */
@@ -92,13 +91,12 @@ async function describe(
 
   // DuckDB renames the second of `id` and `ID`, so the true names come from the footer.
   const columns = footer.columns.map((column, index): Stored => {
-    const { name, physical, isOptional, sqlType } = column;
+    const { name, physical, sqlType } = column;
     const [asBytes, asText] = [wideDecimalOf(column), first.decimalTexts?.[name]];
     const size = asBytes ?? asText;
     return {
       name,
       type: parsePhysicalType(described?.[index]?.column_type ?? (sqlType as string)),
-      isOptional,
       isSplitTime: splitsTimes && physical === 'INT96',
       wide: size && { ...size, isText: !asBytes },
     };
@@ -108,7 +106,7 @@ async function describe(
   return { files: readable, columns, reader };
 }
 
-function cellOf({ name, type, isOptional, isSplitTime, wide }: Stored, sql: string): PartCell {
+function cellOf({ name, type, isSplitTime, wide }: Stored, sql: string): PartCell {
   const typed = { name, holds: 'typed' } as const;
   if (wide) {
     const digits = wide.isText ? sql : decimalTextSql(sql, wide);
@@ -121,7 +119,7 @@ function cellOf({ name, type, isOptional, isSplitTime, wide }: Stored, sql: stri
     const digits = `(struct_extract(${sql}, 'date') || ' ' || ${time})`;
     return { ...typed, sql: instant, type: parsePhysicalType('TIMESTAMP'), digits };
   }
-  return { ...typed, sql, type, parquet: { isOptional } };
+  return { ...typed, sql, type };
 }
 
 /** A table's log, and not its files, says which columns it has and what their types are. */

@@ -162,30 +162,59 @@ function cellSql(slot: Slot, cell: PartCell | undefined): string {
   return isNumeric(type) || type.family === 'boolean' ? cell.sql : `to_json(${cell.sql})::VARCHAR`;
 }
 
-function partSql(part: Part, partIndex: number, slots: [index: number, Slot][], firstFile: number): string {
+/** `index` is a slot's among all of the table's, which names its columns. */
+type Numbered = [index: number, Slot];
+
+interface PlacedPart {
+  part: Part;
+  partIndex: number;
+  firstFile: number;
+}
+
+/** The cells that the part has, and `filled` ones as null. A union makes the others null. */
+function cellsSql({ part, partIndex, firstFile }: PlacedPart, slots: Numbered[], filled: ReadonlySet<Slot>): string {
+  const cells = slots.flatMap(([index, slot]) => {
+    const cell = slot.cells[partIndex];
+    if (!cell && !filled.has(slot)) return [];
+    return [`${cellSql(slot, cell)} AS r${index}`, ...(slot.hasDigits ? [`${digitsSql(cell)} AS d${index}`] : [])];
+  });
   const extras = [
-    [`${fileIndexOf(part)} + ${firstFile}`, 'troth_file'],
-    ...(part.numbering ? [[part.numbering.sql, 'troth_number']] : []),
-    ...(part.raggedText ? [[part.raggedText, 'troth_ragged']] : []),
+    `${fileIndexOf(part)} + ${firstFile} AS troth_file`,
+    ...(part.numbering ? [`${part.numbering.sql} AS troth_number`] : []),
+    ...(part.raggedText ? [`${part.raggedText} AS troth_ragged`] : []),
   ];
-  const isParsed = (cell: PartCell | undefined): cell is PartCell => cell?.holds === 'text' && !!cell.isParsed;
-  const cells = slots.map(([index, slot]) => {
-    const cell = slot.cells[partIndex];
-    return isParsed(cell)
-      ? `NULL::VARCHAR AS r${index}, ${cell.sql} AS v${index}`
-      : `${cellSql(slot, cell)} AS r${index}${slot.hasDigits ? `, ${digitsSql(cell)} AS d${index}` : ''}`;
+  return `SELECT ${[...cells, ...extras].join(', ')} FROM ${part.scan}${part.keep ? ` WHERE ${part.keep}` : ''}`;
+}
+
+function valueSql([index, { holds, declared, cells }]: Numbered, partIndex: number): string[] {
+  const cell = cells[partIndex];
+  if (holds === 'typed') return [];
+  if (holds === 'text')
+    return [`${readText(`r${index}`, declared, cell?.holds === 'text' ? cell.format : undefined)} AS v${index}`];
+  const staysJson = cells.some((each) => each?.holds === 'json' && each.isStored);
+  return [`${readJson(`r${index}`, declared, staysJson)} AS v${index}`];
+}
+
+/** Parts in a row that write their values alike share one reading of them, which is what is costly to plan. */
+function unionSql(placed: PlacedPart[], slots: Numbered[]): string {
+  const formatted = slots.filter(([, { holds, declared }]) => holds === 'text' && declared);
+  const runs: { key: string; members: [PlacedPart, ...PlacedPart[]] }[] = [];
+  for (const each of placed) {
+    const key = placed.length > 1 ? formatted.flatMap((slot) => valueSql(slot, each.partIndex)).join() : '';
+    const last = runs.at(-1);
+    if (last?.key === key) last.members.push(each);
+    else runs.push({ key, members: [each] });
+  }
+  const union = '\nUNION ALL BY NAME\n';
+  const selects = runs.map(({ members }) => {
+    const absent = new Set(
+      slots.flatMap(([, slot]) => (members.some(({ partIndex }) => slot.cells[partIndex]) ? [] : slot)),
+    );
+    const cells = members.map((member, at) => cellsSql(member, slots, at === 0 ? absent : new Set())).join(union);
+    const values = slots.flatMap((slot) => valueSql(slot, members[0].partIndex));
+    return `SELECT ${['*', ...values].join(',\n')} FROM (${cells})`;
   });
-  const inner = `SELECT ${[...cells, ...extras.map(([sql, name]) => `${sql} AS ${name}`)].join(', ')} FROM ${part.scan}${part.keep ? ` WHERE ${part.keep}` : ''}`;
-  const values = slots.flatMap(([index, slot]) => {
-    const cell = slot.cells[partIndex];
-    const { holds } = slot;
-    if (holds === 'typed') return [];
-    const format = cell?.holds === 'text' ? cell.format : undefined;
-    if (isParsed(cell)) return [];
-    const staysJson = slot.cells.some((each) => each?.holds === 'json' && each.isStored);
-    return `${holds === 'json' ? readJson(`r${index}`, slot.declared, staysJson) : readText(`r${index}`, slot.declared, format)} AS v${index}`;
-  });
-  return values.length > 0 ? `SELECT *, ${values.join(',\n')} FROM (${inner})` : inner;
+  return selects.join(union);
 }
 
 export async function assemble(
@@ -195,21 +224,21 @@ export async function assemble(
   partitionTypes: Record<string, string> = {},
 ): Promise<Assembly> {
   const slots = lineUp(parts, table, partitionTypes);
-  const unionOf = (some: [number, Slot][], read: (Part | undefined)[]): string => {
+  const unionOf = (some: Numbered[], read: (Part | undefined)[]): string => {
     let files = 0;
-    const selects = parts.flatMap((part, index) => {
-      files += part.files.length;
-      const own = read[index];
-      return own ? partSql(own, index, some, files - part.files.length) : [];
+    const placed = parts.flatMap(({ files: { length } }, partIndex) => {
+      files += length;
+      const part = read[partIndex];
+      return part ? { part, partIndex, firstFile: files - length } : [];
     });
-    return selects.join('\nUNION ALL BY NAME\n');
+    return unionSql(placed, some);
   };
   const typesOf = (slot: Slot): NonNullable<StoredColumn['variants']> =>
     parts.flatMap((part, index) => {
       const cell = slot.cells[index];
       return cell?.holds === 'typed' ? [{ type: cell.type, file: nameFiles(part.files) }] : [];
     });
-  const disagree = (slot: Slot): boolean => new Set(typesOf(slot).map(({ type }) => type.written)).size > 1;
+  const disagree = (slot: Slot): boolean => new Set(typesIn(slot).map(({ written }) => written)).size > 1;
   const disagreeing = [...slots.entries()].filter(([, slot]) => disagree(slot) && !slot.isUnlike);
   const united =
     disagreeing.length > 0
@@ -295,7 +324,7 @@ export async function assemble(
       ...(first?.raggedText ? ['troth_ragged'] : []),
     ];
     // A part with no rows may still have its say in a column's type.
-    const needsAll = some.some(([, slot]) => disagree(slot) || ![0, parts.length].includes(typesOf(slot).length));
+    const needsAll = some.some(([, slot]) => disagree(slot) || ![0, parts.length].includes(typesIn(slot).length));
     const all = needsAll ? parts.map((part, index) => read[index] ?? { ...part, keep: 'FALSE' }) : read;
     const selected = [...some.flatMap(([index]) => outputs[index] ?? []), ...extras];
     return `(SELECT ${selected.join(', ')} FROM (${unionOf(some, all)}))`;

@@ -63,8 +63,11 @@ export function translateFailure(thrown: unknown, files: DataFile[], hidesValues
   const [, where, fault] = /^Malformed JSON in file .*, (at byte \d+ in [\w/]+ \d+): (.*)/.exec(message) ?? [];
   if (fault) {
     const isAtStart = where?.startsWith('at byte 1 ') && fault.startsWith('unexpected character');
-    const cause = (isAtStart ? 'no value starts there, as when a comma has no value after it' : fault)
+    const cause = (
+      isAtStart ? 'no value starts there: the text may be a comment, or a comma has no value after it' : fault
+    )
       .replace('input length is 0', 'a comma has no value after it')
+      .replace('Try auto-detecting the JSON format', '')
       .trim();
     return new TrothError('data-unreadable', `The data cannot be read: Malformed JSON ${where}: ${cause}`, { place });
   }

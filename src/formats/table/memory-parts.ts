@@ -4,6 +4,7 @@ import { formatDecimal } from '../../support/decimal.ts';
 import { describeError, TrothError } from '../../support/errors.ts';
 import { present } from '../../support/present.ts';
 import type { ArrowTable } from '../data-input.ts';
+import { instantText } from '../iso-time.ts';
 import type { Part } from './part.ts';
 
 /** Values in memory are handed over as JSON text, and so are read exactly as a JSON file's are. */
@@ -59,8 +60,9 @@ function fromArrow(value: unknown, type: ArrowType): unknown {
     case arrowTypeIds.date:
       return new Date(value as number).toISOString().slice(0, 10);
     case arrowTypeIds.time:
-      return new Date((Number(value) * 1000) / 1000 ** (type.unit ?? 0)).toISOString().slice(11, 23);
+      return instantText(value as number | bigint, 3 * (type.unit ?? 0)).slice(11);
     case arrowTypeIds.timestamp: {
+      if (typeof value === 'bigint') return `${instantText(value, 3 * (type.unit ?? 0))}Z`;
       const whole = Math.floor(Number(value));
       const microseconds = String(Math.min(Math.round((Number(value) - whole) * 1000), 999)).padStart(3, '0');
       return new Date(whole).toISOString().replace('Z', microseconds === '000' ? 'Z' : `${microseconds}Z`);
@@ -107,9 +109,21 @@ function columnsOfRows(rows: Rows, table: Table): Columns {
   return { names, rowCount: rows.length, read: (row, column) => rows[row]?.[present(names[column])] };
 }
 
+/** Arrow's own getter turns a timestamp into a double of milliseconds, which has no room for nanoseconds. */
+function* valuesOf(vector: ReturnType<ArrowTable['getChildAt']>, { typeId }: ArrowType): Generator<unknown> {
+  const values = (vector ?? [])[Symbol.iterator]();
+  for (const chunk of (typeId === arrowTypeIds.timestamp && vector?.data) || []) {
+    for (let row = 0; row < chunk.length; row++) {
+      const { value } = values.next();
+      yield value !== null && chunk.values instanceof BigInt64Array ? chunk.values[row] : value;
+    }
+  }
+  yield* { [Symbol.iterator]: () => values };
+}
+
 function columnsOfArrow(arrow: ArrowTable): Columns {
   const { fields } = arrow.schema;
-  const cursors = fields.map((_, index) => arrow.getChildAt(index)?.[Symbol.iterator]());
+  const cursors = fields.map(({ type }, index) => valuesOf(arrow.getChildAt(index), type));
   return {
     names: fields.map(({ name }) => name),
     rowCount: arrow.numRows,

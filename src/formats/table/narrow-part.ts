@@ -15,7 +15,7 @@ export function narrowPart(part: Part, chosen: ReadonlySet<DataFile>): Part {
     partition: { ...keys, ...file.partition },
   }));
   const scan = part.scan.replace(pathList(part.files), () => pathList(files));
-  return { ...part, files, scan, keep: own.length > 0 ? part.keep : 'FALSE', csv: undefined };
+  return { ...part, files, scan, keep: own.length > 0 ? part.keep : 'FALSE' };
 }
 
 /** The same table on other parts, assembled as `rows`, so that every probe applies to it unchanged. */

@@ -1,3 +1,5 @@
+/** What every format's reader gives: files that are laid out alike, and the SQL for their cells. */
+
 import { type Column, storedName, type Table } from '../../contract/model.ts';
 import type { DataType } from '../../contract/physical-type.ts';
 import type { DuckDb } from '../../duckdb/duckdb.ts';
@@ -5,7 +7,6 @@ import type { ValueFormat } from '../../sql/duckdb/text-values.ts';
 import type { DataFile, FileSet } from '../../storage/data-file.ts';
 import { foldName } from '../../support/names.ts';
 import { quoteLiteralPath } from '../../support/sql-text.ts';
-import type { CsvLayout } from '../csv/layout.ts';
 import type { ReadingOptions } from '../reading-options.ts';
 
 /** Files that one call to a DuckDB reader can read, because they are laid out alike. */
@@ -17,7 +18,7 @@ export interface Part {
   /** Whatever was decided about how text is read, which may depend on the other files. */
   layoutKey?: unknown;
   cells: PartCell[];
-  /** A condition that leaves out what is no row at all. */
+  /** `FALSE` for a part that gives no rows, and is there only for its columns and their types. */
   keep?: string | undefined;
   /** Where the reader knows it: each row's number or line in its file, from 1. */
   numbering?: { sql: string; counts: 'row' | 'line' } | undefined;
@@ -27,8 +28,6 @@ export interface Part {
   namesByFile?: string[][] | undefined;
   /** The line of a text file that the header is on. */
   headerLine?: number | undefined;
-  /** Set where `files` are uncompressed CSV that is read as it stands. */
-  csv?: PlainCsv | undefined;
   /** How the files are laid out, for the prefilter. Without it, SQL reads every row. */
   bytes?: PartBytes | undefined;
 }
@@ -53,29 +52,16 @@ export type PartBytes =
   /** Each cell is the top-level column in its place. `reader` is the call that reads such a file. */
   | { format: 'parquet'; reader(copy: DataFile): string };
 
-export interface PlainCsv {
-  layout: CsvLayout;
-  nullValues: string[];
-  /** Takes a type, or none, for each cell. */
-  scanAs(types: (string | undefined)[]): string;
-  /** Reads a copy of some rows, each after its number as `line`. */
-  scanNumbered(copy: DataFile): string;
-}
-
 export type PartCell = { name: string; sql: string } & (
   | {
       holds: 'typed';
       type: DataType;
       /** The value as text, where `sql` is only the nearest double or microsecond. */
       digits?: string;
-      /** Set for a column of a Parquet file, which stores nulls only if it is optional. */
-      parquet?: { isOptional: boolean };
     }
   | {
       holds: 'text';
       format?: ValueFormat | undefined;
-      /** `sql` is the value already, and its text is gone. */
-      isParsed?: boolean;
     }
   | {
       holds: 'json';

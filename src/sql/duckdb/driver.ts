@@ -16,14 +16,7 @@ export interface DuckDbDriverOptions {
   translate(error: unknown): unknown;
   /** Makes the tables that users' SQL may name. Most rules are folded into the scan and never need them. */
   defineTables?(): Promise<void>;
-  onProgress?: ((fraction: number) => void) | undefined;
 }
-
-const progressSettings =
-  'SET enable_progress_bar = true; SET enable_progress_bar_print = false; SET progress_bar_time = 0';
-
-/** A statement needs this thread to get under way, so long work here waits a moment for those just sent. */
-export const letEngineStart = (): Promise<void> => new Promise((resolve) => setTimeout(resolve, 3));
 
 async function registerEcmaMatcher(database: DuckDb): Promise<void> {
   const { BOOLEAN, DuckDBScalarFunction, VARCHAR } = await import('../../duckdb/library.ts');
@@ -81,17 +74,10 @@ export class DuckDbDriver implements Driver {
         connection.interrupt();
       };
       const timer = untrusted ? setTimeout(stop, Math.min(seconds * 1000, 2 ** 31 - 1)) : undefined;
-      const { onProgress } = this.#options;
-      // The scan that screens every row is most of a run.
-      const isWatched = onProgress !== undefined && /troth_(suspect|position)/.test(sql);
-      const watch = isWatched
-        ? setInterval(() => onProgress(Math.max(connection.progress.percentage, 0) / 100), 200)
-        : undefined;
       const cancel = (): void => connection.interrupt();
       signal?.addEventListener('abort', cancel);
       try {
         signal?.throwIfAborted();
-        if (isWatched) await connection.run(progressSettings);
         return await work(connection).catch(async (error) => {
           if (!untrusted || !this.#options.defineTables || !/^Catalog Error: Table/.test(error?.message)) throw error;
           this.#defined ??= this.#options.defineTables();
@@ -105,7 +91,6 @@ export class DuckDbDriver implements Driver {
         });
       } finally {
         clearTimeout(timer);
-        clearInterval(watch);
         signal?.removeEventListener('abort', cancel);
       }
     });

@@ -160,42 +160,6 @@ export function mayRound(column: Column | undefined): boolean {
   return family === 'timestamp' || family === 'time';
 }
 
-const usualDate = '\\d\\d\\d\\d-\\d\\d-\\d\\d';
-const usualHour = '(?!24)\\d\\d';
-
-/** A JavaScript pattern for text that DuckDB's own cast, unless it fails, reads just as `readText` does. */
-export function usualFormat(column: Column, { dates, booleans, plainNumber }: ValueFormat = {}): string | undefined {
-  const { family, scale = 0 } = readType(column);
-  if (dates || booleans || plainNumber || column.defaultTimezone) return undefined;
-  if (family === 'integer' || family === 'decimal') return `-?\\d+(?:\\.${scale > 0 ? `\\d{1,${scale}}` : '0'})?`;
-  // Enough digits would be infinite. They are spelt out because V8 is slow at counted repeats.
-  if (family === 'float') return `-?(?!${'\\d'.repeat(22)})\\d+(?:\\.\\d+)?(?:[eE][+-]?\\d\\d?)?`;
-  if (family === 'boolean') return 'false|true|False|True|FALSE|TRUE';
-  if (column.format !== undefined) return undefined;
-  if (family === 'date') return usualDate;
-  const time = `${usualHour}:[0-5]\\d:[0-5]\\d(?:\\.\\d+)?(?:Z|\\+00(?::00)?)?`;
-  return family === 'timestamp' ? `${usualDate}[ T]${time}` : undefined;
-}
-
-/** The commonest of the `usualFormat`s, which have no optional parts and match faster. */
-export const commonFormats: Partial<Record<DataType['family'], string>> = {
-  integer: '\\d+',
-  float: `(?!${'\\d'.repeat(22)})\\d+\\.\\d+`,
-  timestamp: `${usualDate}[ T]${usualHour}:[0-5]\\d:[0-5]\\d`,
-};
-
-const validDate =
-  '[1-9]\\d\\d\\d-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)';
-
-/** Like `usualFormat`, but only for text that `readText` surely reads. It leaves out some, such as 29 February. */
-export function validFormat(column: Column, format?: ValueFormat): string | undefined {
-  const usual = usualFormat(column, format);
-  const { family } = readType(column);
-  if (usual === undefined || family === 'decimal') return undefined;
-  if (family === 'integer') return `-?(?!${'\\d'.repeat(19)})\\d+`;
-  return usual.replace(usualDate, validDate).replace(usualHour, '(?:[01]\\d|2[0-3])');
-}
-
 /** `sql` is what was read from `text`. In a numeric column the text `NaN` is a missing value. */
 export function writtenValue(sql: string, text: string, type: DataType, present = text): Value {
   const isNaNText = isNumeric(type) ? `lower(${present}) = 'nan'` : undefined;

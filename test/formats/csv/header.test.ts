@@ -20,6 +20,7 @@ test.each([
     'Stock, by part\n\nsku,name,kind\nx,bolt,steel\ny,nut,brass\n',
     ['sku', 'name', 'kind'],
   ],
+  ['labels over groups of names', 'Part,,Stock,\nsku,name,n,cost\nA1,bolt,4,5\n', ['sku', 'name', 'n', 'cost']],
   ['a comment', '# parts\nname;kind\nbolt;steel\n', ['name', 'kind']],
 ])('the header is found by its shape: %s', async (_, text, header) => {
   expect((await layoutOf(text)).header).toEqual(header);
