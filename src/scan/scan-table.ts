@@ -1,6 +1,6 @@
 // A table's files, as the scan sees them.
 import { availableParallelism } from 'node:os';
-import { targetOn } from '../formats/table/narrow-part.ts';
+import { narrowingTargetOn } from '../formats/table/narrow-part.ts';
 import type { TableOutline, TableRows } from '../formats/table/read-table.ts';
 import type { DuckDbDriver } from '../sql/duckdb/driver.ts';
 import { type Job, querySamples } from '../sql/measure.ts';
@@ -51,7 +51,7 @@ export const keyBytesOf = ({ tuning, memoryBytes }: ScanTable): number =>
 
 /** Sends these jobs to SQL on `rows`, and gives the table on which to take their readings. */
 export function leaveToSql(jobs: Job[], rows: TableRows, whole: Target, filter: string | undefined): Target {
-  const target = targetOn(rows.parts, rows.assembly.rows, whole, filter);
+  const target = narrowingTargetOn(rows, whole, filter);
   for (const job of jobs) {
     const { probe, request } = job;
     if (request.measure.kind === 'ragged' && !rows.parts[0]?.raggedText) job.reading = { value: 0 };

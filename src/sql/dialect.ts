@@ -40,6 +40,15 @@ export interface Relation {
   ragged?: string | undefined;
   /** The same rows with a number each, for sources whose rows have a place. */
   positions?: Positions | undefined;
+  /** Set where `from` costs memory and time for each column that it names, whether or not that is read. */
+  narrowing?: Narrowing | undefined;
+}
+
+export interface Narrowing {
+  /** The `from` that it applies to. A relation that was made from that one has other rows. */
+  of: string;
+  columnCount: number;
+  to(columns: StoredColumn[]): Pick<Relation, 'from' | 'positions'>;
 }
 
 export interface Positions {

@@ -1,9 +1,11 @@
 import type { Reading, Readings, Request, Sample } from '../checks/measure.ts';
+import { mapLimited } from '../support/map-limited.ts';
 import { duplicateCountQuery, keysOf, orphanTest, repeatedKeysQuery } from './key-queries.ts';
+import { columnBatches, narrowedFor, sharedSamplers } from './narrowing.ts';
 import { assertRowCondition, filtered, fromClause, type Probe, type Target } from './probes.ts';
 import { sampleRepeatedKeys, sampleRows, shownColumns } from './samples.ts';
 import { probeFor } from './scoped-probes.ts';
-import { type Aggregate, scanSql, scanStatements, sharedScan } from './shared-scan.ts';
+import { type Aggregate, type Outcome, scanSql, scanStatements, sharedScan } from './shared-scan.ts';
 import type { MeasureOptions } from './source.ts';
 
 /** A request on its way to a reading. */
@@ -71,7 +73,8 @@ function statementOf(probe: Probe, { dialect, relation }: Target): string {
   }
 }
 
-export function querySamples(probe: Probe, target: Target): Promise<Sample[]> {
+export function querySamples(probe: Probe, whole: Target): Promise<Sample[]> {
+  const target = narrowedFor([probe], whole, true);
   const { dialect, relation } = target;
   const source = relation.positions?.from ?? relation.from;
   if (probe.form === 'rows') {
@@ -95,22 +98,35 @@ export function querySamples(probe: Probe, target: Target): Promise<Sample[]> {
   return sampleRepeatedKeys(`(${repeatedKeysQuery(keys, relation.positions)})`, probe.fields, keys.values, target);
 }
 
+/** Each query for samples holds buffers of its own. */
+const samplesAtOnce = 8;
 const countAll: Aggregate = { sql: 'count(*)' };
 export const pending = (jobs: Job[]): Job[] => jobs.filter((job) => !job.reading);
+
+async function scanInBatches(probes: Probe[], target: Target): Promise<Map<string, Outcome>> {
+  const outcomes = new Map<string, Outcome>();
+  for (const batch of columnBatches(probes, target)) {
+    const aggregates = [countAll, ...batch.flatMap((probe) => aggregateOf(probe, target) ?? [])];
+    const from = fromClause(narrowedFor(batch, target).relation);
+    for (const [sql, outcome] of await sharedScan(aggregates, from, target)) outcomes.set(sql, outcome);
+    // The table cannot be read, which every check then reports.
+    if ('error' in (outcomes.get(countAll.sql) ?? {})) break;
+  }
+  return outcomes;
+}
 
 /** One scan for everything that can share it, and one statement for each of the rest. Returns the row count. */
 export async function takeReadings(jobs: Job[], target: Target): Promise<number | undefined> {
   const shared = new Map(pending(jobs).map((job) => [job, aggregateOf(job.probe, target)]));
-  const scanning = sharedScan(
-    [countAll, ...[...shared.values()].flatMap((aggregate) => aggregate ?? [])],
-    fromClause(target.relation),
+  const scanning = scanInBatches(
+    [...shared].flatMap(([{ probe }, aggregate]) => (aggregate && probe) ?? []),
     target,
   );
   const readAlone = async (job: Job, probe: Probe): Promise<void> => {
     try {
       const untrusted = probe.form === 'statement' && probe.untrusted;
       const read = probe.form === 'statement' ? probe.read : undefined;
-      const { rows } = await target.driver.query(statementOf(probe, target), {
+      const { rows } = await target.driver.query(statementOf(probe, narrowedFor([probe], target)), {
         untrusted,
         ...(untrusted && !read && { maxRows: 1 }),
       });
@@ -126,6 +142,14 @@ export async function takeReadings(jobs: Job[], target: Target): Promise<number 
     if (outcome)
       job.reading = job.probe?.form === 'rows' && 'value' in outcome ? { value: outcome.value ?? 0 } : outcome;
   }
+  const offended = [...shared.keys()].filter(
+    ({ reading }) => reading && 'value' in reading && Number(reading.value) > 0,
+  );
+  const samplers = sharedSamplers(
+    offended.flatMap(({ probe }) => probe ?? []),
+    target,
+  );
+  for (const job of offended) job.sample = (job.probe && samplers.get(job.probe)) ?? job.sample;
   const total = outcomes.get(countAll.sql) ?? { value: null };
   if ('value' in total) return Number(total.value);
   for (const job of jobs) job.reading = total;
@@ -160,7 +184,8 @@ export async function measureBySql(
     // The verdict stands without its examples.
     return { ...reading, sql, samples: await (sample ?? (() => querySamples(probe, target)))().catch(() => undefined) };
   };
-  return { rowCount, readings: await Promise.all(jobs.map(finish)) };
+  const readings = await mapLimited([...jobs.entries()], samplesAtOnce, ([index, job]) => finish(job, index));
+  return { rowCount, readings };
 }
 
 /** `rewrite` changes the jobs' probes as the engine's shortcut would. */

@@ -25,13 +25,18 @@ export function mayShow({ stored, column }: Field, target: Target): boolean {
   return !isSensitive(column) && !(owner && isSensitive(owner));
 }
 
-/** The table's key and the offending columns, less any that are sensitive. */
-export function shownColumns(offending: Field[], target: Target): Shown[] {
-  const { table, fields, relation } = target;
+/** The columns that tell a sample's row from the others. */
+export function keyFields({ table, fields }: Target): Field[] {
   const keyNames = [...table.primaryKey, ...table.columns.filter((column) => column.unique).map(({ name }) => name)];
-  const keys = keyNames
+  return keyNames
     .slice(0, Math.max(mostKeyColumns, table.primaryKey.length))
     .flatMap((name) => fields.find([name]) ?? []);
+}
+
+/** The table's key and the offending columns, less any that are sensitive. */
+export function shownColumns(offending: Field[], target: Target): Shown[] {
+  const { relation } = target;
+  const keys = keyFields(target);
   const byColumn = new Map(
     [...keys, ...offending].filter((field) => mayShow(field, target)).map((field) => [field.stored, field]),
   );
