@@ -3,7 +3,7 @@
 import { lookup } from 'node:dns/promises';
 import { isIP, Socket } from 'node:net';
 import { TrothError } from '../support/errors.ts';
-import { mayReach } from './network-rules.ts';
+import { type Destination, mayReach } from './network-rules.ts';
 import { configuredProxies } from './proxy.ts';
 import { type Endpoint, endpointOf } from './urls.ts';
 
@@ -38,6 +38,12 @@ function proxyRefusal(): TrothError {
   });
 }
 
+async function withAddresses(endpoint: Endpoint): Promise<Endpoint & { addresses: string[] }> {
+  if (isIP(endpoint.host) !== 0) return { ...endpoint, addresses: [endpoint.host] };
+  const found = await lookup(endpoint.host, { all: true, order: 'ipv4first' }).catch(() => []);
+  return { ...endpoint, addresses: found.map(({ address }) => address) };
+}
+
 /** `net.connect` passes its arguments as one list. */
 function targetOf(args: unknown[]): Target {
   const [first, second] = args.flat();
@@ -62,30 +68,39 @@ export async function guardingNetwork<Result>(
     return error;
   };
   const refuse = (socket: Socket, error: TrothError): void => void socket.destroy(refusal(error));
-  const proxies = configuredProxies().map(endpointOf);
+  const proxies = await Promise.all(configuredProxies().map(endpointOf).map(withAddresses));
+  const objection = (destination: Destination): TrothError | undefined => {
+    // Whoever reaches the proxy can ask it for any host, unseen.
+    const isProxy = proxies.some(
+      ({ addresses, port }) => port === destination.port && addresses.includes(destination.address),
+    );
+    if (isProxy) return proxyRefusal();
+    return mayReach(destination, allowed) ? undefined : addressRefusal(destination.host, tenant);
+  };
   const { connect } = Socket.prototype;
   Socket.prototype.connect = function (this: Socket, ...args: unknown[]): Socket {
     const { host: written, port, path, isOwnProxyConnection } = targetOf(args);
     if (isOwnProxyConnection) return Reflect.apply(connect, this, args);
     const host = written || 'localhost';
-    const passes = (address: string): boolean => mayReach({ host, address, port: Number(port) }, allowed);
-    // A vendor's client would ask the proxy for any host, unseen.
-    const isProxy = proxies.some((proxy) => proxy.host === host.toLowerCase() && proxy.port === Number(port));
-    if (path || isProxy || (isIP(host) !== 0 && !passes(host))) {
-      process.nextTick(refuse, this, isProxy ? proxyRefusal() : addressRefusal(path ?? host, tenant));
+    const objectionTo = (address: string): TrothError | undefined => objection({ host, address, port: Number(port) });
+    const early = path ? addressRefusal(path, tenant) : isIP(host) !== 0 && objectionTo(host);
+    if (early) {
+      process.nextTick(refuse, this, early);
       return Object.assign(this, { connecting: true });
     }
-    this.on(
-      'lookup',
-      (error, address) => void (error || passes(address) || refuse(this, addressRefusal(host, tenant))),
-    );
+    this.on('lookup', (error, address) => {
+      const late = !error && objectionTo(address);
+      if (late) refuse(this, late);
+    });
     return Reflect.apply(connect, this, args);
   };
   active = {
-    async admit({ host, port }) {
+    async admit(endpoint) {
+      const { host, port, addresses } = await withAddresses(endpoint);
       // Where only the proxy can resolve names, a host must be allowed by name.
-      const { address } = await lookup(host, { order: 'ipv4first' }).catch(() => ({ address: host }));
-      if (!mayReach({ host, address, port }, allowed)) throw refusal(addressRefusal(host, tenant));
+      const [address = host] = addresses;
+      const error = objection({ host, address, port });
+      if (error) throw refusal(error);
       return isIP(address) === 6 ? `[${address}]:${port}` : `${address}:${port}`;
     },
   };

@@ -22,7 +22,7 @@ import { folderWith } from '../support/cli.ts';
 
 // No name is really looked up: `inside.test` is on loopback, and the others are known only to the proxy.
 vi.mock('node:dns/promises', () => ({
-  lookup: async (host) => (host === 'inside.test' ? { address: '127.0.0.1' } : Promise.reject(new Error('unknown'))),
+  lookup: async (host) => (host === 'inside.test' ? [{ address: '127.0.0.1' }] : Promise.reject(new Error('unknown'))),
 }));
 
 beforeEach(() => {
@@ -213,7 +213,10 @@ describe("a tenant's network guard", () => {
   test('keeps the proxy from any other client, even on an allowed network', async () => {
     const { port, asked } = await startProxy();
     const open = () => once(connect(port, '127.0.0.1'), 'connect');
-    await expect(guardingNetwork('acme', ['127.0.0.0/8'], open)).rejects.toMatchObject(refused);
+    const byAlias = () => textAt(`http://inside.test:${port}`);
+    for (const reach of [open, byAlias]) {
+      await expect(guardingNetwork('acme', ['127.0.0.0/8'], reach)).rejects.toMatchObject(refused);
+    }
     expect(asked).toEqual([]);
   });
 });
