@@ -19,7 +19,7 @@ def test_split_stays_on_the_cluster_and_keeps_the_cache():
 
 
 def test_midnight_is_that_of_the_sessions_zone_which_stays_as_it_was():
-    frame = session().sql("SELECT * FROM VALUES (TIMESTAMP '2026-01-31'), (TIMESTAMP '2026-01-31 00:00Z') AS t(day)")
+    frame = session().sql("SELECT explode(array(TIMESTAMP '2026-01-31', TIMESTAMP '2026-01-31 00:00:00Z')) AS day")
     [failed] = troth.validate(frame, of_columns(column("day", "date"))).failed_checks
     assert (failed.value, failed.samples) == (1, [{"day": "2026-01-31 00:00:00Z"}])
     assert session().conf.get("spark.sql.session.timeZone") == "Asia/Kolkata"

@@ -22,7 +22,6 @@ def session():
         "spark.sql.shuffle.partitions": "2",
         # The tables are small, so compiling each query costs more than it saves.
         "spark.sql.codegen.wholeStage": "false",
-        "spark.sql.codegen.factoryMode": "NO_CODEGEN",
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -Dfile.encoding=UTF-8",
     }
     spark = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()

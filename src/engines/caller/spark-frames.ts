@@ -1,5 +1,6 @@
 // Data frames and tables of the caller's Spark session. They are measured on its cluster, and never collected.
 
+import { declaredType } from '../../contract/declared-type.ts';
 import { storedName, type Table } from '../../contract/model.ts';
 import type { CatalogColumn } from '../../sql/catalog.ts';
 import { guardQuery } from '../../sql/guard/query-guard.ts';
@@ -27,17 +28,25 @@ export interface SparkTables {
 
 const { quoteName, quoteText } = sparkDialect;
 
+/** What `{schema}` and `{catalog}` say of tables that have neither. It is taken out before a query runs. */
+const noSchema = 'troth_frames';
+
 export function sparkFrames(
   caller: Caller,
   { frames, namespace, zone, extraTables, tested }: SparkTables,
 ): FrameEngine {
-  const [schema, container] = namespace.map(quoteName).reverse();
+  const qualifiers = namespace.length > 0 ? namespace : [noSchema, noSchema];
+  const [schema, container] = qualifiers.map(quoteName).reverse();
   const catalog = container ?? schema;
   const sourceColumn = ({ name, type, read }: CatalogColumn, table: Table): SourceColumn => ({
     name,
     sql: quoteName(name),
     read(sql, declared) {
       const value = typedValue(read?.(sql) ?? sql, type, sparkDialect);
+      const { logical = '', physical } = declaredType(declared);
+      // A variant can hold any kind of value, so its type alone does not show that each row has an object.
+      if (type.family === 'json' && (frames || !physical) && ['object', 'map', 'array'].includes(logical))
+        return sparkDialect.fromJson?.(value.sql, declared) ?? value;
       if (!frames || type.family !== 'timestamp' || !wantsDate(declared, table)) return value;
       return dateAtMidnight(value, type.zoned ? `from_utc_timestamp(${sql}, ${quoteText(zone)})` : sql, sparkDialect);
     },
@@ -57,7 +66,7 @@ export function sparkFrames(
       return {
         from: path.map(quoteName).join('.'),
         location: frame?.location ?? `Spark table ${path.join('.')}`,
-        columns: found.columns.map((column, index) => ({
+        columns: found.columns.slice(0, frame?.columns?.length).map((column, index) => ({
           ...sourceColumn(column, table),
           name: frame?.columns?.[index]?.name ?? column.name,
         })),
@@ -65,10 +74,10 @@ export function sparkFrames(
       };
     },
     assertReadOnly: async (sql, tableNames) =>
-      guardQuery(sql, sparkRules, { ...extraTables, paths: tableNames.map((name) => [...namespace, name]) }),
+      guardQuery(sql, sparkRules, { ...extraTables, paths: tableNames.map((name) => [...qualifiers, name]) }),
     // Temporary views of these names would replace the caller's own.
     withTables: (sql, tables) =>
-      `WITH ${[...tables].map(([name, query]) => `${quoteName(name)} AS (${query})`).join(', ')}\n(${sql}\n)`,
+      `WITH ${[...tables].map(([name, query]) => `${quoteName(name)} AS (${query})`).join(', ')}\n(${sql.replaceAll(`${quoteName(noSchema)}.`, '')}\n)`,
     dataset: databaseDataset,
   };
 }

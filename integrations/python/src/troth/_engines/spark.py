@@ -30,7 +30,8 @@ class SparkEngine(Engine):
 
     def open(self) -> None:
         for table, view in self._views.items():
-            _by_place(self._frames[table]).createTempView(view)
+            # `split` fills this column. Without it, dropping the view would also uncache the caller's frame.
+            _by_place(self._frames[table]).selectExpr("*", "0L AS troth_position").createTempView(view)
 
     def close(self) -> None:
         for view in self._views.values():
