@@ -1,3 +1,5 @@
+// The SDK's public names.
+
 export type { History, HistoryPoint } from './checks/history.ts';
 export type { Check, CheckResult, Run, RunResult } from './checks/run.ts';
 export type { Selection } from './checks/selection.ts';

@@ -1,3 +1,5 @@
+// The range in which a measure is in line with its own history.
+
 import type { HistoryPoint } from './history.ts';
 
 export interface Band {

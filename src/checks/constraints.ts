@@ -1,3 +1,5 @@
+// A column's constraints, as checks.
+
 import { isIsoFormatName, parseDatePattern } from '../contract/date-pattern.ts';
 import { declaredType, rangeOfFormat } from '../contract/declared-type.ts';
 import type { Column, Constraints, Table } from '../contract/model.ts';

@@ -1,3 +1,5 @@
+// Plans the metrics that count null, missing, invalid or repeated values.
+
 import { columnPath } from '../contract/columns.ts';
 import type { Table } from '../contract/model.ts';
 import type { Counted, RuleOf } from '../contract/rules.ts';

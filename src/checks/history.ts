@@ -1,3 +1,5 @@
+// The earlier values that anomaly checks are judged against.
+
 /** A check's measured value in one earlier run. */
 export interface HistoryPoint {
   at: Date;

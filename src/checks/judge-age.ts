@@ -1,3 +1,5 @@
+// The verdict on freshness and retention.
+
 import { parseInstant } from '../support/instants.ts';
 import type { Expectation, Verdict } from './planned-check.ts';
 

@@ -1,3 +1,5 @@
+// Turns a check's reading into its verdict.
+
 import { formatThreshold } from '../contract/rules.ts';
 import type { Scalar } from '../contract/scalars.ts';
 import { numberOrText } from '../support/decimal.ts';

@@ -1,3 +1,5 @@
+// What an engine is asked to compute, and what it gives back.
+
 import type { Expression } from '../contract/expression/syntax.ts';
 import type { ForeignKeyTarget, Period, Statistic, Summary } from '../contract/rules.ts';
 import type { Scalar } from '../contract/scalars.ts';

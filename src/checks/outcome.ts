@@ -1,3 +1,5 @@
+// Builds checks and runs, and sums up their results.
+
 import { randomUUID } from 'node:crypto';
 import { describeError, TrothError } from '../support/errors.ts';
 import { trothVersion } from '../support/package.ts';

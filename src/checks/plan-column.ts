@@ -1,3 +1,5 @@
+// Plans the checks that a column's declaration asks for.
+
 import { type Column, storedName, type Table } from '../contract/model.ts';
 import type { Place } from '../support/errors.ts';
 import { constraintChecks } from './constraints.ts';

@@ -1,3 +1,5 @@
+// Plans the check for each kind of rule.
+
 import { parseExpression } from '../contract/expression/parse.ts';
 import { columnsOf } from '../contract/expression/walk.ts';
 import { formatPath } from '../contract/model.ts';

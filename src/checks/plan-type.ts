@@ -1,3 +1,5 @@
+// Plans the check of a column's type.
+
 import { type DeclaredType, declaredType, integerRange } from '../contract/declared-type.ts';
 import type { Column, Table } from '../contract/model.ts';
 import { type DataType, isKnownType, isNumeric } from '../contract/physical-type.ts';

@@ -1,3 +1,5 @@
+// Turns a table's contract into its list of planned checks.
+
 import { storedName, type Table } from '../contract/model.ts';
 import type { Rule } from '../contract/rules.ts';
 import { absent, planColumn } from './plan-column.ts';

@@ -1,3 +1,5 @@
+// A check before any row is read: what to measure, and what to expect.
+
 import type { DriftReference, Threshold } from '../contract/rules.ts';
 import type { Measure } from './measure.ts';
 import type { Check, CheckCategory, CheckResult, Diagnostics } from './run.ts';

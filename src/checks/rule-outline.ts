@@ -1,3 +1,5 @@
+// What the planners of all kinds of rules share.
+
 import type { Table } from '../contract/model.ts';
 import type { Counted, Threshold } from '../contract/rules.ts';
 import { formatThreshold } from '../contract/rules.ts';

@@ -1,3 +1,5 @@
+// The run report, of which every output is a view.
+
 import type { Place } from '../support/errors.ts';
 
 /** `failed` is bad data, and `error` is a check that could not run. */

@@ -1,3 +1,5 @@
+// Narrows a run to some tables or checks.
+
 import type { CheckHead } from './planned-check.ts';
 import type { CheckCategory } from './run.ts';
 

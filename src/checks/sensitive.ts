@@ -1,3 +1,5 @@
+// Decides which measured values must be withheld from reports.
+
 import { type Column, isSensitive, storedName, type Table } from '../contract/model.ts';
 import { foldName } from '../support/names.ts';
 import { type Forms, scanSql, standardForms } from '../support/sql-lexer.ts';

@@ -1,3 +1,5 @@
+// A table's stored columns, and how a contract's names find them.
+
 import { type Column, itemsStep, storedName, type Table } from '../contract/model.ts';
 import type { DataType } from '../contract/physical-type.ts';
 import type { ColumnPath } from '../contract/scalars.ts';

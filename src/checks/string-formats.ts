@@ -1,3 +1,5 @@
+// The patterns behind string formats such as `email` and `uuid`.
+
 const hex = '[0-9A-Fa-f]';
 const octet = '(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])';
 const ipv4 = `${octet}(?:\\.${octet}){3}`;

@@ -1,3 +1,5 @@
+// Compares measured values with thresholds, without rounding.
+
 import type { Threshold } from '../contract/rules.ts';
 import type { Scalar } from '../contract/scalars.ts';
 import { compareDecimals, multiplyDecimal, parseDecimal } from '../support/decimal.ts';

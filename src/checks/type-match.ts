@@ -1,3 +1,5 @@
+// Whether a stored type is the declared one.
+
 import { declaredType, logicalTypeOf } from '../contract/declared-type.ts';
 import { type Column, type LogicalType, storedName, type Table } from '../contract/model.ts';
 import { type DataType, isNumeric } from '../contract/physical-type.ts';

@@ -1,3 +1,5 @@
+// Sorts the paths given to `check` into contracts, products and pipelines.
+
 import { existsSync, statSync } from 'node:fs';
 import { contractsAt, defaultContract } from '../contract-files/find-contracts.ts';
 import { pipelinesAt } from '../pipelines/find-pipelines.ts';

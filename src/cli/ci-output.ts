@@ -1,3 +1,5 @@
+// Annotations and step summaries for CI systems.
+
 import { appendFileSync } from 'node:fs';
 import type { Run } from '../checks/run.ts';
 import { renderAzureAnnotations, renderGithubAnnotations } from '../report/annotations.ts';

@@ -1,3 +1,5 @@
+// The list of commands, and the top-level help.
+
 /** Every command, by the heading that it has in the help. Each has a file of its name in `commands/`. */
 export const commandGroups: Record<string, Record<string, string>> = {
   'Check and test': {

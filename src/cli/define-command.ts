@@ -1,3 +1,5 @@
+// What every command shares: common flags, signals, errors and exit codes.
+
 import { constants } from 'node:os';
 import { Command, CommanderError } from 'commander';
 import { describeError, TrothError } from '../support/errors.ts';

@@ -1,3 +1,5 @@
+// Loads the build's chunks, with a bytecode cache.
+
 import { existsSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';

@@ -1,3 +1,5 @@
+// Parsers for flags that take numbers.
+
 import { InvalidArgumentError } from 'commander';
 
 /** Parses a flag's value for commander. */

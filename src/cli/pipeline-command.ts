@@ -1,3 +1,5 @@
+// The flags and the output of a pipeline's run.
+
 import { type Command, Option } from 'commander';
 import { Pipeline } from '../pipelines/pipeline.ts';
 import { formatPipelineReport, PipelineError, type PipelineEvent } from '../pipelines/pipeline-report.ts';

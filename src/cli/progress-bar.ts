@@ -1,3 +1,5 @@
+// The progress bar on a terminal.
+
 import { formatSeconds } from '../report/wording.ts';
 
 const quietMs = 600;

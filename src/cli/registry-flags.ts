@@ -1,3 +1,5 @@
+// The flags that choose a registry.
+
 import { Option } from 'commander';
 import { loadSettings } from '../config/load-settings.ts';
 import type { OpenRegistryOptions } from '../registry/open-registry.ts';

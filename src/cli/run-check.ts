@@ -1,3 +1,5 @@
+// The body of `check` and `lint`.
+
 import { type Command, Option } from 'commander';
 import { loadSettings } from '../config/load-settings.ts';
 import { type CheckedFile, checkContract } from '../contract-files/check-contract.ts';

@@ -1,3 +1,5 @@
+// The body of `diff`.
+
 import { existsSync, statSync } from 'node:fs';
 import { loadSettings } from '../config/load-settings.ts';
 import { isBreaking } from '../contract/diff/change.ts';

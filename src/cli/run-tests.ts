@@ -1,3 +1,5 @@
+// The body of `test`, `ci` and `validate`.
+
 import { readFileSync, statSync } from 'node:fs';
 import { exitCodeOf } from '../checks/outcome.ts';
 import type { Run } from '../checks/run.ts';

@@ -1,3 +1,5 @@
+// Makes lost output a failure.
+
 import { fstatSync, writeFileSync } from 'node:fs';
 import { unwritable } from '../support/disk-fault.ts';
 

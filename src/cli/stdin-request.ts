@@ -1,3 +1,5 @@
+// Reads the request that `--stdin-json` takes.
+
 import { text } from 'node:stream/consumers';
 import { settingName } from '../config/load-settings.ts';
 import type { SettingValues } from '../config/settings.ts';

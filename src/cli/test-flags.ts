@@ -1,3 +1,5 @@
+// The flags that `test`, `ci` and `validate` share.
+
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { CheckCategory } from '../checks/run.ts';
 import { type ReportFormat, reportFormats } from '../report/report-file.ts';

@@ -1,3 +1,5 @@
+// The entry point of a server's worker process.
+
 import { tmpdir } from 'node:os';
 import { work } from '../server/workers/work.ts';
 

@@ -1,3 +1,5 @@
+// Gathers settings from the config file, the environment and `.env`.
+
 import { readFileSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { homedir } from 'node:os';

@@ -1,3 +1,5 @@
+// A source's settings, and the hosts that may receive its credentials.
+
 import { TrothError } from '../support/errors.ts';
 import type { Settings } from './settings.ts';
 

@@ -1,3 +1,5 @@
+// Named settings, in layers.
+
 import { resolve } from 'node:path';
 import { TrothError } from '../support/errors.ts';
 import { isSecretName, rememberSecret } from '../support/secrets.ts';

@@ -1,3 +1,5 @@
+// Fills in the variables of plain data.
+
 import type { Settings } from './settings.ts';
 
 /** A copy of plain data with the variables filled in, in all of its text. */

@@ -1,3 +1,5 @@
+// Finds the problems in a contract file.
+
 import { readContract } from '../contract/read-contract.ts';
 import { describeError, TrothError } from '../support/errors.ts';
 import { type Problem, problemOf } from '../support/problems.ts';

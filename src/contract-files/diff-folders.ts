@@ -1,3 +1,5 @@
+// Compares sets of contracts, in folders or at a Git revision.
+
 import { existsSync, statSync } from 'node:fs';
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import { type ContractDiff, compareContractSets } from '../contract/diff/contract-diff.ts';

@@ -1,3 +1,5 @@
+// The comment that turns on completion in editors.
+
 import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve, sep } from 'node:path';
 

@@ -1,3 +1,5 @@
+// Finds the contract files in folders and globs.
+
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { localPathOf } from '../storage/local-files.ts';

@@ -1,3 +1,5 @@
+// Reads files as they were at a Git revision.
+
 import { execFileSync } from 'node:child_process';
 import { resolve } from 'node:path';
 import { TrothError } from '../support/errors.ts';

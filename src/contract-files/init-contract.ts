@@ -1,3 +1,5 @@
+// Writes a starter contract.
+
 import { existsSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { parseContract } from '../contract/read-contract.ts';

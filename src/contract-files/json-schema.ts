@@ -1,3 +1,5 @@
+// Checks a contract against a user's own JSON Schema.
+
 import type { ErrorObject, ValidateFunction } from 'ajv';
 import { describeError, TrothError } from '../support/errors.ts';
 import type { Problem } from '../support/problems.ts';

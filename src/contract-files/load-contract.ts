@@ -1,3 +1,5 @@
+// Loads a contract from a path or a URL.
+
 import { dirname, resolve } from 'node:path';
 import type { Contract } from '../contract/model.ts';
 import { parseContract, type ReadOptions } from '../contract/read-contract.ts';

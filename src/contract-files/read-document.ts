@@ -1,3 +1,5 @@
+// Reads a document's text from a path, a URL or stdin.
+
 import { createReadStream, readFileSync, statSync } from 'node:fs';
 import { Settings } from '../config/settings.ts';
 import { takeLogin } from '../http/basic-login.ts';

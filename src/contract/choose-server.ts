@@ -1,3 +1,5 @@
+// Chooses which of a contract's servers to test.
+
 import { TrothError } from '../support/errors.ts';
 import { didYouMean } from '../support/suggest.ts';
 import type { Contract, Server } from './model.ts';

@@ -1,3 +1,5 @@
+// Orders numbers and times as a contract writes them.
+
 import { compareDecimals, parseDecimal } from '../support/decimal.ts';
 import { parseInstant } from '../support/instants.ts';
 import type { Scalar } from './scalars.ts';

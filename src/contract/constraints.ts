@@ -1,3 +1,5 @@
+// Copies constraints from a document to a column.
+
 import type { YamlNode } from '../support/yaml/node.ts';
 import { numeral } from './fields.ts';
 import type { Column, Constraints, LogicalType } from './model.ts';

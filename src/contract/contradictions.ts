@@ -1,3 +1,5 @@
+// Finds the mistakes that a well-formed contract can still hold.
+
 import { type Place, TrothError } from '../support/errors.ts';
 import { allColumns } from './columns.ts';
 import { compareValues, isTime } from './compare-values.ts';

@@ -1,3 +1,5 @@
+// Reads JDK date patterns, which ODCS uses for `format`.
+
 import { TrothError } from '../support/errors.ts';
 
 /** A way of writing dates or times. `strptime` alone is lax about digits, so the text must also match `shape`. */

@@ -1,3 +1,5 @@
+// What a column's logical type, physical type and options say together.
+
 import { parseDecimal } from '../support/decimal.ts';
 import type { Column, LogicalType } from './model.ts';
 import { type DataType, parsePhysicalType, type TypeFamily } from './physical-type.ts';

@@ -1,3 +1,5 @@
+// Reads lengths of time.
+
 const hour = 3600;
 const day = 24 * hour;
 const month = 30 * day;

@@ -1,3 +1,5 @@
+// The building blocks of the formats' schemas.
+
 import * as z from 'zod/mini';
 
 // Building a schema costs start-up time, so every format shares these instances.

@@ -1,3 +1,5 @@
+// Collects the problems that a reader finds in a contract.
+
 import type { Place } from '../support/errors.ts';
 import type { Problem } from '../support/problems.ts';
 import { didYouMean } from '../support/suggest.ts';

@@ -1,3 +1,5 @@
+// Reports what a contract says about a map's keys and values.
+
 import type { RuleBody } from './rules.ts';
 
 const describing = new Set(['name', 'title', 'description', 'type', 'logicalType', 'physicalType', 'tags', 'examples']);

@@ -1,3 +1,5 @@
+// The contract model that every format is read into.
+
 import type { Place } from '../support/errors.ts';
 import type { Rule } from './rules.ts';
 import type { ColumnPath, Scalar } from './scalars.ts';

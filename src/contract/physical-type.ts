@@ -1,3 +1,5 @@
+// Parses the SQL types of any dialect.
+
 export type TypeFamily =
   | 'text'
   | 'integer'

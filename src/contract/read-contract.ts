@@ -1,3 +1,5 @@
+// Reads a contract in any format, and lists its problems.
+
 import type { $ZodType } from 'zod/v4/core';
 import { TrothError } from '../support/errors.ts';
 import {

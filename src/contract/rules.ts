@@ -1,3 +1,5 @@
+// The kinds of rule in the contract model.
+
 import type { Place } from '../support/errors.ts';
 import type { ColumnPath, Scalar } from './scalars.ts';
 

@@ -1,3 +1,5 @@
+// The small types that both columns and rules are written in.
+
 /** A value written in a contract. A number that a double cannot hold exactly is kept as its text. */
 export type Scalar = string | number | boolean;
 

@@ -1,3 +1,5 @@
+// The text of a starter contract.
+
 /** A small ODCS contract to edit. */
 export function starterContract(name: string): string {
   const quoted = (text: string): string =>

@@ -1,3 +1,5 @@
+// Resolves the format and tables that a conversion asks for.
+
 import { findNamed } from '../contract/columns.ts';
 import type { Table } from '../contract/model.ts';
 import { TrothError } from '../support/errors.ts';

@@ -1,3 +1,5 @@
+// Notes on what a conversion could not carry over.
+
 /** Something that a conversion left out or changed. */
 export interface Note {
   /** The table or column that it is about, such as `orders.lines[].sku`. */

@@ -1,3 +1,5 @@
+// Writes a conversion's result and its notes.
+
 import { existsSync, realpathSync } from 'node:fs';
 import { TrothError } from '../support/errors.ts';
 import { writeWhole } from '../support/write-file.ts';

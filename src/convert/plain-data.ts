@@ -1,3 +1,5 @@
+// Helpers for the documents that conversions write.
+
 import { numberOrText, parseDecimal } from '../support/decimal.ts';
 
 export type Mapping = Record<string, unknown>;

@@ -1,3 +1,5 @@
+// Takes credentials out of an exported contract.
+
 import { replaceSecrets } from '../config/document-secrets.ts';
 import { isSecretName } from '../support/secrets.ts';
 import type { Note } from './note.ts';

@@ -1,3 +1,5 @@
+// Writes YAML with comments.
+
 import { dump } from 'js-yaml';
 import { isRecord } from '../support/records.ts';
 import { singleLine } from './note.ts';

@@ -1,3 +1,5 @@
+// The handle on an embedded DuckDB.
+
 import type { DuckDBConnection, DuckDBInstance, DuckDBValue, Json } from '@duckdb/node-api';
 import { asDiskFault } from '../support/disk-fault.ts';
 import { Scratch } from '../support/scratch.ts';

@@ -1,3 +1,5 @@
+// Lends a short-lived DuckDB.
+
 import type { DuckDb } from './duckdb.ts';
 
 /** Lends `work` a database of its own. DuckDB is loaded only now, as most files need no preparing. */

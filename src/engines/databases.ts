@@ -1,3 +1,5 @@
+// The list of database engines.
+
 import type { OpenSource } from '../sql/source.ts';
 import { openAtAddress } from './url-engines.ts';
 

@@ -1,3 +1,5 @@
+// Decompresses blocks of Avro records and Kafka messages.
+
 import snappy from '@chainsafe/snappy-wasm';
 import { unpackZstd } from '../storage/zstd.ts';
 

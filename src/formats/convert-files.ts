@@ -1,3 +1,5 @@
+// Converts other formats to the ones that the engine scans.
+
 import { withDuckDb } from '../duckdb/with-duckdb.ts';
 import { decompressed } from '../storage/compression.ts';
 import type { DataFile, FileRequest, FileSet, FoundFiles } from '../storage/data-file.ts';

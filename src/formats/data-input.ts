@@ -1,3 +1,5 @@
+// The kinds of data that a run can be given.
+
 import type { FileSet } from '../storage/data-file.ts';
 
 /** The parts of an Apache Arrow table that Troth reads, so that no Arrow package is needed. */

@@ -1,3 +1,5 @@
+// Opens the data at a location, as files or as a Delta table.
+
 import type { FileRequest, FileSet } from '../storage/data-file.ts';
 import { openFiles } from './open-files.ts';
 

@@ -1,3 +1,5 @@
+// Turns a location into local files that the engine can scan.
+
 import { commonFormat } from '../storage/choose-files.ts';
 import { withActualCompression } from '../storage/compression.ts';
 import type { DataFile, FileRequest, FileSet, FoundFiles } from '../storage/data-file.ts';

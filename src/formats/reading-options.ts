@@ -1,3 +1,5 @@
+// What a server declares about its text files.
+
 import { type DatePattern, isIsoFormatName, parseDatePattern } from '../contract/date-pattern.ts';
 import { TrothError } from '../support/errors.ts';
 

@@ -1,3 +1,5 @@
+// Replaces zip archives by the data in them.
+
 import { posix } from 'node:path';
 import { chooseDataFiles, isHousekeepingPath, noteHidden } from '../storage/choose-files.ts';
 import type { DataFile, FoundFiles } from '../storage/data-file.ts';

@@ -1,3 +1,5 @@
+// Names the file in a decoder's failure.
+
 import { describeError, TrothError } from '../support/errors.ts';
 
 /** For `.catch`: turns a library's or decoder's failure into an error that names the file. */

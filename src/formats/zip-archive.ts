@@ -1,3 +1,5 @@
+// Reads the entries of a zip archive.
+
 import { promisify } from 'node:util';
 import { crc32 } from 'node:zlib';
 import { type Entry, open, type ZipFile } from 'yauzl';

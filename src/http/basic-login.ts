@@ -1,3 +1,5 @@
+// HTTP basic authentication, also from a URL's user and password.
+
 import { unescape as percentDecode } from 'node:querystring';
 import { rememberSecret } from '../support/secrets.ts';
 

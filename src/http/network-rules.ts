@@ -1,3 +1,5 @@
+// Tells public addresses from private ones, and matches allowed hosts.
+
 import { BlockList, isIP } from 'node:net';
 import { TrothError } from '../support/errors.ts';
 

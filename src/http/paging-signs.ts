@@ -1,3 +1,5 @@
+// Finds the signs in a JSON reply that it has further pages.
+
 import { isRecord } from '../support/records.ts';
 
 /** What a reply says about further pages, under the names that APIs commonly use. */

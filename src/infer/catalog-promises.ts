@@ -1,3 +1,5 @@
+// Adds a database's declared keys and comments to an inferred contract.
+
 import { storedName } from '../contract/model.ts';
 import { foreignKey, uniqueTogether } from '../convert/draft.ts';
 import type { Note } from '../convert/note.ts';

@@ -1,3 +1,5 @@
+// The date formats that a column's values could have.
+
 import { parseDatePattern } from '../contract/date-pattern.ts';
 import { dateFormatOf } from '../formats/csv/date-format.ts';
 

@@ -1,3 +1,5 @@
+// Refuses a header that no contract could be inferred from.
+
 import type { FileDataset } from '../engines/files/source.ts';
 import { nameFiles } from '../formats/table/part.ts';
 import { TrothError } from '../support/errors.ts';

@@ -1,3 +1,5 @@
+// Infers a contract from data.
+
 import { chooseServer } from '../contract/choose-server.ts';
 import { parseDatePattern } from '../contract/date-pattern.ts';
 import type { Contract, Server, Table } from '../contract/model.ts';

@@ -1,3 +1,5 @@
+// Infers one table's columns and rules.
+
 import type { Column, Table } from '../contract/model.ts';
 import { draftRule, draftTable } from '../convert/draft.ts';
 import { filtered } from '../sql/probes.ts';

@@ -1,3 +1,5 @@
+// Guesses which columns are keys.
+
 import { type Profile, sampleTexts } from './profile.ts';
 
 /** `OrderID` and `order-id` give `order`, `id`. */

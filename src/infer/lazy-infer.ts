@@ -1,3 +1,5 @@
+// The SDK's `inferContract`, which loads the engine only when it is called.
+
 import type { inferContract as infer } from './infer-contract.ts';
 
 /**

@@ -1,3 +1,5 @@
+// The options and the result of inferring a contract.
+
 import type { Settings } from '../config/settings.ts';
 import type { Contract } from '../contract/model.ts';
 import type { ContractFormat } from '../convert/export/contract-document.ts';

@@ -1,3 +1,5 @@
+// What is known about one column's values.
+
 import type { StoredColumn } from '../checks/shape.ts';
 import type { Column } from '../contract/model.ts';
 import type { ColumnPath } from '../contract/scalars.ts';

@@ -1,3 +1,5 @@
+// Guesses each column's type, and proves the guess on all rows.
+
 import type { Column } from '../contract/model.ts';
 import { itemsStep } from '../contract/model.ts';
 import { draftColumn } from '../convert/draft.ts';

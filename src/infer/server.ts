@@ -1,3 +1,5 @@
+// The server that an inferred contract names.
+
 import { basename, dirname } from 'node:path';
 import type { Server } from '../contract/model.ts';
 import type { Note } from '../convert/note.ts';

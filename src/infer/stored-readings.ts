@@ -1,3 +1,5 @@
+// The types of columns whose source has a schema.
+
 import { logicalTypeOf } from '../contract/declared-type.ts';
 import type { Column, LogicalType } from '../contract/model.ts';
 import type { DataType } from '../contract/physical-type.ts';

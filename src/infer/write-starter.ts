@@ -1,3 +1,5 @@
+// Writes an inferred contract as commented YAML.
+
 import { allColumns } from '../contract/columns.ts';
 import { type Contract, formatPath } from '../contract/model.ts';
 import { type ContractFormat, contractDocument } from '../convert/export/contract-document.ts';

@@ -12,6 +12,7 @@ export interface PageRequest {
   timeout_seconds: number;
 }
 
+/** One record, as a source gave it. */
 export type SourceRecord = Record<string, unknown>;
 
 /** What only code can say about a REST resource. */
@@ -253,14 +254,17 @@ export type Auth = Shape<typeof authSchema>;
 export type Pagination = Shape<typeof paginationSchema>;
 export type Incremental = Shape<typeof incrementalSchema>;
 export type CursorConfig = Incremental & { cursor_field: string };
+/** How a resource's rows are written: appended, replaced or merged on a key. */
 export type ResourceLoadHints = Shape<typeof loadHintsSchema>;
 
+/** One endpoint of a REST API, which is loaded as one table. */
 export type RestResource = Shape<typeof restResourceSchema> & RestHooks;
 export type RestApiSource = Omit<Shape<typeof restSourceSchema>, 'resources'> & { resources: RestResource[] };
 export type HttpFileSource = Shape<typeof httpFileSourceSchema>;
 export type FileSource = Shape<typeof fileSourceSchema>;
 export type DatabaseSource = Shape<typeof databaseSourceSchema>;
 
+/** Where a pipeline reads from, with the keys of `source` in `pipeline.yml`. */
 export type Source = RestApiSource | HttpFileSource | FileSource | DatabaseSource;
 export type Resource = Source['resources'][number];
 /** How a resource's files are read. Every resource is one, since each of these keys is optional. */

@@ -1,3 +1,5 @@
+// Finds the alert channels that a contract and the settings name.
+
 import type { Settings } from '../config/settings.ts';
 import type { Contract, Notifications } from '../contract/model.ts';
 import { TrothError } from '../support/errors.ts';

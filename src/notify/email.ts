@@ -1,3 +1,5 @@
+// Alerts by email.
+
 import { TrothError } from '../support/errors.ts';
 import { rememberSecret } from '../support/secrets.ts';
 import { alertText, type Notifier } from './alert.ts';

@@ -2,6 +2,7 @@
 
 import type { IncidentEventKind, IncidentState, Resolution } from '../store/incident-tables.ts';
 
+/** An incident, as lists show it. */
 export interface IncidentSummary {
   id: number;
   /** Such as `INC-12`. */
@@ -80,6 +81,7 @@ export interface IncidentEvent {
   run_id: number | null;
 }
 
+/** An incident with its failing checks and its timeline. */
 export interface IncidentDetail extends IncidentReport {
   /** Newest first. */
   timeline: IncidentEvent[];

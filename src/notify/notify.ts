@@ -1,3 +1,5 @@
+// Sends an alert to every channel.
+
 import type { Settings } from '../config/settings.ts';
 import { describeError } from '../support/errors.ts';
 import type { Alert, Notifier } from './alert.ts';

@@ -6,6 +6,7 @@ import { rememberSecret } from '../support/secrets.ts';
 import { type Alert, alertText, type Notifier } from './alert.ts';
 import { postJson } from './post-json.ts';
 
+/** The PagerDuty service that `pagerDutyNotifier` alerts. */
 export interface PagerDutyTarget {
   /** The integration key of a service. */
   routingKey: string;

@@ -1,3 +1,5 @@
+// Posts JSON, with retries.
+
 import { takeLogin } from '../http/basic-login.ts';
 import { send } from '../http/client.ts';
 import { withRetries } from '../http/retry.ts';

@@ -1,3 +1,5 @@
+// Alerts to Slack.
+
 import { shorten } from '../report/wording.ts';
 import { type Alert, alertText, type Notifier } from './alert.ts';
 import { postJson } from './post-json.ts';

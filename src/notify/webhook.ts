@@ -1,3 +1,5 @@
+// Alerts to a webhook.
+
 import { createHmac, randomUUID } from 'node:crypto';
 import { toAkadResult, toAkadSummary } from '../report/akad.ts';
 import { type Alert, ageOf, type Notifier } from './alert.ts';

@@ -185,6 +185,7 @@ export async function runPipeline(
   }
 }
 
+/** Options for one run of a pipeline. */
 export interface PipelineRunOptions {
   /** Ignores cursors and loads files that have not changed. With `replay`, lets old values replace newer ones. */
   forceReload?: boolean | undefined;

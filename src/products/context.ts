@@ -1,3 +1,5 @@
+// What work on a tenant's products needs: the store, the lake and a policy.
+
 import { join, resolve } from 'node:path';
 import type { Settings } from '../config/settings.ts';
 import type { ConnectionPolicy } from '../ingest/connections/connections.ts';

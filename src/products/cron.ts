@@ -1,3 +1,5 @@
+// A product's cron schedule.
+
 import { Cron } from 'croner';
 import { usesPartitionKey } from './logic/template.ts';
 import type { Product } from './manifest/product.ts';

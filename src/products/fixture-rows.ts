@@ -1,3 +1,5 @@
+// Reads the rows of a test fixture.
+
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { Settings } from '../config/settings.ts';

@@ -1,3 +1,5 @@
+// The output contract of a product's folder.
+
 import type { Contract } from '../contract/model.ts';
 import { contractFromDocument } from '../contract/read-contract.ts';
 import { odcsDocument } from '../convert/export/odcs/export-odcs.ts';

@@ -1,3 +1,5 @@
+// The calendar of a partitioned product.
+
 import { TrothError } from '../support/errors.ts';
 import { typeOf } from './manifest/column-type.ts';
 import type { ProductInput } from './manifest/inputs-schema.ts';

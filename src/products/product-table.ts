@@ -1,3 +1,5 @@
+// A product's Delta table.
+
 import { DeltaTable } from '../formats/delta/delta-table.ts';
 import type { Retention } from '../formats/delta/retention.ts';
 import { tableQuery } from '../formats/delta/snapshot-files.ts';

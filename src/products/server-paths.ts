@@ -1,3 +1,5 @@
+// Keeps a server's own paths out of messages.
+
 import { existsSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { parse, resolve } from 'node:path';

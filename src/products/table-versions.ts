@@ -1,3 +1,5 @@
+// A product's published versions: time travel and rollback.
+
 import { type DeltaTable, parseAsOf } from '../formats/delta/delta-table.ts';
 import type { Snapshot } from '../formats/delta/table-state.ts';
 import { recordAudit } from '../registry/access/audit.ts';

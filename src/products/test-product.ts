@@ -1,3 +1,5 @@
+// Runs a product's fixture and contract tests.
+
 import { errorCheck, newCheck, newRun } from '../checks/outcome.ts';
 import type { Check, Run } from '../checks/run.ts';
 import { DuckDb } from '../duckdb/duckdb.ts';

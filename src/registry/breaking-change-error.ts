@@ -1,3 +1,5 @@
+// The error for a publish that would break consumers.
+
 import { TrothError } from '../support/errors.ts';
 
 export interface BreakingChange {

@@ -1,3 +1,5 @@
+// When a contract's next run is due.
+
 import type { Contract } from '../contract/model.ts';
 import type { NewestRun } from './newest-runs.ts';
 

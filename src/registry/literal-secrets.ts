@@ -1,3 +1,5 @@
+// Refuses a contract in which a credential is written out.
+
 import { replaceSecrets } from '../config/document-secrets.ts';
 import { TrothError } from '../support/errors.ts';
 

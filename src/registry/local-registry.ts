@@ -1,3 +1,5 @@
+// The registry in `TROTH_HOME`.
+
 import type { History } from '../checks/history.ts';
 import type { Run } from '../checks/run.ts';
 import type { Settings } from '../config/settings.ts';

@@ -1,3 +1,5 @@
+// The recorded values of checks, for charts and anomaly checks.
+
 import type { History, HistoryPoint } from '../checks/history.ts';
 import type { Check, Run } from '../checks/run.ts';
 import { subjectOf } from '../report/wording.ts';

@@ -1,3 +1,5 @@
+// Opens the local or the remote registry.
+
 import type { Settings } from '../config/settings.ts';
 import type { Registry } from './registry.ts';
 

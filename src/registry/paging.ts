@@ -1,3 +1,5 @@
+// Cursors for the registry's lists.
+
 import { TrothError } from '../support/errors.ts';
 import type { Page } from './registry.ts';
 

@@ -1,3 +1,5 @@
+// Publishes the contracts under some paths.
+
 import type { Settings } from '../config/settings.ts';
 import type { Contract } from '../contract/model.ts';
 import { findContracts, loadContract } from '../contract-files/load-contract.ts';

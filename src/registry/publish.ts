@@ -1,3 +1,5 @@
+// Stores a version of a contract.
+
 import { isDeepStrictEqual } from 'node:util';
 import { type Change, isBreaking } from '../contract/diff/change.ts';
 import { diffContracts } from '../contract/diff/diff-contracts.ts';

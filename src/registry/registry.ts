@@ -1,3 +1,5 @@
+// The registry's interface, and the shapes of its API.
+
 import type { History } from '../checks/history.ts';
 import type { Run } from '../checks/run.ts';
 import type { Contract } from '../contract/model.ts';
@@ -58,6 +60,7 @@ export interface DeliveryReport {
   deliveries: { channel: string; error?: string | undefined }[];
 }
 
+/** Which incidents to list. */
 export interface IncidentFilter {
   /** `open` unless set, which includes those that are acknowledged. */
   status?: 'open' | 'resolved' | 'all' | undefined;

@@ -1,3 +1,5 @@
+// Deletes old runs.
+
 import { setImmediate } from 'node:timers/promises';
 import type { Db } from '../store/open-store.ts';
 

@@ -1,3 +1,5 @@
+// Writes runs that arrive together in one commit.
+
 import { setImmediate } from 'node:timers/promises';
 import type { Db } from '../store/open-store.ts';
 import type { BeforeReading } from './drafts.ts';

@@ -1,3 +1,5 @@
+// Reads recorded runs.
+
 import type { Selectable } from 'kysely';
 import type { Run } from '../checks/run.ts';
 import type { Db } from '../store/open-store.ts';

@@ -1,3 +1,5 @@
+// How far a published contract is trusted on this machine.
+
 import type { Settings } from '../config/settings.ts';
 import type { Contract } from '../contract/model.ts';
 import type { ContractDetail } from './registry.ts';

@@ -1,3 +1,5 @@
+// Orders contract versions.
+
 import { parseVersion } from '../contract/diff/versions.ts';
 
 /** Versions that are not numbers count as equal, which leaves them in the order of publishing. */

@@ -1,3 +1,5 @@
+// Reads published versions.
+
 import type { Contract } from '../contract/model.ts';
 import { contractFromDocument } from '../contract/read-contract.ts';
 import type { Db } from '../store/open-store.ts';

@@ -1,3 +1,5 @@
+// Runs in the shape of Akad's results, and back.
+
 import { newCheck, newRun } from '../checks/outcome.ts';
 import type { Check, CheckCategory, CheckResult, Run } from '../checks/run.ts';
 import { printable, runTitle, verdictOf } from './wording.ts';

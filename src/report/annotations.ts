@@ -1,3 +1,5 @@
+// Annotations for GitHub Actions and Azure Pipelines.
+
 import { relative, resolve } from 'node:path';
 import type { Check, Run } from '../checks/run.ts';
 import { describeProblem, problemsOf, runTitle } from './wording.ts';

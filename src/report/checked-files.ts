@@ -1,3 +1,5 @@
+// The output of `check`.
+
 import { newCheck, newRun } from '../checks/outcome.ts';
 import type { Check, Run } from '../checks/run.ts';
 import type { CheckedFile } from '../contract-files/check-contract.ts';

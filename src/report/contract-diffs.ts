@@ -1,3 +1,5 @@
+// The output of `diff`.
+
 import { type Change, isBreaking } from '../contract/diff/change.ts';
 import type { ContractDiff } from '../contract/diff/contract-diff.ts';
 import { redact } from '../support/secrets.ts';

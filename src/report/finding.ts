@@ -1,3 +1,5 @@
+// The expected, observed and cause of a check, for people.
+
 import { sep } from 'node:path';
 import type { Check, DatasetSummary } from '../checks/run.ts';
 import { formatPlace, type Place } from '../support/errors.ts';

@@ -1,3 +1,5 @@
+// A run as JSON.
+
 import type { Run } from '../checks/run.ts';
 
 /** The run with the snake-case twins that the Data Contract CLI writes and some of its readers rely on. */

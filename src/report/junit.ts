@@ -1,3 +1,5 @@
+// Runs as JUnit XML.
+
 import { countResults } from '../checks/outcome.ts';
 import type { Check, Run } from '../checks/run.ts';
 import { formatPlace } from '../support/errors.ts';

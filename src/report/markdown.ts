@@ -1,3 +1,5 @@
+// Runs as Markdown.
+
 import type { Check, Run } from '../checks/run.ts';
 import { datasetLines, findingOf, ruleLine } from './finding.ts';
 import { sampleTable } from './samples.ts';

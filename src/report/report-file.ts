@@ -1,3 +1,5 @@
+// Chooses a report's format, and renders it.
+
 import { extname } from 'node:path';
 import type { Run } from '../checks/run.ts';
 import { TrothError } from '../support/errors.ts';

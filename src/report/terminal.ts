@@ -1,3 +1,5 @@
+// Runs as text for a terminal.
+
 import type { Check, CheckResult, Run } from '../checks/run.ts';
 import type { Place } from '../support/errors.ts';
 import { present } from '../support/present.ts';

@@ -1,3 +1,5 @@
+// Phrases that the views of a run share.
+
 import { countResults } from '../checks/outcome.ts';
 import type { Check, CheckResult, DatasetSummary, Run, RunResult } from '../checks/run.ts';
 

@@ -1,3 +1,5 @@
+// Plans, measures and judges one table.
+
 import { checkWithVerdict, combineReadings, judge, requestsFor } from '../checks/judge.ts';
 import type { Readings, Request } from '../checks/measure.ts';
 import { errorCheck, newCheck } from '../checks/outcome.ts';

@@ -1,3 +1,5 @@
+// The names of the files for quarantined and failed rows.
+
 import { renameSync, statSync } from 'node:fs';
 import { extname, join } from 'node:path';
 import type { LogEntry } from '../checks/run.ts';

@@ -1,3 +1,5 @@
+// Opens the source that a run reads.
+
 import { createHash } from 'node:crypto';
 import { dirname, join, resolve } from 'node:path';
 import { Settings } from '../config/settings.ts';

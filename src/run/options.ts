@@ -1,3 +1,5 @@
+// The options of a run, and the interfaces for users' own readers and validators.
+
 import type { History } from '../checks/history.ts';
 import type { Check } from '../checks/run.ts';
 import type { Selection } from '../checks/selection.ts';

@@ -1,3 +1,5 @@
+// Finds the tables that foreign keys and SQL rules reach.
+
 import { dirname, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { Fields } from '../checks/shape.ts';

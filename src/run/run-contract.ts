@@ -1,3 +1,5 @@
+// Tests a contract against its data.
+
 import { checkWithVerdict } from '../checks/judge.ts';
 import { errorCheck, newRun } from '../checks/outcome.ts';
 import { planContractRules } from '../checks/plan.ts';

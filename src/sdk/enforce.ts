@@ -1,3 +1,5 @@
+// Turns a run into a result or an exception, as `onBreach` says.
+
 import type { Check } from '../checks/run.ts';
 import { type AkadStatus, toAkadSummary } from '../report/akad.ts';
 import { counted, describeProblem, printable } from '../report/wording.ts';

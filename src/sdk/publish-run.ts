@@ -1,3 +1,5 @@
+// Posts a run to a test-results API.
+
 import type { Run } from '../checks/run.ts';
 import type { Settings } from '../config/settings.ts';
 import { postJson } from '../notify/post-json.ts';

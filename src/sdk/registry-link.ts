@@ -1,3 +1,5 @@
+// The registry that a run is recorded in, opened on first use.
+
 import type { History } from '../checks/history.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Contract } from '../contract/model.ts';

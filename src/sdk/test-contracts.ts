@@ -1,3 +1,5 @@
+// Tests many contracts side by side.
+
 import { availableParallelism } from 'node:os';
 import { join, parse } from 'node:path';
 import { errorCheck, newRun } from '../checks/outcome.ts';

@@ -1,3 +1,5 @@
+// The SDK's validator.
+
 import { loadSettings } from '../config/load-settings.ts';
 import type { Settings, SettingValues } from '../config/settings.ts';
 import type { Contract } from '../contract/model.ts';

@@ -1,3 +1,5 @@
+// Assembles the server's routes and pages.
+
 import { type Context, Hono } from 'hono';
 import { sendFollowing } from '../http/redirects.ts';
 import { withoutServerPaths } from '../products/server-paths.ts';

@@ -1,3 +1,5 @@
+// Turns a request's token into a caller.
+
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import { decodeJwt, errors, jwtVerify } from 'jose';
 import type { Settings } from '../config/settings.ts';

@@ -1,3 +1,5 @@
+// Draws the status badge.
+
 import type { ContractState } from '../registry/health.ts';
 
 const colours: Record<ContractState, string> = {

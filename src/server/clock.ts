@@ -1,3 +1,5 @@
+// The clock that schedules follow.
+
 import { readFileSync } from 'node:fs';
 import type { Settings } from '../config/settings.ts';
 import { TrothError } from '../support/errors.ts';

@@ -1,3 +1,5 @@
+// What routes share: the services, and helpers that declare a route.
+
 import { createRoute, OpenAPIHono, type RouteConfig, z } from '@hono/zod-openapi';
 import type { MiddlewareHandler } from 'hono';
 import type { Settings } from '../config/settings.ts';

@@ -1,3 +1,5 @@
+// Binds the server to its address.
+
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo, Server } from 'node:net';

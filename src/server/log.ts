@@ -1,3 +1,5 @@
+// The server's JSON log.
+
 import type { Settings } from '../config/settings.ts';
 import { TrothError } from '../support/errors.ts';
 import { redact } from '../support/secrets.ts';

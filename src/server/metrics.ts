@@ -1,3 +1,5 @@
+// Prometheus metrics.
+
 import { defaultTenant } from '../store/open-store.ts';
 
 export type Labels = Record<string, string | number>;

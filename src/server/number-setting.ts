@@ -1,3 +1,5 @@
+// Reads the server's numeric settings.
+
 import type { Settings } from '../config/settings.ts';
 import { TrothError } from '../support/errors.ts';
 

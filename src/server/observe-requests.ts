@@ -1,3 +1,5 @@
+// Logs and times requests.
+
 import type { MiddlewareHandler } from 'hono';
 import { routePath } from 'hono/route';
 import type { Caller } from './caller.ts';

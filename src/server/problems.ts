@@ -1,3 +1,5 @@
+// Turns errors into problem replies.
+
 import { STATUS_CODES } from 'node:http';
 import { HTTPException } from 'hono/http-exception';
 import { DeployRefusedError } from '../products/validate/deploy-report.ts';

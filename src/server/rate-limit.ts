@@ -1,3 +1,5 @@
+// Limits each tenant's request rate.
+
 import type { MiddlewareHandler } from 'hono';
 import { grantsOf } from '../registry/access/grants.ts';
 import { TrothError } from '../support/errors.ts';

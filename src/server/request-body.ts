@@ -1,3 +1,5 @@
+// Limits the size and depth of request bodies.
+
 import type { MiddlewareHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { TrothError } from '../support/errors.ts';

@@ -1,3 +1,5 @@
+// Starts and stops the server.
+
 import type { Settings } from '../config/settings.ts';
 import { createToken } from '../registry/access/tokens.ts';
 import { readLocalCredentials, writeLocalCredentials } from '../registry/local-credentials.ts';

@@ -1,3 +1,5 @@
+// A tenant's context for work inside the server's process.
+
 import { Settings } from '../config/settings.ts';
 import { type Policy, type ProductContext, productContext } from '../products/context.ts';
 import { TrothError } from '../support/errors.ts';

@@ -1,3 +1,5 @@
+// Who may read a product, and which columns are masked.
+
 import type { Served } from '../products/catalog/catalog.ts';
 import { engineType, typeOf } from '../products/manifest/column-type.ts';
 import { type Classification, outranks } from '../products/manifest/fields.ts';

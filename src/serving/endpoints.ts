@@ -1,3 +1,5 @@
+// Finds a product's declared endpoints.
+
 import type { Product } from '../products/manifest/product.ts';
 import type { Endpoint } from '../products/manifest/serving-schema.ts';
 import { TrothError } from '../support/errors.ts';

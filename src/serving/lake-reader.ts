@@ -1,3 +1,5 @@
+// Reads a product's published versions, to feed a serving store.
+
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { DuckDb } from '../duckdb/duckdb.ts';
 import type { DeltaTable } from '../formats/delta/delta-table.ts';

@@ -1,3 +1,5 @@
+// Caching and queueing for serving.
+
 /** Shares one answer among callers for `maxAgeMs` from when it was asked for. A failure is not kept. */
 export class Recent<Value> {
   readonly #ask: () => Promise<Value>;

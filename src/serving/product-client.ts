@@ -1,3 +1,5 @@
+// The SDK's client for served products.
+
 import { parseExactJson, withPlainNumbers } from '../ingest/extract/exact-json.ts';
 import { collectPages } from '../registry/paging.ts';
 import { ApiConnection, type ConnectionOptions, queryString, readReply } from '../registry/remote/api-connection.ts';

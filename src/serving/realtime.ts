@@ -1,3 +1,5 @@
+// A product's keys in Redis.
+
 import type { Redis } from 'ioredis';
 import type { Settings } from '../config/settings.ts';
 import type { DeltaTable } from '../formats/delta/delta-table.ts';

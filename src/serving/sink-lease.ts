@@ -1,3 +1,5 @@
+// Lets one server at a time feed a sink.
+
 import { randomUUID } from 'node:crypto';
 import type { Db } from '../store/open-store.ts';
 

@@ -1,3 +1,5 @@
+// One tenant's served products.
+
 import type { DeltaTable } from '../formats/delta/delta-table.ts';
 import { listRecentLog } from '../formats/delta/log.ts';
 import { assertNotRetired, Catalog, type Served } from '../products/catalog/catalog.ts';

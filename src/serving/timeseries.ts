@@ -1,3 +1,5 @@
+// Time series queries on a product.
+
 import { readFile } from 'node:fs/promises';
 import { DuckDb, type DuckDbOptions } from '../duckdb/duckdb.ts';
 import { engineComplaint, isEngineError } from '../products/logic/sandbox.ts';

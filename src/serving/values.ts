@@ -1,3 +1,5 @@
+// Key values, in the one form in which they are stored and looked up.
+
 import { createHash } from 'node:crypto';
 import { isoTime } from '../products/logic/cast.ts';
 import type { ColumnType } from '../products/manifest/column-type.ts';

@@ -1,3 +1,5 @@
+// Conditions on one value, as SQL.
+
 import type { Condition } from '../checks/measure.ts';
 import type { Field } from '../checks/shape.ts';
 import { type DataType, isNumeric, parsePhysicalType } from '../contract/physical-type.ts';

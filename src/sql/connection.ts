@@ -1,3 +1,5 @@
+// The interface of a database session, and helpers for cancelling.
+
 /** Values travel as text, so that no big integer, decimal or time is rounded or shifted on the way. */
 export type Cell = string | null;
 

@@ -1,3 +1,5 @@
+// The interfaces that an engine implements: its SQL, its rows and its driver.
+
 import type { SampleLocation } from '../checks/run.ts';
 import type { StoredColumn } from '../checks/shape.ts';
 import type { Column } from '../contract/model.ts';

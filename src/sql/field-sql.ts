@@ -1,3 +1,5 @@
+// SQL that reaches into nested fields.
+
 import type { Field } from '../checks/shape.ts';
 import { type Column, storedName } from '../contract/model.ts';
 import { TrothError } from '../support/errors.ts';

@@ -1,3 +1,5 @@
+// A contract's values as SQL literals.
+
 import { type DataType, isNumeric } from '../contract/physical-type.ts';
 import type { Scalar } from '../contract/scalars.ts';
 import { formatDecimal, parseDecimal } from '../support/decimal.ts';

@@ -1,3 +1,5 @@
+// Takes a table's measures by SQL, in as few scans as it can.
+
 import type { Reading, Readings, Request, Sample } from '../checks/measure.ts';
 import { mapLimited } from '../support/map-limited.ts';
 import { duplicateCountQuery, keysOf, orphanTest, repeatedKeysQuery } from './key-queries.ts';

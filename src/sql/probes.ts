@@ -1,3 +1,5 @@
+// Compiles each measure to SQL.
+
 import type { Measure, PlainMeasure, Reading } from '../checks/measure.ts';
 import type { Field, Fields } from '../checks/shape.ts';
 import { declaredType } from '../contract/declared-type.ts';

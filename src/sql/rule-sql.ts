@@ -1,3 +1,5 @@
+// Fills in and examines a contract's own SQL.
+
 import { TrothError } from '../support/errors.ts';
 import { scanSql } from '../support/sql-lexer.ts';
 

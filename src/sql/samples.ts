@@ -1,3 +1,5 @@
+// Fetches the sample rows of failed checks.
+
 import type { Sample } from '../checks/measure.ts';
 import type { Field, StoredColumn } from '../checks/shape.ts';
 import { type Column, isSensitive, storedName } from '../contract/model.ts';

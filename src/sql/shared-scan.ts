@@ -1,3 +1,5 @@
+// Computes many aggregates in one scan, and isolates those that fail.
+
 import { TrothError } from '../support/errors.ts';
 import type { Cell } from './connection.ts';
 import type { Target } from './probes.ts';

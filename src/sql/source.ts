@@ -1,3 +1,5 @@
+// The interfaces of a source and of its tables.
+
 import type { Readings, Request } from '../checks/measure.ts';
 import type { Field, Shape } from '../checks/shape.ts';
 import type { Settings } from '../config/settings.ts';

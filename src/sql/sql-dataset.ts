@@ -1,3 +1,5 @@
+// Makes a dataset of a table on any engine.
+
 import { Fields } from '../checks/shape.ts';
 import { explainBySql, measureBySql, type Shortcut } from './measure.ts';
 import type { Target } from './probes.ts';

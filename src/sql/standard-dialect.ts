@@ -1,3 +1,5 @@
+// The SQL that most engines agree on.
+
 import type { DataType } from '../contract/physical-type.ts';
 import { quoteName, quoteText } from '../support/sql-text.ts';
 import type { Dialect, Value } from './dialect.ts';

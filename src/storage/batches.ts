@@ -1,3 +1,5 @@
+// Fetches a large remote table in batches.
+
 import type { Batched, FileRequest } from './data-file.ts';
 import { DiskBudget } from './disk-budget.ts';
 

@@ -1,3 +1,5 @@
+// Chooses the data files in a folder.
+
 import { TrothError } from '../support/errors.ts';
 import { extensionOf, type FileFormat, formatChoices, formatOf, isArchive } from './file-formats.ts';
 

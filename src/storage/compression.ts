@@ -1,3 +1,5 @@
+// Recognises, unpacks and verifies compressed files.
+
 import { closeSync, createReadStream, openSync, readSync, statSync } from 'node:fs';
 import { pipeline } from 'node:stream';
 import { describeError, TrothError } from '../support/errors.ts';

@@ -1,3 +1,5 @@
+// The types of files to read, and of requests for them.
+
 import type { Settings } from '../config/settings.ts';
 import type { Scratch } from '../support/scratch.ts';
 import type { DiskBudget } from './disk-budget.ts';

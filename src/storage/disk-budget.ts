@@ -1,3 +1,5 @@
+// Limits what a run may write to its scratch folder.
+
 import { statfsSync } from 'node:fs';
 import type { Settings } from '../config/settings.ts';
 import { TrothError } from '../support/errors.ts';

@@ -1,3 +1,5 @@
+// File formats, by name and by extension.
+
 import { TrothError } from '../support/errors.ts';
 import type { DataFile, ScanFormat } from './data-file.ts';
 

@@ -1,3 +1,5 @@
+// Parses globs.
+
 import picomatch from 'picomatch';
 
 export interface Glob {

@@ -1,3 +1,5 @@
+// Partition values in `key=value` folders.
+
 import { unescape as percentDecode } from 'node:querystring';
 
 export type PartitionValues = Record<string, string | null>;

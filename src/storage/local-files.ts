@@ -1,3 +1,5 @@
+// Finds the files at a local path, folder or glob.
+
 import { existsSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join, resolve, sep } from 'node:path';

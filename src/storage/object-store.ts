@@ -1,3 +1,5 @@
+// The interface of a folder or a bucket.
+
 import type { Scratch } from '../support/scratch.ts';
 
 export interface StoredObject {

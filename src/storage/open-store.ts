@@ -1,3 +1,5 @@
+// Opens the object store at a path or a URL.
+
 import type { StoreAccess } from './data-file.ts';
 import { localPathOf } from './local-files.ts';
 import { LocalStore } from './local-store.ts';

@@ -1,3 +1,5 @@
+// Writes a scratch file within the disk budget.
+
 import { appendFileSync, rmSync, writeFileSync } from 'node:fs';
 import type { FileRequest } from './data-file.ts';
 import { DiskBudget } from './disk-budget.ts';

@@ -1,3 +1,5 @@
+// Maps the lines of a converted sheet back to its rows.
+
 /** Where the records of a sheet that became CSV came from. Blank rows and cells of several lines set the two apart. */
 export class SheetRows {
   readonly #lines: number[] = [];

@@ -1,3 +1,5 @@
+// Lists the files below a folder.
+
 import { readdirSync, realpathSync, statSync } from 'node:fs';
 
 export interface WalkOptions {

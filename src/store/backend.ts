@@ -1,3 +1,5 @@
+// What the store needs from SQLite or PostgreSQL.
+
 import type { Kysely } from 'kysely';
 import type { StoreKind } from './migrations/migration.ts';
 import type { Tables } from './tables.ts';

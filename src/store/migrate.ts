@@ -1,3 +1,5 @@
+// Applies the store's migrations.
+
 import { TrothError } from '../support/errors.ts';
 import type { Backend } from './backend.ts';
 import { migrations } from './migrations/index.ts';

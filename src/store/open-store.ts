@@ -1,3 +1,5 @@
+// Opens the store.
+
 import type { Settings } from '../config/settings.ts';
 import { TrothError } from '../support/errors.ts';
 import type { Backend, Db } from './backend.ts';

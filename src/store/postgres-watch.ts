@@ -1,3 +1,5 @@
+// Notices a PostgreSQL server that has gone silent.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
 

@@ -1,3 +1,5 @@
+// The store on PostgreSQL, with row-level security.
+
 import { Kysely, PostgresDialect, type PostgresPoolClient, sql } from 'kysely';
 import pg from 'pg';
 import type { TrothError } from '../support/errors.ts';

@@ -1,3 +1,5 @@
+// The tables of deployed products and their runs.
+
 import type { TenantRow } from './tenant-row.ts';
 
 /** `failed` is a gate that did not pass; `error` is a run that could not reach a verdict. */

@@ -1,3 +1,5 @@
+// The tables of the run queue and schedules.
+
 import type { Generated } from 'kysely';
 import type { TenantRow } from './tenant-row.ts';
 

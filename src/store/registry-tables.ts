@@ -1,3 +1,5 @@
+// The tables of contracts and their runs.
+
 import type { Generated } from 'kysely';
 import type { TenantRow } from './tenant-row.ts';
 

@@ -1,3 +1,5 @@
+// The tables that serving uses.
+
 import type { TenantRow } from './tenant-row.ts';
 
 export interface ServingTables {

@@ -1,3 +1,5 @@
+// All of the store's tables.
+
 import type { ColumnType } from 'kysely';
 import type { IncidentTables } from './incident-tables.ts';
 import type { ProductTables } from './product-tables.ts';

@@ -1,3 +1,5 @@
+// Confines queries to one tenant.
+
 import {
   AliasNode,
   AndNode,

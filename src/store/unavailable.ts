@@ -1,3 +1,5 @@
+// The error for a store that cannot be reached.
+
 import { describeError, TrothError } from '../support/errors.ts';
 
 const code = 'store-unavailable';

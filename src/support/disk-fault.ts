@@ -1,3 +1,5 @@
+// Errors for a full or read-only disk.
+
 import { tmpdir } from 'node:os';
 import { dirname, relative } from 'node:path';
 import { describeError, TrothError } from './errors.ts';

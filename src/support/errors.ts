@@ -1,3 +1,5 @@
+// Troth's error type, and how any error is shown.
+
 import { redact } from './secrets.ts';
 
 /** A position in a user's file. Lines and columns count from 1. */

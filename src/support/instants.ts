@@ -1,3 +1,5 @@
+// Parses and formats instants, to the nanosecond.
+
 const instantSyntax = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d)?(\.\d+)?)? ?(?:(Z|UTC)|([+-]\d\d)(?::?(\d\d))?)?$/i;
 
 export interface Instant {

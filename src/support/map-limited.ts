@@ -1,3 +1,5 @@
+// Maps asynchronously, a few items at a time.
+
 /** `Promise.all` over `items` with at most `limit` under way. After a failure it starts no more, and waits for the rest. */
 export async function mapLimited<Item, Result>(
   items: readonly Item[],

@@ -1,3 +1,5 @@
+// Matches column names that differ in letter case.
+
 /** Matches exactly, or failing that (and unless `exactly`) ignoring letter case. */
 export function findByName<Named extends { name: string }>(
   candidates: readonly Named[],

@@ -1,3 +1,5 @@
+// Troth's own version and files, and its optional dependencies.
+
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import manifest from '../../package.json' with { type: 'json' };

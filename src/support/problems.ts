@@ -1,3 +1,5 @@
+// Located problems in a user's file.
+
 import { formatPlace, type Place, TrothError } from './errors.ts';
 import { redact } from './secrets.ts';
 

@@ -1,3 +1,5 @@
+// Tells a plain object from other values.
+
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }

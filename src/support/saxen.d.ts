@@ -1,3 +1,5 @@
+// Types for the XML parser, which ships none.
+
 declare module 'saxen' {
   export class Parser {
     on(event: 'openTag', listener: (name: string, attributes: () => Record<string, string>) => void): this;

@@ -1,3 +1,5 @@
+// Remembers secrets, and masks them in messages.
+
 /** The longest first, so that masking one leaves no rest of another that holds it. */
 const known: string[] = [];
 const seen = new Set<string>();

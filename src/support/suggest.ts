@@ -1,3 +1,5 @@
+// "Did you mean" suggestions.
+
 const longestWord = 200;
 
 const squash = (word: string): string => word.toLowerCase().replace(/[\s_-]/g, '');

@@ -1,3 +1,5 @@
+// Runs code that may never end under a time limit.
+
 import { type Context, createContext, Script } from 'node:vm';
 
 let runner: { context: Context; script: Script } | undefined;

@@ -1,3 +1,5 @@
+// Writes files whole or not at all.
+
 import { randomUUID } from 'node:crypto';
 import { chmodSync, copyFileSync, mkdirSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';

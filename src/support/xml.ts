@@ -1,3 +1,5 @@
+// Reads XML.
+
 /// <reference path="./saxen.d.ts" />
 import { Parser } from 'saxen';
 

@@ -1,3 +1,5 @@
+// `troth check`: finds the problems in contracts, products and pipelines, without reading data.
+
 import { defineCommand } from '../define-command.ts';
 import { configureCheck } from '../run-check.ts';
 

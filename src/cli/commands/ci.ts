@@ -1,3 +1,5 @@
+// `troth ci`: `test`, with annotations for a CI system.
+
 import { renderJson, toCompactReport } from '../../report/json.ts';
 import { writeCiOutput } from '../ci-output.ts';
 import { defineCommand } from '../define-command.ts';

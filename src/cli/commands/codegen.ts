@@ -1,3 +1,5 @@
+// `troth codegen`: writes an orchestrator's jobs for data products.
+
 import { Argument } from 'commander';
 import { codegenTargets } from '../../products/codegen/generate.ts';
 import { defineCommand } from '../define-command.ts';

@@ -1,3 +1,5 @@
+// `troth connection`: manages stored connections.
+
 import { readFileSync } from 'node:fs';
 import { loadSettings } from '../../config/load-settings.ts';
 import { expandVariables } from '../../config/variables.ts';

@@ -1,3 +1,5 @@
+// `troth deploy`: deploys data products and pipelines.
+
 import { pipelinesAt } from '../../pipelines/find-pipelines.ts';
 import { deployProducts } from '../../products/deploy.ts';
 import { filesInFolder } from '../../products/manifest/product-files.ts';

@@ -1,3 +1,5 @@
+// `troth diff`: lists the changes between two versions of a contract.
+
 import { Option } from 'commander';
 import { defineCommand } from '../define-command.ts';
 import { tokenOption } from '../registry-flags.ts';

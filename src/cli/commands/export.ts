@@ -1,3 +1,5 @@
+// `troth export`: writes a contract in another format.
+
 import { loadSettings } from '../../config/load-settings.ts';
 import { loadContract } from '../../contract-files/load-contract.ts';
 import { exportContract, exportFormats } from '../../convert/export/export-contract.ts';

@@ -1,3 +1,5 @@
+// `troth generate-staging`: writes dbt staging models for a pipeline's tables.
+
 import { relative } from 'node:path';
 import { sourceName } from '../../ingest/source-config.ts';
 import { generateStaging } from '../../pipelines/dbt/staging-models.ts';

@@ -1,3 +1,5 @@
+// `troth history`: lists a contract's recorded runs.
+
 import { withRegistry } from '../../registry/open-registry.ts';
 import { printable } from '../../report/wording.ts';
 import { defineCommand, printJson } from '../define-command.ts';

@@ -1,3 +1,5 @@
+// `troth import`: makes a contract from another format.
+
 import { basename } from 'node:path';
 import { Option } from 'commander';
 import { loadSettings } from '../../config/load-settings.ts';

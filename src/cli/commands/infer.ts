@@ -1,3 +1,5 @@
+// `troth infer`: writes a contract from data.
+
 import { Option } from 'commander';
 import { loadSettings } from '../../config/load-settings.ts';
 import { withSchemaComment } from '../../contract-files/editor-comment.ts';

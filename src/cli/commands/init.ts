@@ -1,3 +1,5 @@
+// `troth init`: writes a starter contract, product or pipeline.
+
 import { Option } from 'commander';
 import { initContract } from '../../contract-files/init-contract.ts';
 import { defineCommand, printJson } from '../define-command.ts';

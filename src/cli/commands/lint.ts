@@ -1,3 +1,5 @@
+// `troth lint`: the Data Contract CLI's name for `check`.
+
 import { defineCommand } from '../define-command.ts';
 import { configureCheck } from '../run-check.ts';
 

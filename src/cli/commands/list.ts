@@ -1,3 +1,5 @@
+// `troth list`: lists the registry's contracts.
+
 import { withRegistry } from '../../registry/open-registry.ts';
 import { printable } from '../../report/wording.ts';
 import { defineCommand, printJson } from '../define-command.ts';

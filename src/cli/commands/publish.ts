@@ -1,3 +1,5 @@
+// `troth publish`: stores contracts in the registry.
+
 import { withRegistry } from '../../registry/open-registry.ts';
 import { type PublishedFile, publishFiles } from '../../registry/publish-files.ts';
 import { printable } from '../../report/wording.ts';

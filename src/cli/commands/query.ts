@@ -1,3 +1,5 @@
+// `troth query`: runs SQL on published tables.
+
 import { createReadStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import { Option } from 'commander';

@@ -1,3 +1,5 @@
+// `troth run`: runs a data product or a pipeline.
+
 import type { PlanRequest } from '../../products/run/plan-run.ts';
 import { TrothError } from '../../support/errors.ts';
 import { defineCommand } from '../define-command.ts';

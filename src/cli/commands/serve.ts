@@ -1,3 +1,5 @@
+// `troth serve`: starts the registry, dashboard and scheduler.
+
 import { once } from 'node:events';
 import { Option } from 'commander';
 import { loadSettings } from '../../config/load-settings.ts';

@@ -1,3 +1,5 @@
+// `troth tenant`: manages tenants and their grants.
+
 import { InvalidArgumentError } from 'commander';
 import { loadSettings } from '../../config/load-settings.ts';
 import { bytesOf } from '../../products/manifest/quantities.ts';

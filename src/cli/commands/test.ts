@@ -1,3 +1,5 @@
+// `troth test`: tests contracts against their data.
+
 import { defineCommand } from '../define-command.ts';
 import { runTests } from '../run-tests.ts';
 import { addReportFlags, addTestFlags, type TestFlags } from '../test-flags.ts';

@@ -1,3 +1,5 @@
+// `troth token`: manages API tokens.
+
 import { Option } from 'commander';
 import { loadSettings } from '../../config/load-settings.ts';
 import { administer, idOfTokenOrId } from '../../registry/access/administer.ts';

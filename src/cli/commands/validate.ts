@@ -1,3 +1,5 @@
+// `troth validate`: Akad's form of `test`, and Akili's check of a product.
+
 import { Option } from 'commander';
 import { defineCommand } from '../define-command.ts';
 import { addProductCheckFlags, productsToValidate } from '../products/check-flags.ts';

@@ -1,3 +1,5 @@
+// The flags for checking data products.
+
 import { type Command, Option } from 'commander';
 import { isProductFolder } from '../../products/manifest/product-files.ts';
 import { TrothError } from '../../support/errors.ts';

@@ -1,3 +1,5 @@
+// The body of `codegen`.
+
 import { type CodegenTarget, generate } from '../../products/codegen/generate.ts';
 import type { CodegenOptions } from '../../products/codegen/jobs.ts';
 import { Deployments } from '../../products/deployments.ts';

@@ -1,3 +1,5 @@
+// Finds the product folders among a command's paths.
+
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { contractsAt, findContracts, isSkippedFolder } from '../../contract-files/find-contracts.ts';

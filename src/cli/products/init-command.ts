@@ -1,3 +1,5 @@
+// The body of `init` for a data product.
+
 import { join } from 'node:path';
 import { initProduct, type ScaffoldOptions } from '../../products/scaffold/init-product.ts';
 import { TrothError } from '../../support/errors.ts';

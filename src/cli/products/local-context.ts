@@ -1,3 +1,5 @@
+// The local store and lake, for product commands.
+
 import { loadSettings } from '../../config/load-settings.ts';
 import { type ProductContext, withLocalContext } from '../../products/context.ts';
 import { storeExists } from '../../store/locate-store.ts';

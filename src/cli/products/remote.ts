@@ -1,3 +1,5 @@
+// Chooses the server that a product command acts on.
+
 import { Option } from 'commander';
 import { registryUrlOf } from '../../registry/open-registry.ts';
 import type { RemoteProducts } from '../../server/client/remote-products.ts';

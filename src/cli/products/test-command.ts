@@ -1,3 +1,5 @@
+// The body of `test` for data products.
+
 import { errorCheck, newRun } from '../../checks/outcome.ts';
 import type { Run } from '../../checks/run.ts';
 import type { Settings } from '../../config/settings.ts';

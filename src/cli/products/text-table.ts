@@ -1,3 +1,5 @@
+// Aligned columns for the terminal.
+
 import { printable } from '../../report/wording.ts';
 
 /** Columns padded to their widest cell. Those in `rightAligned` are numbers. */

@@ -1,3 +1,5 @@
+// The body of `validate` and `check` for data products.
+
 import type { CheckedFile } from '../../contract-files/check-contract.ts';
 import { filesInFolder } from '../../products/manifest/product-files.ts';
 import { formatValidations, validationAsJson } from '../../products/validate/format-validation.ts';

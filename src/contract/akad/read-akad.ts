@@ -1,3 +1,5 @@
+// Reads Akad's format into the contract model.
+
 import type { YamlNode } from '../../support/yaml/node.ts';
 import { constrain, readValues } from '../constraints.ts';
 import { hoursToSeconds } from '../duration.ts';

@@ -1,3 +1,5 @@
+// The keys of Akad's format.
+
 import * as z from 'zod/mini';
 import {
   count,

@@ -1,3 +1,5 @@
+// Reads the Data Contract Specification (DCS) into the contract model.
+
 import type { YamlNode } from '../../support/yaml/node.ts';
 import { findNamed } from '../columns.ts';
 import { stated } from '../fields.ts';

@@ -1,3 +1,5 @@
+// Reads the fields of a DCS model.
+
 import { TrothError } from '../../support/errors.ts';
 import { didYouMean } from '../../support/suggest.ts';
 import type { YamlNode } from '../../support/yaml/node.ts';

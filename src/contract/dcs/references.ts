@@ -1,3 +1,5 @@
+// Follows DCS's `$ref`s.
+
 import { describeError, TrothError } from '../../support/errors.ts';
 import { formatProblem } from '../../support/problems.ts';
 import type { YamlNode } from '../../support/yaml/node.ts';

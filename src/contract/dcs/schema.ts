@@ -1,3 +1,5 @@
+// The keys of the Data Contract Specification (DCS).
+
 import * as z from 'zod/mini';
 import {
   anything,

@@ -1,3 +1,5 @@
+// One difference between two versions of a contract.
+
 import type { Place } from '../../support/errors.ts';
 
 export interface Change {

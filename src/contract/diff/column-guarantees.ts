@@ -1,3 +1,5 @@
+// What a column promises, in the differ's terms.
+
 import { isTime } from '../compare-values.ts';
 import { type Column, formatPath, storedName, type Table } from '../model.ts';
 import type { ColumnPath } from '../scalars.ts';

@@ -1,3 +1,5 @@
+// Pairs old guarantees with new ones, and judges each pair.
+
 import { type Change, change } from './change.ts';
 import { describeAdded, describeChanged, describeRemoved } from './describe.ts';
 import { type Guarantee, implies } from './guarantee.ts';

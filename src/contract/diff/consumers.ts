@@ -1,3 +1,5 @@
+// Finds the consumers that a change affects.
+
 import type { Consumer } from '../model.ts';
 import { type Change, isBreaking } from './change.ts';
 

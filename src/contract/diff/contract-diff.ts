@@ -1,3 +1,5 @@
+// Compares contracts and sets of them, with version advice.
+
 import type { Contract } from '../model.ts';
 import { type Change, change } from './change.ts';
 import { diffContracts } from './diff-contracts.ts';

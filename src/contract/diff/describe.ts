@@ -1,3 +1,5 @@
+// The wording of changes.
+
 import { type Guarantee, type Terms, without } from './guarantee.ts';
 
 const mostListed = 10;

@@ -1,3 +1,5 @@
+// The differ: the changes to what a contract promises.
+
 import { findDeclared } from '../columns.ts';
 import { type Contract, storedName, type Table } from '../model.ts';
 import { type Change, change } from './change.ts';

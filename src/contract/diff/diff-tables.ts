@@ -1,3 +1,5 @@
+// The changes to one table.
+
 import { allColumns } from '../columns.ts';
 import { type Column, formatPath, type Table } from '../model.ts';
 import type { ColumnPath } from '../scalars.ts';

@@ -1,3 +1,5 @@
+// A promise in a form that can be compared, and when one implies another.
+
 import { formatDecimal, isMultipleOf, parseDecimal } from '../../support/decimal.ts';
 import type { Place } from '../../support/errors.ts';
 import { compareValues } from '../compare-values.ts';

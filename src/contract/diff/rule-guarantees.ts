@@ -1,3 +1,5 @@
+// What each kind of rule promises, in the differ's terms.
+
 import { present } from '../../support/present.ts';
 import { scanSql } from '../../support/sql-lexer.ts';
 import { compareValues } from '../compare-values.ts';

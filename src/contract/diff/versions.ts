@@ -1,3 +1,5 @@
+// Semantic versions, and the bump that changes call for.
+
 import type { SemVer } from 'semver';
 import coerce from 'semver/functions/coerce.js';
 import { type Change, isBreaking } from './change.ts';

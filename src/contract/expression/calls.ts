@@ -1,3 +1,5 @@
+// Checks the calls in an expression.
+
 import { didYouMean } from '../../support/suggest.ts';
 import { type CallName, callArities, type Expression } from './syntax.ts';
 import { syntaxError } from './tokens.ts';

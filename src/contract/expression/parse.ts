@@ -1,3 +1,5 @@
+// The parser of business-rule expressions.
+
 import { TrothError } from '../../support/errors.ts';
 import { didYouMean } from '../../support/suggest.ts';
 import { type Argument, buildCall, type Call, functionNames, isAttribute } from './calls.ts';

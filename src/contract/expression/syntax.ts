@@ -1,3 +1,5 @@
+// The syntax tree of business-rule expressions.
+
 /** The syntax tree of a business-rule expression. Chained comparisons arrive as `and`, `x == [..]` as `in`. */
 export type Expression =
   | { node: 'column'; name: string }

@@ -1,3 +1,5 @@
+// The tokeniser of business-rule expressions.
+
 import { TrothError } from '../../support/errors.ts';
 
 export interface Token {

@@ -1,3 +1,5 @@
+// Walks an expression's tree.
+
 import type { Expression } from './syntax.ts';
 
 export function operandsOf(expression: Expression): Expression[] {

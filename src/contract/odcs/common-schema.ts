@@ -1,3 +1,5 @@
+// The keys that many parts of an ODCS document share.
+
 import * as z from 'zod/mini';
 import { listOf, text } from '../fields.ts';
 

@@ -1,3 +1,5 @@
+// The keys of ODCS quality rules, and of Troth's own.
+
 import * as z from 'zod/mini';
 import { exactNumber, name, number, numberOrText, scalar, scalars, section, text, texts } from '../fields.ts';
 import { authoritativeDefinitions, customProperties, stableId } from './common-schema.ts';

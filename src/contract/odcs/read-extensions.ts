@@ -1,3 +1,5 @@
+// Reads Troth's custom properties.
+
 import * as z from 'zod/mini';
 import { closest } from '../../support/suggest.ts';
 import type { YamlNode } from '../../support/yaml/node.ts';

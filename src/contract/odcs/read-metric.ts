@@ -1,3 +1,5 @@
+// Reads ODCS's library metrics.
+
 import { closest } from '../../support/suggest.ts';
 import type { YamlNode } from '../../support/yaml/node.ts';
 import { findNamed } from '../columns.ts';

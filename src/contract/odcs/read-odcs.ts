@@ -1,3 +1,5 @@
+// Reads the Open Data Contract Standard (ODCS) into the contract model.
+
 import * as z from 'zod/mini';
 import type { Place } from '../../support/errors.ts';
 import type { YamlNode } from '../../support/yaml/node.ts';

@@ -1,3 +1,5 @@
+// Reads an ODCS property into a column.
+
 import * as z from 'zod/mini';
 import type { YamlNode } from '../../support/yaml/node.ts';
 import { findNamed } from '../columns.ts';

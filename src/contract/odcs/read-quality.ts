@@ -1,3 +1,5 @@
+// Reads a list of quality rules.
+
 import { closest, didYouMean } from '../../support/suggest.ts';
 import type { YamlNode } from '../../support/yaml/node.ts';
 import { stated } from '../fields.ts';

@@ -1,3 +1,5 @@
+// Reads relationships as foreign keys.
+
 import type { Place } from '../../support/errors.ts';
 import { columnPath, findById, findDeclared, resolveColumn, splitReference } from '../columns.ts';
 import { stated } from '../fields.ts';

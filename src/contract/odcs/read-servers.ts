@@ -1,3 +1,5 @@
+// Reads an ODCS server.
+
 import type { YamlNode } from '../../support/yaml/node.ts';
 import { stated } from '../fields.ts';
 import type { Findings } from '../findings.ts';

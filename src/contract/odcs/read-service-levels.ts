@@ -1,3 +1,5 @@
+// Reads service levels as freshness and retention rules.
+
 import type { Place } from '../../support/errors.ts';
 import { didYouMean } from '../../support/suggest.ts';
 import { columnPath, findNamed, resolveColumn, splitReference, tablesWithColumn } from '../columns.ts';

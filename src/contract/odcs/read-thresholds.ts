@@ -1,3 +1,5 @@
+// Reads operators such as `mustBeLessThan`.
+
 import { numberOrText } from '../../support/decimal.ts';
 import type { YamlNode } from '../../support/yaml/node.ts';
 import type { Threshold } from '../rules.ts';

@@ -1,3 +1,5 @@
+// The keys of an ODCS document.
+
 import * as z from 'zod/mini';
 import {
   count,

@@ -1,3 +1,5 @@
+// The types and keys of ODCS servers.
+
 import * as z from 'zod/mini';
 import { anything, count, name, text } from '../fields.ts';
 import { customProperties, roles, stableId } from './common-schema.ts';

@@ -1,3 +1,5 @@
+// Exports a contract as an Avro schema.
+
 import { type Column, storedName, type Table } from '../../contract/model.ts';
 import type { Coverage } from './coverage.ts';
 import { Identifiers, isPlainName, plainName, typeName } from './names.ts';

@@ -1,3 +1,5 @@
+// Keys and foreign keys, as exporters need them.
+
 import type { Column, Contract, Table } from '../../contract/model.ts';
 import type { RuleOf } from '../../contract/rules.ts';
 import type { ColumnPath } from '../../contract/scalars.ts';

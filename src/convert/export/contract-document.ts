@@ -1,3 +1,5 @@
+// A contract as a document in one of its own formats.
+
 import type { Contract } from '../../contract/model.ts';
 import type { Note } from '../note.ts';
 import { withoutSecrets } from '../secrets.ts';

@@ -1,3 +1,5 @@
+// Tracks which promises an export kept, so that the rest are listed.
+
 import { allColumns } from '../../contract/columns.ts';
 import type { Table } from '../../contract/model.ts';
 import { type Column, type Constraints, type Contract, formatPath } from '../../contract/model.ts';

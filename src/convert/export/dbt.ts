@@ -1,3 +1,5 @@
+// Exports a contract as dbt models or sources.
+
 import { replaceVariables, type VariableReference } from '../../config/variable-syntax.ts';
 import { type Column, type Contract, storedName, type Table } from '../../contract/model.ts';
 import { compact, type Mapping } from '../plain-data.ts';

@@ -1,3 +1,5 @@
+// Constraints and rules in words.
+
 import { type Column, type Constraints, formatPath } from '../../contract/model.ts';
 import { type Counted, formatThreshold, type Rule, withoutModifiers } from '../../contract/rules.ts';
 import { inUnits } from './odcs/rules.ts';

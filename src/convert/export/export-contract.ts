@@ -1,3 +1,5 @@
+// The list of export formats, and the entry point to them.
+
 import { chooseServer } from '../../contract/choose-server.ts';
 import type { Contract } from '../../contract/model.ts';
 import { TrothError } from '../../support/errors.ts';

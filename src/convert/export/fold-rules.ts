@@ -1,3 +1,5 @@
+// Folds rules into column constraints, for schema languages.
+
 import { allColumns } from '../../contract/columns.ts';
 import type { Column, Constraints, Contract, Table } from '../../contract/model.ts';
 import type { Rule, Threshold } from '../../contract/rules.ts';

@@ -1,3 +1,5 @@
+// Exports a contract as JSON Schema.
+
 import { type Column, storedName, type Table } from '../../contract/model.ts';
 import { compact, exactNumber, type Mapping } from '../plain-data.ts';
 import type { Coverage } from './coverage.ts';

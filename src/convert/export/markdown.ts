@@ -1,3 +1,5 @@
+// Exports a contract as Markdown.
+
 import { singleLine } from '../note.ts';
 import { type Block, outline } from './outline.ts';
 import type { Exporter } from './target.ts';

@@ -1,3 +1,5 @@
+// Exports a contract as an entity-relationship diagram.
+
 import { allColumns } from '../../contract/columns.ts';
 import { formatPath, type Table } from '../../contract/model.ts';
 import { singleLine } from '../note.ts';

@@ -1,3 +1,5 @@
+// Makes legal, distinct identifiers for generated code.
+
 /** Hands out identifiers, none twice. */
 export class Identifiers {
   readonly #taken: Set<string>;

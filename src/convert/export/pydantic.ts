@@ -1,3 +1,5 @@
+// Exports a contract as Pydantic models.
+
 import { type Column, type Constraints, storedName } from '../../contract/model.ts';
 import { exactNumber, isNumeral } from '../plain-data.ts';
 import type { Coverage } from './coverage.ts';

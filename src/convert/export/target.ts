@@ -1,3 +1,5 @@
+// What all exporters share.
+
 import type { Contract, Server } from '../../contract/model.ts';
 import { singleLine } from '../note.ts';
 import type { Coverage } from './coverage.ts';

@@ -1,3 +1,5 @@
+// Exports a contract as TypeScript interfaces.
+
 import { type Column, storedName } from '../../contract/model.ts';
 import type { Coverage } from './coverage.ts';
 import { Identifiers, isPlainName, typeName } from './names.ts';

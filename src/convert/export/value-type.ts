@@ -1,3 +1,5 @@
+// A column's type as schema languages see it.
+
 import { isIsoFormatName } from '../../contract/date-pattern.ts';
 import { declaredType } from '../../contract/declared-type.ts';
 import type { Column, Constraints } from '../../contract/model.ts';

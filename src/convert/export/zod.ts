@@ -1,3 +1,5 @@
+// Exports a contract as Zod schemas.
+
 import type { Column, Constraints } from '../../contract/model.ts';
 import { exactNumber } from '../plain-data.ts';
 import type { Coverage } from './coverage.ts';

@@ -1,3 +1,5 @@
+// Imports an Avro schema.
+
 import { type Column, formatPath, itemsStep, type Table } from '../../contract/model.ts';
 import type { ColumnPath } from '../../contract/scalars.ts';
 import { TrothError } from '../../support/errors.ts';

@@ -1,3 +1,5 @@
+// Imports a dbt manifest.
+
 import * as z from 'zod';
 import type { Column, Table } from '../../contract/model.ts';
 import type { RuleInfo } from '../../contract/rules.ts';

@@ -1,3 +1,5 @@
+// The list of import formats, and the entry point to them.
+
 import { basename } from 'node:path';
 import type { Contract, Table } from '../../contract/model.ts';
 import { readContractDocument } from '../../contract/read-contract.ts';

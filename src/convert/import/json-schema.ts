@@ -1,3 +1,5 @@
+// Imports a JSON Schema.
+
 import { basename } from 'node:path';
 import { type Column, formatPath, itemsStep, type LogicalType, type Table } from '../../contract/model.ts';
 import type { ColumnPath, Scalar } from '../../contract/scalars.ts';

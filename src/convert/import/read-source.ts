@@ -1,3 +1,5 @@
+// Reads the text to import.
+
 import { readFileSync, statSync } from 'node:fs';
 import { type DocumentAccess, decodeDocument, readDocument } from '../../contract-files/read-document.ts';
 import { TrothError } from '../../support/errors.ts';

@@ -1,3 +1,5 @@
+// What all importers share, and their limits.
+
 import type { Table } from '../../contract/model.ts';
 import { TrothError } from '../../support/errors.ts';
 import type { Note } from '../note.ts';

@@ -1,3 +1,5 @@
+// Recognises column constraints in a CHECK condition.
+
 import type { Column, Constraints } from '../../contract/model.ts';
 import type { Scalar } from '../../contract/scalars.ts';
 import { exactNumber } from '../plain-data.ts';

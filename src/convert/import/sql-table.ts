@@ -1,3 +1,5 @@
+// Builds a table from its DDL.
+
 import { isDeepStrictEqual } from 'node:util';
 import type { Column, Constraints, Table } from '../../contract/model.ts';
 import type { Scalar } from '../../contract/scalars.ts';

@@ -1,3 +1,5 @@
+// Tokenises a DDL script from any database.
+
 import { type Place, TrothError } from '../../support/errors.ts';
 import { type Forms, type Piece, quotedForm, scanSql, unquote } from '../../support/sql-lexer.ts';
 import { quoteName } from '../../support/sql-text.ts';

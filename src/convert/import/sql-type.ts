@@ -1,3 +1,5 @@
+// Turns a SQL type into a column.
+
 import { logicalTypeOf } from '../../contract/declared-type.ts';
 import type { Column } from '../../contract/model.ts';
 import { type DataType, parsePhysicalType } from '../../contract/physical-type.ts';

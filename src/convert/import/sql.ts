@@ -1,3 +1,5 @@
+// Imports a DDL script.
+
 import type { Table } from '../../contract/model.ts';
 import { draftTable, foreignKey } from '../draft.ts';
 import { dialectNamed } from '../export/sql/dialects.ts';

@@ -1,3 +1,5 @@
+// Runs statements on BigQuery.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { BigQuery, Job } from '@google-cloud/bigquery';
 import { type Connection, cancellable, type Rows, toCell } from '../../sql/connection.ts';

@@ -1,3 +1,5 @@
+// Opens a BigQuery dataset, and reads its catalog.
+
 import type { BigQuery, TableField, TableMetadata } from '@google-cloud/bigquery';
 import type { Server } from '../../contract/model.ts';
 import { type DataType, parsePhysicalType } from '../../contract/physical-type.ts';

@@ -1,3 +1,5 @@
+// Where a database is, from a server's keys and settings.
+
 import type { ServerSettings } from './server-settings.ts';
 import { chooseTls, isLocalHost, type Tls, type TlsSettings, tlsSettingsFrom } from './tls.ts';
 

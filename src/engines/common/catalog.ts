@@ -1,3 +1,5 @@
+// Helpers that turn a catalog's rows into tables and keys.
+
 import { type Column, storedName, type Table } from '../../contract/model.ts';
 import type { CatalogColumn, CatalogKey, CatalogTable } from '../../sql/catalog.ts';
 import type { Cell } from '../../sql/connection.ts';

@@ -1,3 +1,5 @@
+// Matches the patterns that a database cannot.
+
 import type { Condition } from '../../checks/measure.ts';
 import type { Field } from '../../checks/shape.ts';
 import { comparable, conditionSql } from '../../sql/condition-sql.ts';

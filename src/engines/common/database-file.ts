@@ -1,3 +1,5 @@
+// Finds the file of an embedded database.
+
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { TrothError } from '../../support/errors.ts';

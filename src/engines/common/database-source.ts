@@ -1,3 +1,5 @@
+// Makes a source of any database's pool, dialect and catalog.
+
 import type { TypeEquivalence } from '../../checks/shape.ts';
 import { declaredType } from '../../contract/declared-type.ts';
 import { isSensitive, storedName, type Table } from '../../contract/model.ts';

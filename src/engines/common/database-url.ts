@@ -1,3 +1,5 @@
+// Parses database URLs.
+
 import { TrothError } from '../../support/errors.ts';
 import { rememberSecret } from '../../support/secrets.ts';
 import type { DatabaseAddress } from './address.ts';

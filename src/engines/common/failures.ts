@@ -1,3 +1,5 @@
+// Errors from databases, in the user's terms.
+
 import { describeError, TrothError } from '../../support/errors.ts';
 
 /** A login that was refused, or a server that could not be reached. */

@@ -1,3 +1,5 @@
+// Reads keys from the standard `information_schema`.
+
 import type { CatalogTable } from '../../sql/catalog.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 

@@ -1,3 +1,5 @@
+// Counts duplicates and finds their samples in one statement.
+
 import type { Rows } from '../../sql/connection.ts';
 import type { Dialect, Driver } from '../../sql/dialect.ts';
 import { type Keys, keyName, keysOf, repeatedKeysQuery } from '../../sql/key-queries.ts';

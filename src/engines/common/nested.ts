@@ -1,3 +1,5 @@
+// Rules inside arrays, structs and JSON, for database dialects.
+
 import { declaredType } from '../../contract/declared-type.ts';
 import { type Column, storedName } from '../../contract/model.ts';
 import { type DataType, parsePhysicalType } from '../../contract/physical-type.ts';

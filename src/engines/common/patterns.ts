@@ -1,3 +1,5 @@
+// Regular expressions for database dialects.
+
 import { type PatternFlavor, portablePattern } from '../../sql/patterns/portable-pattern.ts';
 import { TrothError } from '../../support/errors.ts';
 

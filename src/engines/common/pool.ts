@@ -1,3 +1,5 @@
+// A small pool of database connections.
+
 import type { Connection } from '../../sql/connection.ts';
 
 /** Lends each statement a connection of its own, opening more only while statements are waiting. */

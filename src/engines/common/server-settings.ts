@@ -1,3 +1,5 @@
+// One server's connection settings.
+
 import { ScopedSettings } from '../../config/scoped-settings.ts';
 import type { Settings } from '../../config/settings.ts';
 import type { Server } from '../../contract/model.ts';

@@ -1,3 +1,5 @@
+// Finds the sample rows of several checks in one statement.
+
 import type { Sample } from '../../checks/measure.ts';
 import type { Job } from '../../sql/measure.ts';
 import { fromClause, type Target } from '../../sql/probes.ts';

@@ -1,3 +1,5 @@
+// Parses a host as people paste it.
+
 /** Splits a host as people paste it: with or without a scheme, a port or a trailing slash. */
 export function splitHost(written: string): { host: string; port: number | undefined; scheme: string | undefined } {
   const [, scheme, host = written, port] =

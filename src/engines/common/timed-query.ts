@@ -1,3 +1,5 @@
+// Runs statements under the rule time limit.
+
 import type { Driver } from '../../sql/dialect.ts';
 import type { SourceContext } from '../../sql/source.ts';
 import { TrothError } from '../../support/errors.ts';

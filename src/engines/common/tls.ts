@@ -1,3 +1,5 @@
+// TLS settings for database connections.
+
 import { readFileSync } from 'node:fs';
 import type { ConnectionOptions } from 'node:tls';
 import { describeError, TrothError } from '../../support/errors.ts';

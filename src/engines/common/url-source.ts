@@ -1,3 +1,5 @@
+// Opens the database that a connection string names.
+
 import type { Server } from '../../contract/model.ts';
 import type { Source, SourceContext } from '../../sql/source.ts';
 import { TrothError } from '../../support/errors.ts';

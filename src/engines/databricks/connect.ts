@@ -1,3 +1,5 @@
+// Signs in to a Databricks SQL warehouse.
+
 import type IOperation from '@databricks/sql/dist/contracts/IOperation.js';
 import { basicAuthorization } from '../../http/basic-login.ts';
 import { send } from '../../http/client.ts';

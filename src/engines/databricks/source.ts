@@ -1,3 +1,5 @@
+// Opens a Databricks schema.
+
 import type { Server } from '../../contract/model.ts';
 import type { Source, SourceContext } from '../../sql/source.ts';
 import { ServerSettings } from '../common/server-settings.ts';

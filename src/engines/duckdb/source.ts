@@ -1,3 +1,5 @@
+// Opens a DuckDB database file.
+
 import type { Server } from '../../contract/model.ts';
 import { DuckDb } from '../../duckdb/duckdb.ts';
 import { type Connection, cancellable, toCell } from '../../sql/connection.ts';

@@ -1,3 +1,5 @@
+// Labels each row with the checks that it broke, for quarantine.
+
 import type { Breach } from '../../checks/breaches.ts';
 import type { Part } from '../../formats/table/part.ts';
 import { lineFinder, numbered, placedFiles } from '../../formats/table/positions.ts';

@@ -1,3 +1,5 @@
+// The compression codecs that the Kafka client lacks.
+
 import type { compressionsAlgorithms } from '@platformatic/kafka';
 import { unsnappy, unzstd } from '../../formats/block-codecs.ts';
 import { loadZstd } from '../../storage/zstd.ts';

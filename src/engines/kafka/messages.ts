@@ -1,3 +1,5 @@
+// Reads a partition's committed messages.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RecordsBatch } from '@platformatic/kafka';
 import { TrothError } from '../../support/errors.ts';

@@ -1,3 +1,5 @@
+// Reads a Kafka topic into local files.
+
 import { ScopedSettings } from '../../config/scoped-settings.ts';
 import { unreadableAs } from '../../formats/unreadable.ts';
 import type { FileRequest, FileSet, StoreAccess } from '../../storage/data-file.ts';

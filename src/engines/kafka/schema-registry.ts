@@ -1,3 +1,5 @@
+// Looks up Avro schemas in a schema registry.
+
 import { ScopedSettings, untrustedHost } from '../../config/scoped-settings.ts';
 import { type AvroSchema, compileRecordSchema, type RecordDecoder } from '../../formats/avro/schema.ts';
 import { basicAuthorization } from '../../http/basic-login.ts';

@@ -1,3 +1,5 @@
+// Writes a topic's messages as JSON or Parquet files.
+
 import { withDuckDb } from '../../duckdb/with-duckdb.ts';
 import { ByteReader } from '../../formats/avro/byte-reader.ts';
 import { RecordSpool } from '../../formats/avro/record-spool.ts';

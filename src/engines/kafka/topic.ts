@@ -1,3 +1,5 @@
+// The connection to a Kafka topic.
+
 import type { BaseOptions, Broker, Consumer, RecordsBatch, SASLOptions } from '@platformatic/kafka';
 import { ScopedSettings, untrustedHost } from '../../config/scoped-settings.ts';
 import type { StoreAccess } from '../../storage/data-file.ts';

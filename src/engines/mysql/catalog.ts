@@ -1,3 +1,5 @@
+// Reads MySQL's catalog.
+
 import { declaredType } from '../../contract/declared-type.ts';
 import type { Table } from '../../contract/model.ts';
 import { parsePhysicalType } from '../../contract/physical-type.ts';

@@ -1,3 +1,5 @@
+// Opens a session on MySQL or MariaDB.
+
 import { createWriteStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import type { Connection as Client, FieldPacket, QueryError, SslOptions } from 'mysql2';

@@ -1,3 +1,5 @@
+// MySQL's and MariaDB's SQL.
+
 import { parsePhysicalType } from '../../contract/physical-type.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import type { QueryRules } from '../../sql/guard/query-guard.ts';

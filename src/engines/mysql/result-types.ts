@@ -1,3 +1,5 @@
+// The types of a MySQL result's columns.
+
 import type { FieldPacket } from 'mysql2';
 
 /** By the protocol's type numbers. The rest are text or bytes. */

@@ -1,3 +1,5 @@
+// Opens a MySQL or MariaDB database.
+
 import type { Server } from '../../contract/model.ts';
 import { closing } from '../../sql/connection.ts';
 import type { Source, SourceContext } from '../../sql/source.ts';

@@ -1,3 +1,5 @@
+// Reads PostgreSQL's catalog.
+
 import { type DataType, parsePhysicalType } from '../../contract/physical-type.ts';
 import type { Catalog, CatalogColumn, CatalogTable } from '../../sql/catalog.ts';
 import { quoteName, quoteText } from '../../support/sql-text.ts';

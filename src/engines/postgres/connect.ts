@@ -1,3 +1,5 @@
+// Opens a session on PostgreSQL.
+
 import { createWriteStream } from 'node:fs';
 import { connect as openSocket } from 'node:net';
 import { pipeline } from 'node:stream/promises';

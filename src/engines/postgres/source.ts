@@ -1,3 +1,5 @@
+// Opens a PostgreSQL schema in one snapshot.
+
 import type { Server } from '../../contract/model.ts';
 import { type Connection, closing, recoverAfterFailure } from '../../sql/connection.ts';
 import type { Source, SourceContext } from '../../sql/source.ts';

@@ -1,3 +1,5 @@
+// Opens a Redshift schema, and reads its catalog.
+
 import type { Server } from '../../contract/model.ts';
 import { parsePhysicalType } from '../../contract/physical-type.ts';
 import type { Catalog, CatalogColumn } from '../../sql/catalog.ts';

@@ -1,3 +1,5 @@
+// Opens a session on Snowflake.
+
 import type { RowStatement } from 'snowflake-sdk';
 import { type Connection, cancellable, type Rows, toCell, withinGracePeriod } from '../../sql/connection.ts';
 import { loadOptional } from '../../support/package.ts';

@@ -1,3 +1,5 @@
+// Snowflake's SQL.
+
 import type { Dialect, Value } from '../../sql/dialect.ts';
 import type { QueryRules } from '../../sql/guard/query-guard.ts';
 import { standardDialect } from '../../sql/standard-dialect.ts';

@@ -1,3 +1,5 @@
+// Snowflake's ways to sign in.
+
 import { createPrivateKey } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import type { ConnectionOptions } from 'snowflake-sdk';

@@ -1,3 +1,5 @@
+// Opens a Snowflake schema, and reads its catalog.
+
 import type { Server } from '../../contract/model.ts';
 import { type DataType, parsePhysicalType } from '../../contract/physical-type.ts';
 import type { Catalog, CatalogColumn } from '../../sql/catalog.ts';

@@ -1,3 +1,5 @@
+// Reads Spark's catalog.
+
 import { type DataType, parsePhysicalType } from '../../contract/physical-type.ts';
 import type { Catalog, CatalogColumn } from '../../sql/catalog.ts';
 import type { Cell } from '../../sql/connection.ts';

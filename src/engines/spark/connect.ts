@@ -1,3 +1,5 @@
+// Opens a session on a Spark Thrift server.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import type HiveSession from 'hive-driver/dist/contracts/IHiveSession.js';
 import type { Column } from 'hive-driver/dist/hive/Types/index.js';

@@ -1,3 +1,5 @@
+// Spark's SQL.
+
 import type { Dialect } from '../../sql/dialect.ts';
 import type { QueryRules } from '../../sql/guard/query-guard.ts';
 import { isSingleFloat, standardDialect } from '../../sql/standard-dialect.ts';

@@ -1,3 +1,5 @@
+// Opens a Spark schema.
+
 import type { Server } from '../../contract/model.ts';
 import { type Connection, closing } from '../../sql/connection.ts';
 import type { Source, SourceContext } from '../../sql/source.ts';

@@ -1,3 +1,5 @@
+// Row limits and error texts for Spark's statements.
+
 import { describeError, TrothError } from '../../support/errors.ts';
 
 /** The server gathers a whole result before it sends a row, so the limit has to be in the SQL. */

@@ -1,3 +1,5 @@
+// Rules inside Spark's VARIANT values.
+
 import { parsePhysicalType } from '../../contract/physical-type.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import { typedValue } from '../../sql/standard-dialect.ts';

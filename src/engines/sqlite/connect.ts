@@ -1,3 +1,5 @@
+// Opens a SQLite file, read-only.
+
 import { pathToFileURL } from 'node:url';
 import Database from 'libsql/promise';
 import { type Connection, cancellable, type Rows, toCell, withinGracePeriod } from '../../sql/connection.ts';

@@ -1,3 +1,5 @@
+// Opens a SQLite database, and reads its catalog.
+
 import type { Server } from '../../contract/model.ts';
 import type { Source, SourceContext } from '../../sql/source.ts';
 import type { DatabaseAddress } from '../common/address.ts';

@@ -1,3 +1,5 @@
+// Runs statements through Trino's HTTP protocol.
+
 import { basicAuthorization } from '../../http/basic-login.ts';
 import { send } from '../../http/client.ts';
 import { withRetries } from '../../http/retry.ts';

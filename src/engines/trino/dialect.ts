@@ -1,3 +1,5 @@
+// Trino's SQL.
+
 import type { Dialect } from '../../sql/dialect.ts';
 import type { QueryRules } from '../../sql/guard/query-guard.ts';
 import type { PatternFlavor } from '../../sql/patterns/portable-pattern.ts';

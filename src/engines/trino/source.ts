@@ -1,3 +1,5 @@
+// Opens a Trino schema, and reads its catalog.
+
 import type { Server } from '../../contract/model.ts';
 import { parsePhysicalType } from '../../contract/physical-type.ts';
 import type { Catalog } from '../../sql/catalog.ts';

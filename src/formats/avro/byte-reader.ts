@@ -1,3 +1,5 @@
+// Reads Avro's binary encoding.
+
 import { isUtf8 } from 'node:buffer';
 
 const mostItems = 10_000_000;

@@ -1,3 +1,5 @@
+// Converts an Avro container file to Parquet.
+
 import { type FileHandle, open } from 'node:fs/promises';
 import { crc32, inflateRawSync } from 'node:zlib';
 import type { DuckDb } from '../../duckdb/duckdb.ts';

@@ -1,3 +1,5 @@
+// Decodes Avro's scalar and logical types.
+
 import { dayText, instantText } from '../iso-time.ts';
 import type { ByteReader } from './byte-reader.ts';
 

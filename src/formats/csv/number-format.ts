@@ -1,3 +1,5 @@
+// Finds how a file writes its numbers.
+
 import { quoteText } from '../../support/sql-text.ts';
 
 /** Starts the message of an error that SQL raises about the data, so that the driver can pass it on as it is. */

@@ -1,3 +1,5 @@
+// The actions of a Delta log.
+
 import type { PartitionValues } from '../../storage/hive-partitions.ts';
 
 // The lines of a Delta log, named as the protocol names them. A checkpoint gives null where a commit omits a key.

@@ -1,3 +1,5 @@
+// Writes the next version of a Delta log.
+
 import { randomUUID } from 'node:crypto';
 import type { ObjectStore } from '../../storage/object-store.ts';
 import { TrothError } from '../../support/errors.ts';

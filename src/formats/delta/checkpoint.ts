@@ -1,3 +1,5 @@
+// Reads and writes Delta checkpoints.
+
 import { writeFile } from 'node:fs/promises';
 import { withDuckDb } from '../../duckdb/with-duckdb.ts';
 import type { ObjectStore, StoredObject } from '../../storage/object-store.ts';

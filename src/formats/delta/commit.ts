@@ -1,3 +1,5 @@
+// Commits rows to a Delta table.
+
 import { randomUUID } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { type PartitionValues, partitionFolder } from '../../storage/hive-partitions.ts';

@@ -1,3 +1,5 @@
+// Reads Delta's deletion vectors.
+
 import type { ObjectStore } from '../../storage/object-store.ts';
 import type { DeletionVector } from './actions.ts';
 import { damagedLog, keyOf } from './log.ts';

@@ -1,3 +1,5 @@
+// Opens a Delta table as files to check.
+
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { FileRequest, FileSet } from '../../storage/data-file.ts';

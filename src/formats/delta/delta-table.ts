@@ -1,3 +1,5 @@
+// A Delta table: its versions, history and commits.
+
 import type { FileSet, StoreAccess } from '../../storage/data-file.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
 import { openObjectStore } from '../../storage/open-store.ts';

@@ -1,3 +1,5 @@
+// Schema evolution for the files that a commit keeps.
+
 import { withDuckDb } from '../../duckdb/with-duckdb.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
 import { TrothError } from '../../support/errors.ts';

@@ -1,3 +1,5 @@
+// Lists and reads the files of a Delta log.
+
 import type { ObjectStore, StoredObject } from '../../storage/object-store.ts';
 import { describeError, TrothError } from '../../support/errors.ts';
 import type { Action, CommitInfo } from './actions.ts';

@@ -1,3 +1,5 @@
+// The Delta features that Troth reads and writes.
+
 import { TrothError } from '../../support/errors.ts';
 import type { Protocol } from './actions.ts';
 import { type DeltaField, fieldsWithin, typesWithin } from './schema.ts';

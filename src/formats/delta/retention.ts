@@ -1,3 +1,5 @@
+// Vacuums a Delta table, and restores an earlier version.
+
 import { randomUUID } from 'node:crypto';
 import { isHousekeepingFolder } from '../../storage/choose-files.ts';
 import type { ObjectStore, StoredObject } from '../../storage/object-store.ts';

@@ -1,3 +1,5 @@
+// Copies a Delta data file as its readers are meant to see it.
+
 import { writeFile } from 'node:fs/promises';
 import type { DuckDb } from '../../duckdb/duckdb.ts';
 import { quoteLiteralPath, quoteName, quoteText } from '../../support/sql-text.ts';

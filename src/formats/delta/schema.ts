@@ -1,3 +1,5 @@
+// Delta's types, and their DuckDB counterparts.
+
 import { TrothError } from '../../support/errors.ts';
 import { quoteName } from '../../support/sql-text.ts';
 

@@ -1,3 +1,5 @@
+// The files and the query for one version of a Delta table.
+
 import { statSync } from 'node:fs';
 import { withDuckDb } from '../../duckdb/with-duckdb.ts';
 import { fetchInBatches } from '../../storage/batches.ts';

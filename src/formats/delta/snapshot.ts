@@ -1,3 +1,5 @@
+// Replays a Delta log to one version.
+
 import type { PartitionValues } from '../../storage/hive-partitions.ts';
 import type { ObjectStore } from '../../storage/object-store.ts';
 import { TrothError } from '../../support/errors.ts';

@@ -1,3 +1,5 @@
+// Writes a query's rows as Delta data files.
+
 import { type DuckDBType, DuckDBTypeId } from '@duckdb/node-api';
 import type { DuckDb } from '../../duckdb/duckdb.ts';
 import { type PartitionValues, partitionOf } from '../../storage/hive-partitions.ts';

@@ -1,3 +1,5 @@
+// A spreadsheet cell's value as text.
+
 import { clockText, dayText, secondsPerDay } from '../iso-time.ts';
 
 /** What a cell's number format says that its number means. A number is the width to pad to with zeros. */

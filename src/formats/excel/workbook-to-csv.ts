@@ -1,3 +1,5 @@
+// Chooses a workbook's sheet, and converts it to CSV.
+
 import { signatureOf } from '../../storage/compression.ts';
 import type { DataFile, FileRequest } from '../../storage/data-file.ts';
 import { ScratchWriter } from '../../storage/scratch-writer.ts';

@@ -1,3 +1,5 @@
+// Opens an .xlsx workbook: its sheets, styles and shared texts.
+
 import { posix } from 'node:path';
 import { decodeXml, type XmlVisitor, xmlParser } from '../../support/xml.ts';
 import type { ZipEntry } from '../zip-archive.ts';

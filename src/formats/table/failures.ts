@@ -1,3 +1,5 @@
+// DuckDB's reading errors, in the user's terms.
+
 import { mixesNanosecondsAndZones } from '../../sql/duckdb/nanosecond-clock.ts';
 import type { DataFile } from '../../storage/data-file.ts';
 import { notInEncoding } from '../../storage/text-bytes.ts';

@@ -1,3 +1,5 @@
+// The same table, on only some of its files.
+
 import type { StoredColumn } from '../../checks/shape.ts';
 import type { Relation } from '../../sql/dialect.ts';
 import type { Target } from '../../sql/probes.ts';

@@ -1,3 +1,5 @@
+// Finds the file and line of a row.
+
 import { readFileSync } from 'node:fs';
 import type { SampleLocation } from '../../checks/run.ts';
 import type { Driver, Positions } from '../../sql/dialect.ts';

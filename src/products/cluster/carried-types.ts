@@ -1,3 +1,5 @@
+// The types in which rows travel to and from a cluster.
+
 import { type DataType, parsePhysicalType } from '../../contract/physical-type.ts';
 import { quoteName } from '../../support/sql-text.ts';
 

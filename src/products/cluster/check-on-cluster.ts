@@ -1,3 +1,5 @@
+// Takes a product's measures on its cluster.
+
 import { isDeepStrictEqual } from 'node:util';
 import type { Run } from '../../checks/run.ts';
 import type { Contract } from '../../contract/model.ts';

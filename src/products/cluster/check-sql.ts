@@ -1,3 +1,5 @@
+// The SQL of a product's own checks.
+
 import { quoteName } from '../../support/sql-text.ts';
 import { tableName } from '../manifest/inputs-schema.ts';
 import type { Product } from '../manifest/product.ts';

@@ -1,3 +1,5 @@
+// Chooses the cluster that a product runs on.
+
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Settings } from '../../config/settings.ts';

@@ -1,3 +1,5 @@
+// Confines a product's SQL on a cluster to its inputs.
+
 import { guardQuery } from '../../sql/guard/query-guard.ts';
 import { refuseQuery, type Token, tokenize } from '../../sql/guard/tokens.ts';
 import { TrothError } from '../../support/errors.ts';

@@ -1,3 +1,5 @@
+// The interface of a kind of cluster.
+
 import type { ServerSettings } from '../../engines/common/server-settings.ts';
 import type { Connection } from '../../sql/connection.ts';
 import type { Dialect } from '../../sql/dialect.ts';

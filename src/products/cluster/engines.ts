@@ -1,3 +1,5 @@
+// The list of cluster engines.
+
 import type { ClusterKind } from './cluster.ts';
 import type { ClusterEngine } from './engine.ts';
 import { sparkEngine } from './spark.ts';

@@ -1,3 +1,5 @@
+// The functions that a product may call on a cluster.
+
 import type { Token } from '../../sql/guard/tokens.ts';
 
 const keywords = `select from join on using where and or not in exists as when then else case by having all any some

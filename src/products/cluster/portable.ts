@@ -1,3 +1,5 @@
+// Finds the SQL that may mean something else on a cluster.
+
 import { tokenize } from '../../sql/guard/tokens.ts';
 import type { ClusterKind } from './cluster.ts';
 

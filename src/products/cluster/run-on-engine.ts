@@ -1,3 +1,5 @@
+// Runs a product's logic on DuckDB or on a cluster.
+
 import type { DuckDb } from '../../duckdb/duckdb.ts';
 import { type LogicRequest, runLogic } from '../logic/run-logic.ts';
 import { type Cluster, chooseCluster } from './cluster.ts';

@@ -1,3 +1,5 @@
+// Spark as a cluster for products.
+
 import { parsePhysicalType } from '../../contract/physical-type.ts';
 import { connectSpark } from '../../engines/spark/connect.ts';
 import { sparkDialect, sparkRules } from '../../engines/spark/dialect.ts';

@@ -1,3 +1,5 @@
+// Runs a product's SQL on a cluster.
+
 import type { DuckDb } from '../../duckdb/duckdb.ts';
 import { withoutValues } from '../../engines/common/failures.ts';
 import { tokenize } from '../../sql/guard/tokens.ts';

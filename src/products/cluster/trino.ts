@@ -1,3 +1,5 @@
+// Trino as a cluster for products.
+
 import { connectTrino } from '../../engines/trino/connect.ts';
 import { trinoDialect, trinoRules } from '../../engines/trino/dialect.ts';
 import { openTrino } from '../../engines/trino/source.ts';

@@ -1,3 +1,5 @@
+// Checks the SQL of a product that runs on a cluster.
+
 import { tokenize } from '../../sql/guard/tokens.ts';
 import type { TrothError } from '../../support/errors.ts';
 import { renderSql, type Upstreams } from '../logic/template.ts';

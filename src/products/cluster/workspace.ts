@@ -1,3 +1,5 @@
+// One run's schema and staging folder on a cluster.
+
 import { randomBytes } from 'node:crypto';
 import { readdirSync } from 'node:fs';
 import { copyFile, rm } from 'node:fs/promises';

@@ -1,3 +1,5 @@
+// Generates Airflow DAGs.
+
 import { type CodegenOptions, cronOf, type Job, type JobInput, triggersOf, zoneOf } from './jobs.ts';
 import { pythonLiteral, pythonTable, runTroth } from './python.ts';
 

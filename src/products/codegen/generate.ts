@@ -1,3 +1,5 @@
+// The list of orchestrators, and the entry point to them.
+
 import { TrothError } from '../../support/errors.ts';
 import { isCalendarDate } from '../manifest/column-type.ts';
 import type { Product } from '../manifest/product.ts';

@@ -1,3 +1,5 @@
+// The jobs and triggers that an orchestrator needs for products.
+
 import { TrothError } from '../../support/errors.ts';
 import { usesPartitionKey } from '../logic/template.ts';
 import type { ProductInput } from '../manifest/inputs-schema.ts';

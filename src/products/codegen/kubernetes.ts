@@ -1,3 +1,5 @@
+// Generates Kubernetes CronJobs.
+
 import { createHash } from 'node:crypto';
 import { Cron } from 'croner';
 import { dump } from 'js-yaml';

@@ -1,3 +1,5 @@
+// Pieces of generated Python.
+
 /** A value as a Python literal. JSON's string escapes are all Python's too. */
 export function pythonLiteral(value: unknown): string {
   if (value === undefined || value === null) return 'None';

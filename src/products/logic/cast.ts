@@ -1,3 +1,5 @@
+// Casts rows to a product's declared types.
+
 import { quoteName, quoteText } from '../../support/sql-text.ts';
 import { didYouMean } from '../../support/suggest.ts';
 import { type ColumnType, engineType, formatType, typeOf } from '../manifest/column-type.ts';

@@ -1,3 +1,5 @@
+// Runs a product's Python or TypeScript in a child process.
+
 import { spawn } from 'node:child_process';
 import { mkdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join, resolve } from 'node:path';

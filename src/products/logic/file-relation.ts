@@ -1,3 +1,5 @@
+// Reads a product's input files as one table.
+
 import type { DuckDb } from '../../duckdb/duckdb.ts';
 import { nameFiles } from '../../formats/table/part.ts';
 import { readTable } from '../../formats/table/read-table.ts';

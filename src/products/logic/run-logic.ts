@@ -1,3 +1,5 @@
+// Runs a product's SQL or code.
+
 import { readFileSync } from 'node:fs';
 import type { DuckDb } from '../../duckdb/duckdb.ts';
 import { assertReadOnlyQuery } from '../../sql/duckdb/query-guard.ts';

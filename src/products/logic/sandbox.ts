@@ -1,3 +1,5 @@
+// The confined DuckDB in which a product's SQL runs.
+
 import { dirname } from 'node:path';
 import type { DuckDb } from '../../duckdb/duckdb.ts';
 import { describeError, type Place, TrothError } from '../../support/errors.ts';

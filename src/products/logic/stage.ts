@@ -1,3 +1,5 @@
+// Writes the logic's result as a staged file.
+
 import type { DuckDb } from '../../duckdb/duckdb.ts';
 import { quoteName } from '../../support/sql-text.ts';
 import { typeOf } from '../manifest/column-type.ts';

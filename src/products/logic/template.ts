@@ -1,3 +1,5 @@
+// Fills in the placeholders of a product's SQL.
+
 import type { Place } from '../../support/errors.ts';
 import { TrothError } from '../../support/errors.ts';
 import { quoteName } from '../../support/sql-text.ts';

@@ -1,3 +1,5 @@
+// The column types of a manifest.
+
 const simpleKinds = ['string', 'integer', 'float', 'boolean', 'date', 'timestamp', 'uuid', 'json'] as const;
 
 export type ColumnType =

@@ -1,3 +1,5 @@
+// The keys of `compute.yaml`.
+
 import * as z from 'zod';
 import { duration, header, innerPath, listOf, optionalText, text } from './fields.ts';
 import { memoryPattern } from './quantities.ts';

@@ -1,3 +1,5 @@
+// The building blocks of the manifests' schemas.
+
 import * as z from 'zod';
 import { didYouMean } from '../../support/suggest.ts';
 import { parseType, typeNames } from './column-type.ts';

@@ -1,3 +1,5 @@
+// The keys of `inputs.yaml`.
+
 import * as z from 'zod';
 import { fileKeys, restResourceSchema, restSourceSchema } from '../../ingest/source-config.ts';
 import {

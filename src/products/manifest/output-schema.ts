@@ -1,3 +1,5 @@
+// The keys of `output.yaml`.
+
 import * as z from 'zod';
 import { columnType, description, header, listOf, optionalText, scalar, text } from './fields.ts';
 

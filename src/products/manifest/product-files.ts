@@ -1,3 +1,5 @@
+// A product's files, in a folder or in memory.
+
 import { isUtf8 } from 'node:buffer';
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join, posix } from 'node:path';

@@ -1,3 +1,5 @@
+// The keys of `product.yaml`.
+
 import * as z from 'zod';
 import { classifications, duration, header, listOf, optionalText, productName, text } from './fields.ts';
 import { secondsOf } from './quantities.ts';

@@ -1,3 +1,5 @@
+// A data product, as read from its manifests.
+
 import { join } from 'node:path';
 import type { Place } from '../../support/errors.ts';
 import type { YamlNode, YamlPath } from '../../support/yaml/node.ts';

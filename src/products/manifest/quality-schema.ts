@@ -1,3 +1,5 @@
+// The keys of `quality.yaml`.
+
 import * as z from 'zod';
 import {
   columnType,

@@ -1,3 +1,5 @@
+// Durations and amounts of memory in manifests.
+
 import { parseDuration } from '../../contract/duration.ts';
 
 const bytesPerUnit: Record<string, number> = {

@@ -1,3 +1,5 @@
+// Reads a product's manifests.
+
 import { extname, join, posix } from 'node:path';
 import type { ZodType } from 'zod';
 import { present } from '../../support/present.ts';

@@ -1,3 +1,5 @@
+// The keys of `serving.yaml`.
+
 import * as z from 'zod';
 import { description, duration, header, listOf, optionalText, text } from './fields.ts';
 

@@ -1,3 +1,5 @@
+// The files of a product that a deployment keeps, and their hash.
+
 import { createHash } from 'node:crypto';
 import { posix } from 'node:path';
 import { connectorInputs, manifestNames, type Product } from './product.ts';

@@ -1,3 +1,5 @@
+// A product's output and checks, as a contract.
+
 import type { Column, Contract, LogicalType, Table } from '../../contract/model.ts';
 import type { Rule, RuleBody, Threshold } from '../../contract/rules.ts';
 import type { Scalar } from '../../contract/scalars.ts';

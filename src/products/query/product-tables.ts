@@ -1,3 +1,5 @@
+// The products that a query can name.
+
 import { TrothError } from '../../support/errors.ts';
 import type { Scratch } from '../../support/scratch.ts';
 import { didYouMean } from '../../support/suggest.ts';

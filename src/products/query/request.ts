@@ -1,3 +1,5 @@
+// What a query on products asks for.
+
 import type { Product } from '../manifest/product.ts';
 import type { Visibility } from './listing.ts';
 import type { Parameters } from './parameters.ts';

@@ -1,3 +1,5 @@
+// Checks a product's staged rows before they are published.
+
 import { readFileSync, statSync } from 'node:fs';
 import { newCheck, resultOf } from '../../checks/outcome.ts';
 import type { Check, Run } from '../../checks/run.ts';

@@ -1,3 +1,5 @@
+// What it takes to check a product's staged rows.
+
 import type { Scratch } from '../../support/scratch.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { ProductContext } from '../context.ts';

@@ -1,3 +1,5 @@
+// Builds one partition: reads the inputs, runs the logic, checks and publishes.
+
 import { newRun } from '../../checks/outcome.ts';
 import type { Check, Run } from '../../checks/run.ts';
 import { DuckDb } from '../../duckdb/duckdb.ts';

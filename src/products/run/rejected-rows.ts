@@ -1,3 +1,5 @@
+// Keeps the rows that a product's checks turned away.
+
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { copyWhole } from '../../support/write-file.ts';

@@ -1,3 +1,5 @@
+// Decides whether and when a run is tried again.
+
 import type { Product } from '../manifest/product.ts';
 import { secondsOf } from '../manifest/quantities.ts';
 import type { ProductRun } from './step.ts';

@@ -1,3 +1,5 @@
+// Runs a product, and those that it reads.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TrothError } from '../../support/errors.ts';
 import type { ProductContext } from '../context.ts';

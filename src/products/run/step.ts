@@ -1,3 +1,5 @@
+// One partition's run, and its outcome.
+
 import type { Run } from '../../checks/run.ts';
 import type { ProductRunStatus } from '../../store/product-tables.ts';
 import type { Upstreams } from '../logic/template.ts';

@@ -1,3 +1,5 @@
+// Writes a starter product.
+
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { withSchemaComment } from '../../contract-files/editor-comment.ts';

@@ -1,3 +1,5 @@
+// The files of the starter products.
+
 import type { FileTexts } from '../manifest/product-files.ts';
 
 const manifest = (kind: string, body: string): string => `apiVersion: akili/v1\nkind: ${kind}\n${body}`;

@@ -1,3 +1,5 @@
+// Binds a product's SQL against empty inputs.
+
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { DuckDb } from '../../duckdb/duckdb.ts';
 import { assertReadOnlyQuery } from '../../sql/duckdb/query-guard.ts';

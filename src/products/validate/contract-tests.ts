@@ -1,3 +1,5 @@
+// Runs the contract tests between producers and consumers.
+
 import { formatPlace, type Place } from '../../support/errors.ts';
 import { inRange, majorOf } from '../deployments.ts';
 import type { Upstreams } from '../logic/template.ts';

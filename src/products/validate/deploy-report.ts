@@ -1,3 +1,5 @@
+// A deploy's outcome, as plain data.
+
 import { TrothError } from '../../support/errors.ts';
 import type { Deployed, DeployResult } from '../deploy.ts';
 import { formatValidations, validationAsJson } from './format-validation.ts';

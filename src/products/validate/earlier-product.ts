@@ -1,3 +1,5 @@
+// Finds a product's earlier version, in a folder or in Git.
+
 import { existsSync, statSync } from 'node:fs';
 import { basename, join, posix, resolve } from 'node:path';
 import { GitRevision } from '../../contract-files/git-revision.ts';

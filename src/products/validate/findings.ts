@@ -1,3 +1,5 @@
+// Collects what the rules find in a product.
+
 import type { Place } from '../../support/errors.ts';
 import type { Problem } from '../../support/problems.ts';
 

@@ -1,3 +1,5 @@
+// The output of a product's validation.
+
 import { join, relative } from 'node:path';
 import { counted } from '../../report/wording.ts';
 import { formatPlace } from '../../support/errors.ts';

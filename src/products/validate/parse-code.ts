@@ -1,3 +1,5 @@
+// Checks the syntax of a product's Python or TypeScript.
+
 import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import type { Product } from '../manifest/product.ts';

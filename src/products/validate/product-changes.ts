@@ -1,3 +1,5 @@
+// The changes between two versions of a product.
+
 import { type Change, diffContracts } from '../../contract/diff/diff-contracts.ts';
 import type { Contract } from '../../contract/model.ts';
 import type { Place } from '../../support/errors.ts';

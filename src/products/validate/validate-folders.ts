@@ -1,3 +1,5 @@
+// Validates the products in folders.
+
 import type { Settings } from '../../config/settings.ts';
 import { type ConnectionSummary, listConnections } from '../../ingest/connections/connections.ts';
 import { storeExists } from '../../store/locate-store.ts';

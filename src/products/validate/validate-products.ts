@@ -1,3 +1,5 @@
+// Applies the rules to products.
+
 import type { ConnectionSummary } from '../../ingest/connections/connections.ts';
 import { describeError } from '../../support/errors.ts';
 import { namedCluster } from '../cluster/cluster.ts';

@@ -1,3 +1,5 @@
+// The result of validating a product.
+
 import type { Manifests, Product } from '../manifest/product.ts';
 import type { ProductFiles } from '../manifest/product-files.ts';
 import { readProduct } from '../manifest/read-product.ts';

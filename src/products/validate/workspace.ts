@@ -1,3 +1,5 @@
+// Where a product's inputs are looked for.
+
 import { readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { parseYaml } from '../../support/yaml/parse.ts';

@@ -1,3 +1,5 @@
+// Administration on the store itself, with no server.
+
 import { decodeJwt } from 'jose';
 import type { Settings } from '../../config/settings.ts';
 import { openStore, type Store } from '../../store/open-store.ts';

@@ -1,3 +1,5 @@
+// The audit log.
+
 import type { Db } from '../../store/open-store.ts';
 import { pageOf, readCursor } from '../paging.ts';
 import type { Page } from '../registry.ts';

@@ -1,3 +1,5 @@
+// What a tenant is allowed to do.
+
 import { parseHostRule } from '../../http/network-rules.ts';
 import { type Db, defaultTenant, type Store } from '../../store/open-store.ts';
 import { TrothError } from '../../support/errors.ts';

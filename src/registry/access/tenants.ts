@@ -1,3 +1,5 @@
+// Creates and lists tenants.
+
 import type { Store } from '../../store/open-store.ts';
 import { TrothError } from '../../support/errors.ts';
 

@@ -1,3 +1,5 @@
+// Creates, lists and revokes API tokens.
+
 import { createHash, randomBytes } from 'node:crypto';
 import { SignJWT } from 'jose';
 import type { Selectable } from 'kysely';

@@ -1,3 +1,5 @@
+// Authenticated JSON requests to a Troth server.
+
 import { writeFile } from 'node:fs/promises';
 import { Settings } from '../../config/settings.ts';
 import { chunksOf } from '../../http/client.ts';

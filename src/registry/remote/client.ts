@@ -1,3 +1,5 @@
+// The client of a remote registry.
+
 import type { History } from '../../checks/history.ts';
 import type { Run } from '../../checks/run.ts';
 import { Settings } from '../../config/settings.ts';

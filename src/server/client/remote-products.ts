@@ -1,3 +1,5 @@
+// The client that product commands use on a server.
+
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ConnectionSummary, NewConnection } from '../../ingest/connections/connections.ts';

@@ -1,3 +1,5 @@
+// Runs a query on a server.
+
 import { DuckDb } from '../../duckdb/duckdb.ts';
 import { parquetRelation } from '../../products/logic/sandbox.ts';
 import type { QueryRequest } from '../../products/query.ts';

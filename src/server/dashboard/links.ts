@@ -1,3 +1,5 @@
+// The addresses of the dashboard's pages.
+
 import { incidentPath } from '../../registry/incidents/incident.ts';
 import { type Query, queryString } from '../../registry/remote/api-connection.ts';
 

@@ -1,3 +1,5 @@
+// The dashboard's pages and navigation.
+
 import { breachesPage, incidentsPage, lineagePage, monitorsPage, productsPage, searchPage } from './links.ts';
 import type { DashboardPage } from './page.ts';
 import { breaches } from './pages/breaches.tsx';

@@ -1,3 +1,5 @@
+// What a tenant's products may reach on a server.
+
 import { lookup } from 'node:dns/promises';
 import { mkdirSync } from 'node:fs';
 import { resolve, sep } from 'node:path';

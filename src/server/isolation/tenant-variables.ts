@@ -1,3 +1,5 @@
+// The variables that a tenant can read.
+
 import { Settings } from '../../config/settings.ts';
 import { settingNameOf } from '../../registry/access/tenants.ts';
 import { defaultTenant } from '../../store/open-store.ts';

@@ -1,3 +1,5 @@
+// The server's background jobs.
+
 import type { Services } from '../context.ts';
 import { servingJob } from '../serving/job.ts';
 import { dueAlertJob } from './due-alerts.ts';

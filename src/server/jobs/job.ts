@@ -1,3 +1,5 @@
+// Repeats a background job.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describeError } from '../../support/errors.ts';
 import type { Services } from '../context.ts';

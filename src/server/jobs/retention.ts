@@ -1,3 +1,5 @@
+// The job that deletes old runs and expired tokens.
+
 import { listTenants } from '../../registry/access/tenants.ts';
 import { dayMs } from '../../registry/access/tokens.ts';
 import { deleteOldRuns } from '../../registry/retention.ts';

@@ -1,3 +1,5 @@
+// The route of the audit log.
+
 import { z } from '@hono/zod-openapi';
 import { pageAudit } from '../../registry/access/audit.ts';
 import { jsonReply, type RouteGroup, route } from '../context.ts';

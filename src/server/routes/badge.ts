@@ -1,3 +1,5 @@
+// The route of the status badge.
+
 import { createRoute, z } from '@hono/zod-openapi';
 import { standingOf } from '../../registry/health.ts';
 import { tokenOf } from '../authenticator.ts';

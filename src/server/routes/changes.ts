@@ -1,3 +1,5 @@
+// Idempotency and auditing, for routes that change something.
+
 import { createHmac, hash } from 'node:crypto';
 import { z } from '@hono/zod-openapi';
 import type { Context } from 'hono';

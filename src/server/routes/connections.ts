@@ -1,3 +1,5 @@
+// The routes of stored connections.
+
 import { z } from '@hono/zod-openapi';
 import { listConnections } from '../../ingest/connections/connections.ts';
 import { deleteConnection } from '../../products/delete-connection.ts';

@@ -1,3 +1,5 @@
+// The routes of contracts and their versions.
+
 import { z } from '@hono/zod-openapi';
 import { publishContract } from '../../registry/publish.ts';
 import { getVersion, pageCurrentVersions, pageVersions, readStored } from '../../registry/versions.ts';

@@ -1,3 +1,5 @@
+// The routes of deployments.
+
 import { z } from '@hono/zod-openapi';
 import { Deployments } from '../../products/deployments.ts';
 import { rollBack } from '../../products/table-versions.ts';

@@ -1,3 +1,5 @@
+// The route of the server's own health.
+
 import { createRoute, z } from '@hono/zod-openapi';
 import { describeError } from '../../support/errors.ts';
 import { jsonReply, type RouteGroup } from '../context.ts';

@@ -1,3 +1,5 @@
+// The list of route groups.
+
 import type { RouteGroup } from '../context.ts';
 import { servingRoutes } from '../serving/routes.ts';
 import { auditRoutes } from './audit.ts';

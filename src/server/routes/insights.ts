@@ -1,3 +1,5 @@
+// The routes that the dashboard reads its summaries from.
+
 import { z } from '@hono/zod-openapi';
 import { contractStates, overview, runSeries, standingOf, withHealth } from '../../registry/health.ts';
 import { checkHistory } from '../../registry/measures.ts';

@@ -1,3 +1,5 @@
+// The route of Prometheus metrics.
+
 import { z } from '@hono/zod-openapi';
 import { standings } from '../../registry/health.ts';
 import { openIncidents } from '../../registry/incidents/queries.ts';

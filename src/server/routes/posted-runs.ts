@@ -1,3 +1,5 @@
+// The forms in which a run can be posted.
+
 import { z } from '@hono/zod-openapi';
 import { newCheck, newRun, resultOf } from '../../checks/outcome.ts';
 import type { Check, CheckResult, Run } from '../../checks/run.ts';

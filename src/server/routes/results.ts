@@ -1,3 +1,5 @@
+// The routes of recorded runs.
+
 import { hash } from 'node:crypto';
 import { z } from '@hono/zod-openapi';
 import type { Context } from 'hono';

@@ -1,3 +1,5 @@
+// The API's shared reply schemas.
+
 import { z } from '@hono/zod-openapi';
 import type { Context } from 'hono';
 import { contractStates } from '../../registry/health.ts';

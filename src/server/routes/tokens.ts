@@ -1,3 +1,5 @@
+// The routes of API tokens.
+
 import { z } from '@hono/zod-openapi';
 import { createToken, listTokens, revokeToken } from '../../registry/access/tokens.ts';
 import { pageOfList } from '../../registry/paging.ts';

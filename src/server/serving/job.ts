@@ -1,3 +1,5 @@
+// The job that keeps serving stores level with the lake.
+
 import { listTenants } from '../../registry/access/tenants.ts';
 import { KafkaEvents } from '../../serving/events/kafka-events.ts';
 import { OpenLineage } from '../../serving/events/open-lineage.ts';

@@ -1,3 +1,5 @@
+// The routes that say who may read a product.
+
 import { z } from '@hono/zod-openapi';
 import { pageOfList } from '../../registry/paging.ts';
 import { listReaders, setReader } from '../../serving/access.ts';

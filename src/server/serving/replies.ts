@@ -1,3 +1,5 @@
+// Replies and filters that the serving routes share.
+
 import type { Context } from 'hono';
 import type { Served } from '../../products/catalog/catalog.ts';
 import type { Sunset } from '../../products/lifecycle.ts';

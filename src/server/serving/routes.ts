@@ -1,3 +1,5 @@
+// The list of serving routes.
+
 import type { RouteGroup } from '../context.ts';
 import { catalogRoutes } from './catalog-routes.ts';
 import { queryRoute } from './query-route.ts';

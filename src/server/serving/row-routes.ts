@@ -1,3 +1,5 @@
+// The routes that serve a product's rows.
+
 import { z } from '@hono/zod-openapi';
 import type { Context } from 'hono';
 import { assertNotRetired } from '../../products/catalog/catalog.ts';

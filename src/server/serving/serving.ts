@@ -1,3 +1,5 @@
+// What a server's serving routes and jobs share.
+
 import { Lanes } from '../../serving/pacing.ts';
 import { RealtimeKeys } from '../../serving/realtime.ts';
 import { TenantServing } from '../../serving/tenant-serving.ts';

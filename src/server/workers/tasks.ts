@@ -1,3 +1,5 @@
+// The tasks that run in worker processes.
+
 import { createConnection, type NewConnection } from '../../ingest/connections/connections.ts';
 import type { OperationReport } from '../../operations/operation.ts';
 import { type OperationName, perform } from '../../operations/operations.ts';

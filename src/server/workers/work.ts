@@ -1,3 +1,5 @@
+// The main loop of a worker process.
+
 import { rmSync } from 'node:fs';
 import { Settings, type SettingValues } from '../../config/settings.ts';
 import { productContext } from '../../products/context.ts';

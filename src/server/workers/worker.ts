@@ -1,3 +1,5 @@
+// One worker process, as the server sees it.
+
 import { type ChildProcess, fork } from 'node:child_process';
 import { residentBytes } from '../../products/logic/child-process.ts';
 import { TrothError } from '../../support/errors.ts';

@@ -1,3 +1,5 @@
+// The server's pool of worker processes.
+
 import type { Settings, SettingValues } from '../../config/settings.ts';
 import { locateStore } from '../../store/locate-store.ts';
 import type { ForwardedReply, ForwardedRequest } from './forwarded-request.ts';

@@ -1,3 +1,5 @@
+// Delivers each finished run to a sink.
+
 import type { Selectable } from 'kysely';
 import type { Catalog } from '../../products/catalog/catalog.ts';
 import type { ProductContext } from '../../products/context.ts';

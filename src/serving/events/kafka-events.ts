@@ -1,3 +1,5 @@
+// Product events on Kafka.
+
 import type { Producer } from '@platformatic/kafka';
 import { Settings } from '../../config/settings.ts';
 import { kafkaOptions, rootCause } from '../../engines/kafka/topic.ts';

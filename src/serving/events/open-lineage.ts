@@ -1,3 +1,5 @@
+// Product runs as OpenLineage events.
+
 import type { Settings } from '../../config/settings.ts';
 import { send } from '../../http/client.ts';
 import { withRetries } from '../../http/retry.ts';

@@ -1,3 +1,5 @@
+// The interface of the database that holds lookup tables.
+
 export type Execute = (statements: string) => Promise<void>;
 
 /** Where one major's lookup tables are. Readers see a write whole or not at all, and do not wait for it. */

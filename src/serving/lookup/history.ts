@@ -1,3 +1,5 @@
+// The type 2 history of a looked-up row.
+
 import type { LookupDatabase } from './database.ts';
 import type { Cells, Shape } from './shape.ts';
 

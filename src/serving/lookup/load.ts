@@ -1,3 +1,5 @@
+// Loads a product's rows into its lookup tables.
+
 import { listLog } from '../../formats/delta/log.ts';
 import { oldestVersion } from '../../formats/delta/snapshot.ts';
 import type { Snapshot } from '../../formats/delta/table-state.ts';

@@ -1,3 +1,5 @@
+// Answers lookups by key and by filter.
+
 import type { Product } from '../../products/manifest/product.ts';
 import { readCursor } from '../../registry/paging.ts';
 import { TrothError } from '../../support/errors.ts';

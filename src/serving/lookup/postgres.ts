@@ -1,3 +1,5 @@
+// Lookup tables in PostgreSQL.
+
 import { CompiledQuery } from 'kysely';
 import type { ProductContext } from '../../products/context.ts';
 import type { Product } from '../../products/manifest/product.ts';

@@ -1,3 +1,5 @@
+// The columns and keys of a product's lookup tables.
+
 import { createHash } from 'node:crypto';
 import { engineType, typeOf } from '../../products/manifest/column-type.ts';
 import { columnNamed, columnsOf, type Product, primaryKeyOf } from '../../products/manifest/product.ts';

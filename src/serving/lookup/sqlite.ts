@@ -1,3 +1,5 @@
+// Lookup tables in SQLite.
+
 import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import Database from 'libsql';

@@ -1,3 +1,5 @@
+// One major's rows in the lookup store.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { DeltaTable } from '../../formats/delta/delta-table.ts';
 import type { ProductContext } from '../../products/context.ts';

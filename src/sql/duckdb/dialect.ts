@@ -1,3 +1,5 @@
+// DuckDB's SQL.
+
 import { type Column, storedName } from '../../contract/model.ts';
 import type { DataType } from '../../contract/physical-type.ts';
 import { findByName } from '../../support/names.ts';

@@ -1,3 +1,5 @@
+// Runs statements on the embedded DuckDB.
+
 import type { DuckDBConnection, DuckDBDataChunk, DuckDBVector } from '@duckdb/node-api';
 import type { DuckDb } from '../../duckdb/duckdb.ts';
 import { describeError, TrothError } from '../../support/errors.ts';

@@ -1,3 +1,5 @@
+// Checks a user's SQL by DuckDB's own syntax tree.
+
 import type { DuckDb } from '../../duckdb/duckdb.ts';
 import { TrothError } from '../../support/errors.ts';
 

@@ -1,3 +1,5 @@
+// Compiles an expression's functions and aggregates to SQL.
+
 import type { CallName } from '../../contract/expression/syntax.ts';
 import { isTemporal } from '../../contract/physical-type.ts';
 import { comparable } from '../condition-sql.ts';

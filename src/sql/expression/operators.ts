@@ -1,3 +1,5 @@
+// Compiles an expression's comparisons and arithmetic to SQL.
+
 import type { Expression } from '../../contract/expression/syntax.ts';
 import { isNumeric, isTemporal, parsePhysicalType } from '../../contract/physical-type.ts';
 import { present } from '../../support/present.ts';

@@ -1,3 +1,5 @@
+// Checks that a contract's SQL only reads, and only its own tables.
+
 import { isDeepStrictEqual } from 'node:util';
 import { lowerAscii, readPath, type TableNaming, tablesReadBy } from './query-tables.ts';
 import { type Lexis, refuseQuery, type Token, tokenize } from './tokens.ts';

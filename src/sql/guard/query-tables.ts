@@ -1,3 +1,5 @@
+// Finds the tables that a query reads.
+
 import { refuseQuery, type Token } from './tokens.ts';
 
 /** How one database finds the table that a query names. */

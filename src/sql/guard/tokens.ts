@@ -1,3 +1,5 @@
+// Tokenises a query as its server would.
+
 import { TrothError } from '../../support/errors.ts';
 import { type Forms, quotedForm, scanSql, standardForms, unquote } from '../../support/sql-lexer.ts';
 

@@ -1,3 +1,5 @@
+// Translates ECMA-262 patterns for other regex engines.
+
 import { type AST, RegExpParser } from '@eslint-community/regexpp';
 import { posixBrackets } from './posix-brackets.ts';
 import type { Range } from './range.ts';

@@ -1,1 +1,3 @@
+// A range of code points in a character class.
+
 export type Range = [from: number, to: number];

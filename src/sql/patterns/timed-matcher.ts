@@ -1,3 +1,5 @@
+// Matches a user's pattern under a time limit.
+
 import { TrothError } from '../../support/errors.ts';
 import { withinTime } from '../../support/time-limit.ts';
 import { ecmaPattern } from './portable-pattern.ts';

@@ -1,3 +1,5 @@
+// Finds an Azure storage account and its credentials.
+
 import type { ContainerClient } from '@azure/storage-blob';
 import { ScopedSettings, untrustedHost } from '../../config/scoped-settings.ts';
 import { parseHttpUrl } from '../../http/urls.ts';

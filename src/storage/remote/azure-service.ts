@@ -1,3 +1,5 @@
+// Azure Blob Storage, as a bucket.
+
 import { addAbortSignal, pipeline, Readable, Transform } from 'node:stream';
 import type { ContainerClient, RestError } from '@azure/storage-blob';
 import { defaultIdleTimeoutMs, webStreamOf } from '../../http/client.ts';

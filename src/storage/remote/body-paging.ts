@@ -1,3 +1,5 @@
+// Follows the paging in an API's JSON replies.
+
 import { longestListIn, pagingSigns } from '../../http/paging-signs.ts';
 import { TrothError } from '../../support/errors.ts';
 import type { DataFile, FileRequest } from '../data-file.ts';

@@ -1,3 +1,5 @@
+// Requests to a bucket, with retries and clear errors.
+
 import type { Readable } from 'node:stream';
 import { modifiedAtOf } from '../../http/client.ts';
 import { withRetries } from '../../http/retry.ts';

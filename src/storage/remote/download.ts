@@ -1,3 +1,5 @@
+// Downloads objects in parallel pieces.
+
 import { closeSync, openSync, readSync, truncateSync, writeFileSync, writeSync } from 'node:fs';
 import { chunksOf } from '../../http/client.ts';
 import { mapLimited, parallelRequests } from '../../support/map-limited.ts';

@@ -1,3 +1,5 @@
+// Opens the bucket that a URL names.
+
 import { TrothError } from '../../support/errors.ts';
 import type { StoreAccess } from '../data-file.ts';
 import { azureService, parseAzureLocation } from './azure-service.ts';

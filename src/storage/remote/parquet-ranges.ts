@@ -1,3 +1,5 @@
+// The byte ranges of a Parquet file that a run can skip.
+
 import { withDuckDb } from '../../duckdb/with-duckdb.ts';
 import { quoteLiteralPath } from '../../support/sql-text.ts';
 

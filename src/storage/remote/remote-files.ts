@@ -1,3 +1,5 @@
+// Lists and downloads the files at a URL.
+
 import { posix } from 'node:path';
 import { TrothError } from '../../support/errors.ts';
 import { fetchInBatches } from '../batches.ts';

@@ -1,3 +1,5 @@
+// An object store in a bucket.
+
 import { TrothError } from '../../support/errors.ts';
 import type { Scratch } from '../../support/scratch.ts';
 import type { StoreAccess } from '../data-file.ts';

@@ -1,3 +1,5 @@
+// Finds AWS credentials.
+
 import type { ScopedSettings } from '../../config/scoped-settings.ts';
 import type { Settings } from '../../config/settings.ts';
 import { send } from '../../http/client.ts';

@@ -1,3 +1,5 @@
+// S3 and Google Cloud Storage, as buckets.
+
 import { AwsV4Signer } from 'aws4fetch';
 import { ScopedSettings, untrustedHost } from '../../config/scoped-settings.ts';
 import { send } from '../../http/client.ts';

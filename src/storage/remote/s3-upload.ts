@@ -1,3 +1,5 @@
+// Uploads to S3, in parts when large.
+
 import { createReadStream, statSync } from 'node:fs';
 import { TrothError } from '../../support/errors.ts';
 import { mapLimited } from '../../support/map-limited.ts';

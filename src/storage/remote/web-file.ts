@@ -1,3 +1,5 @@
+// Downloads a web file, or every page of an API.
+
 import { ScopedSettings, untrustedHost } from '../../config/scoped-settings.ts';
 import { takeLogin } from '../../http/basic-login.ts';
 import { chunksOf, modifiedAtOf } from '../../http/client.ts';

@@ -1,3 +1,5 @@
+// The store's migrations, in order.
+
 import { registry } from './001-registry.ts';
 import { products } from './002-products.ts';
 import { production } from './003-production.ts';

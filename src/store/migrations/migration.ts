@@ -1,3 +1,5 @@
+// What the migrations share.
+
 import type { CreateTableBuilder, Kysely } from 'kysely';
 import type { Tables } from '../tables.ts';
 

@@ -1,3 +1,5 @@
+// A YAML value that knows its place in the file.
+
 import { EVENT_ID, type Event, getScalarValue, SCALAR_STYLE } from 'js-yaml';
 import { type Place, TrothError } from '../errors.ts';
 import { present } from '../present.ts';

@@ -1,3 +1,5 @@
+// Parses YAML within limits.
+
 import {
   CORE_SCHEMA,
   constructFromEvents,

@@ -1,3 +1,5 @@
+// Validates YAML against a schema, with located problems.
+
 import { type $ZodIssue, type $ZodObject, type $ZodRawIssue, type $ZodType, type output, safeParse } from 'zod/v4/core';
 import { present } from '../present.ts';
 import { inFileOrder, type Problem, throwIfInvalid } from '../problems.ts';

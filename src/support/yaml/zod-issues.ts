@@ -1,3 +1,5 @@
+// Words a schema's issues for people.
+
 import type { $ZodIssue } from 'zod/v4/core';
 import type { Problem } from '../problems.ts';
 import { didYouMean } from '../suggest.ts';

@@ -1,3 +1,5 @@
+// Exports a contract in Akad's format.
+
 import { type Column, type Contract, type Server, storedName, type Table } from '../../../contract/model.ts';
 import { TrothError } from '../../../support/errors.ts';
 import { compact, type Mapping } from '../../plain-data.ts';

@@ -1,3 +1,5 @@
+// Sorts a table's rules into Akad's sections.
+
 import { storedName, type Table } from '../../../contract/model.ts';
 import type { Rule, Threshold } from '../../../contract/rules.ts';
 import type { Scalar } from '../../../contract/scalars.ts';

@@ -1,3 +1,5 @@
+// Exports a contract as ODCS.
+
 import type { Column, Contract, Server } from '../../../contract/model.ts';
 import { serverTypes } from '../../../contract/odcs/server-schema.ts';
 import { compact, type Mapping } from '../../plain-data.ts';

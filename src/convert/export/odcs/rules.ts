@@ -1,3 +1,5 @@
+// Writes rules as ODCS quality entries and service levels.
+
 import { formatPath } from '../../../contract/model.ts';
 import type { Rule, RuleOf, Threshold } from '../../../contract/rules.ts';
 import { withoutModifiers } from '../../../contract/rules.ts';

@@ -1,3 +1,5 @@
+// Writes tables and columns as ODCS objects and properties.
+
 import { allColumns } from '../../../contract/columns.ts';
 import { declaredType } from '../../../contract/declared-type.ts';
 import { type Column, type Contract, formatPath, itemsStep, type Table } from '../../../contract/model.ts';

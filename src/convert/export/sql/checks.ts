@@ -1,3 +1,5 @@
+// The CHECK conditions of exported DDL.
+
 import { type Column, storedName } from '../../../contract/model.ts';
 import type { Scalar } from '../../../contract/scalars.ts';
 import { isNumeral } from '../../plain-data.ts';

@@ -1,3 +1,5 @@
+// How each database writes DDL.
+
 import { TrothError } from '../../../support/errors.ts';
 import { quoteName, quoteText } from '../../../support/sql-text.ts';
 

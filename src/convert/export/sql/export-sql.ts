@@ -1,3 +1,5 @@
+// Exports a contract as `CREATE TABLE` statements.
+
 import { type Column, type Contract, storedName, type Table } from '../../../contract/model.ts';
 import { singleLine } from '../../note.ts';
 import { type ForeignKey, isKey, localForeignKeys } from '../columns.ts';

@@ -1,3 +1,5 @@
+// Chooses a column's type in exported DDL.
+
 import { type Column, storedName } from '../../../contract/model.ts';
 import type { Coverage } from '../coverage.ts';
 import type { ExportContext } from '../target.ts';

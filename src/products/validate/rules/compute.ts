@@ -1,3 +1,5 @@
+// The rules on `compute.yaml`.
+
 import { extname } from 'node:path';
 import { type Product, placeOf } from '../../manifest/product.ts';
 import { bytesOf, secondsOf } from '../../manifest/quantities.ts';

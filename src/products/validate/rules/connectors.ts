@@ -1,3 +1,5 @@
+// The rules on connector inputs.
+
 import type { Contract } from '../../../contract/model.ts';
 import { parseContract } from '../../../contract/read-contract.ts';
 import { type ConnectionType, isLiteralSecret } from '../../../ingest/connections/connection-types.ts';

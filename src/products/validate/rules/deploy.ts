@@ -1,3 +1,5 @@
+// The rules that apply when a product is deployed.
+
 import type { ConnectionSummary } from '../../../ingest/connections/connections.ts';
 import { isWarehouseType } from '../../../ingest/connections/warehouse-types.ts';
 import { didYouMean } from '../../../support/suggest.ts';

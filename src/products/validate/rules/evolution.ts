@@ -1,3 +1,5 @@
+// The rules on changes from an earlier version.
+
 import { formatType, typeOf } from '../../manifest/column-type.ts';
 import { columnNamed, columnsOf, type Product, placeOf } from '../../manifest/product.ts';
 import type { Findings } from '../findings.ts';

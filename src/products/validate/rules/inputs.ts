@@ -1,3 +1,5 @@
+// The rules on inputs from other products.
+
 import validRange from 'semver/ranges/valid.js';
 import { didYouMean } from '../../../support/suggest.ts';
 import type { Upstreams } from '../../logic/template.ts';

@@ -1,3 +1,5 @@
+// The rules on `product.yaml` and `output.yaml`.
+
 import { didYouMean } from '../../../support/suggest.ts';
 import { isNumeric, suitsType, typeOf } from '../../manifest/column-type.ts';
 import { outranks, taxonomy } from '../../manifest/fields.ts';

@@ -1,3 +1,5 @@
+// The rules on the columns that other manifests name.
+
 import type { Place } from '../../../support/errors.ts';
 import { didYouMean } from '../../../support/suggest.ts';
 import { isNumeric, suitsType, typeOf } from '../../manifest/column-type.ts';

@@ -1,3 +1,5 @@
+// The rules on naming and descriptions.
+
 import { columnsOf, type Product, placeOf } from '../../manifest/product.ts';
 import type { Findings } from '../findings.ts';
 

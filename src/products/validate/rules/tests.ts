@@ -1,3 +1,5 @@
+// The rules on fixtures and contract tests.
+
 import { posix } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import { describeError } from '../../../support/errors.ts';

@@ -1,3 +1,5 @@
+// The heading of a contract's pages.
+
 import type { FC } from 'hono/jsx';
 import type { Contract } from '../../../contract/model.ts';
 import type { ContractHealth } from '../../../registry/health.ts';

@@ -1,3 +1,5 @@
+// The styles of the frame: colours, type and layout.
+
 /** Colours, type and the page's frame. A tone class sets `--tone` for whatever it is on. */
 export const frameStyles = `
 :root {
