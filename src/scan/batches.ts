@@ -97,7 +97,10 @@ async function addReading(merging: Merging, { probe, request, reading, sample }:
   merging.samples.push(...(await (sample?.() ?? querySamples(probe, target)).catch(() => [])));
 }
 
-async function settle({ job, measure: { extreme }, readings, samples }: Merging, { driver }: Target): Promise<void> {
+async function mergeReadings(
+  { job, measure: { extreme }, readings, samples }: Merging,
+  { driver }: Target,
+): Promise<void> {
   const values = readings.flatMap((reading) => ('value' in reading ? (reading.value ?? []) : []));
   job.sample = async () => samples.slice(0, sampleSize);
   job.reading = readings.find((reading) => 'error' in reading) ?? {
@@ -108,7 +111,14 @@ async function settle({ job, measure: { extreme }, readings, samples }: Merging,
 }
 
 function assertSplittable({ probe, request: { measure } }: Job): void {
-  if (probe?.form === 'statement' || (measure.kind === 'expression' && hasAggregate(measure.expression)))
+  const plain = measure.kind === 'scoped' ? measure.measure : measure;
+  // The columns that its condition reads are not known, and so cannot be gathered.
+  const isScopedAggregate = measure.kind === 'scoped' && probe?.form === 'aggregate';
+  if (
+    probe?.form === 'statement' ||
+    isScopedAggregate ||
+    (plain.kind === 'expression' && hasAggregate(plain.expression))
+  )
     throw new NeedsAllFilesError('a rule reads the table as a whole');
 }
 
@@ -162,7 +172,7 @@ export async function measureInBatches(
     gatheredBytes = size;
     onProgress?.((index + 1) / (later.batches.length + 1));
   }
-  for (const merging of merged) await settle(merging, whole);
+  for (const merging of merged) await mergeReadings(merging, whole);
   const rest = { ...whole, relation: { ...whole.relation, from: gathered, positions: undefined } };
   if (others.length === 0) return { ...rest, rowCount };
   for (const job of others) {

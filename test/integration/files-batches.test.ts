@@ -198,6 +198,11 @@ test.each([
     { quality: [sqlRule('SELECT count(DISTINCT units) FROM {object}')] },
     'a rule reads the table as a whole',
   ],
+  ...[{ expression: 'units <= units.mean() * 2' }, { column: 'units', statistic: 'sum', mustBe: 0 }].map((rule) => [
+    'parquet',
+    { quality: [{ type: 'custom', engine: 'troth', implementation: { ...rule, where: 'units > 0' } }] },
+    'a rule reads the table as a whole',
+  ]),
 ])('%s with %j is fetched at once, or refused with the reason', async (folder, table, reason) => {
   expect(findings(await check(folder, 1.5, table))).toEqual(findings(await check(folder, 10, table)));
   const refused = await check(folder, 0.8, table);

@@ -118,3 +118,14 @@ test.each([
   const [old, next] = [before, after].map((keys) => read(documentOf([{ expression: 'n > 0', ...keys }])));
   expect(compareContracts(old, next).changes.some(({ severity }) => severity === 'BREAKING')).toBe(isBreaking);
 });
+
+test.each([
+  ['t.ndjson', '{"g":1,"n":1.00000000000000000002}\n{"g":2,"n":1.00000000000000000001}\n', { increasesWith: 'g' }],
+  ['t.csv', 'g,n\n1,1.000000000000000000\n2,1.000000000000000001\n', { statistic: 'max', mustBeLessOrEqualTo: 1 }],
+  ['t.csv', 'g,n\n1,1\n2\n', { metric: 'rowCount', groupBy: 'g', mustBe: 2 }],
+])('a rule on %s sees the rows as plain SQL reads them: %j', async (name, text, rule) => {
+  const n = { logicalType: 'number', physicalType: 'decimal(38,20)' };
+  const contract = read(documentOf([{ column: 'n', ...rule }], { n }));
+  const run = await runContract(contract, { data: join(folderWith({ [name]: text }), name) });
+  expect(rulesOf(run).map(({ result }) => result)).toEqual(['failed']);
+});

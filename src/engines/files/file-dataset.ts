@@ -1,5 +1,5 @@
 // A table of files or of rows in memory, as a dataset.
-import type { Request } from '../../checks/measure.ts';
+import type { Measure } from '../../checks/measure.ts';
 import type { Shape } from '../../checks/shape.ts';
 import { storedName, type Table } from '../../contract/model.ts';
 import type { Assembly } from '../../formats/table/assemble.ts';
@@ -80,8 +80,24 @@ export function tableOnEngine(
   };
 }
 
-/** Such a measure reads the table while it is being put as SQL. */
-const readsAhead = ({ measure }: Request): boolean => measure.kind === 'expression' && hasAggregate(measure.expression);
+/** Such a measure reads the table, or names its rows in a statement, while it is being put as SQL. */
+function readsAhead(measure: Measure): boolean {
+  switch (measure.kind) {
+    case 'scoped':
+      return (
+        measure.groupBy.length > 0 ||
+        ['duplicates', 'orphans'].includes(measure.measure.kind) ||
+        readsAhead(measure.measure)
+      );
+    case 'expression':
+      return hasAggregate(measure.expression);
+    case 'statistic':
+    case 'summary':
+      return measure.field.steps.length > 0;
+    default:
+      return measure.kind === 'disorder' || measure.kind === 'gaps';
+  }
+}
 
 export function scannedDataset(found: TableOnEngine, table: ScanTable, measureFiles: MeasureFiles): FileDataset {
   const { driver, parts, assembly } = table;
@@ -95,7 +111,7 @@ export function scannedDataset(found: TableOnEngine, table: ScanTable, measureFi
     parts,
     verify: table.verify,
     async measure(requests, options) {
-      const rows = requests.some(readsAhead) ? await table.verify() : undefined;
+      const rows = requests.some(({ measure }) => readsAhead(measure)) ? await table.verify() : undefined;
       const target = rows ? targetOn(rows.parts, rows.assembly.rows, outlined, undefined) : outlined;
       return measureBySql(requests, { ...target, driver: guarded }, options, (jobs) =>
         measureFiles(jobs, target, options.filter),

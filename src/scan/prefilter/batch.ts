@@ -166,12 +166,13 @@ export class Batch {
   }
 
   /** Only SQL can order values that it may hold with more digits than a double does. */
-  #trackExtreme(index: number, { subject, values }: BatchColumn, sign: number, rowCount: number): void {
+  #trackExtreme(index: number, { subject, values, test }: BatchColumn, sign: number, rowCount: number): void {
     const best = this.state.extremes[index] as TaskState['extremes'][number];
+    const largestExact = test.kind === 'decimal' ? 1e15 / 10 ** test.scale : Number.MAX_SAFE_INTEGER;
     for (let row = 0; row < rowCount; row++) {
       const value = (values?.[row] as number) * sign;
       if (!(value >= best.value) || !Number.isFinite(value)) continue;
-      if (Math.abs(value) > Number.MAX_SAFE_INTEGER) this.candidates.doubt(row, subject, unlike, 0);
+      if (Math.abs(value) > largestExact) this.candidates.doubt(row, subject, unlike, 0);
       else if (value > best.value) [best.value, best.row] = [value, this.firstRow + row];
     }
   }
