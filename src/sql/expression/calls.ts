@@ -91,7 +91,8 @@ export async function call(
       // Halves go to the even neighbour.
       const factor = `1e${Math.trunc(Number(second?.literal ?? 0))}`;
       const scaled = `(${x()} * ${factor})`;
-      const whole = `CASE WHEN ${scaled} - floor(${scaled}) = 0.5 THEN 2 * ${dialect.round(`${scaled} / 2`, 0)} ELSE ${dialect.round(scaled, 0)} END`;
+      // So large a double is whole already, and Spark's `floor` would overflow on it.
+      const whole = `CASE WHEN abs(${scaled}) > 5e15 THEN ${scaled} WHEN ${scaled} - floor(${scaled}) = 0.5 THEN 2 * ${dialect.round(`${scaled} / 2`, 0)} ELSE ${dialect.round(scaled, 0)} END`;
       return double(`(${whole} / ${factor})`);
     }
     case 'sqrt':
