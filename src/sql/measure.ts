@@ -19,6 +19,8 @@ export interface Job {
   repeatsOften?: boolean;
   /** Set by whoever took the reading and knows a cheap way to its offending rows. */
   sample?: (() => Promise<Sample[]>) | undefined;
+  /** Its `sample` shares one statement with other jobs', so they must all ask at once. */
+  sharesSamples?: boolean;
 }
 
 /** Takes whichever readings it has a faster way to, and says where the rest are to be taken. With none left, it may give the row count too. */
@@ -186,7 +188,12 @@ export async function measureBySql(
     // The verdict stands without its examples.
     return { ...reading, sql, samples: await (sample ?? (() => querySamples(probe, target)))().catch(() => undefined) };
   };
-  const readings = await mapLimited([...jobs.entries()], samplesAtOnce, ([index, job]) => finish(job, index));
+  const together = jobs.map((job, index) => (job.sharesSamples ? finish(job, index) : undefined));
+  const readings = await mapLimited(
+    [...jobs.entries()],
+    samplesAtOnce,
+    ([index, job]) => together[index] ?? finish(job, index),
+  );
   return { rowCount, readings };
 }
 

@@ -52,6 +52,7 @@ export function shareSamples(jobs: Job[], target: Target): void {
   for (const job of jobs) {
     const { probe } = job;
     if (probe?.form !== 'rows' || probe.untrusted) continue;
+    job.sharesSamples = true;
     job.sample = async () => {
       const count = job.reading && 'value' in job.reading ? Number(job.reading.value) : 0;
       const wish = {
