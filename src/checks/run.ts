@@ -36,6 +36,8 @@ export interface Run {
 
   /** What was tested in place of the server's data. A failure to read it is cleared only by reading the same. */
   givenData?: string | undefined;
+  /** Digests, by name, of the variables that say where the server's data is. */
+  variableDigests?: Record<string, string> | undefined;
   /** By these a registry tells the published content from a draft. */
   contractDigests?: { document: string; rules: string } | undefined;
   /** Set when warnings are to alert. */
@@ -95,6 +97,8 @@ export interface Check {
   place?: Place;
   expected?: string;
   observed?: string;
+  /** Digests, by name, of the rule's variables. A pass with other values clears no failure. */
+  variableDigests?: Record<string, string> | undefined;
 }
 
 export interface SampleLocation {

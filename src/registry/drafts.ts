@@ -43,12 +43,15 @@ async function lookUpVersions(db: Db, runs: Run[], known: Map<string, Digests>):
   return new Set(rows.map(({ name }) => name));
 }
 
-/** A contract that was never published has no drafts. Another tool's run is judged by its version alone. */
+/**
+ * A contract that was never published has no drafts. Another tool's run is judged by its version alone. A run that
+ * does not know its version, such as a monitor's that could not start, is no draft.
+ */
 export async function findDrafts(db: Db, runs: Run[], beforeReading?: BeforeReading): Promise<Set<Run>> {
   const known = publishedVersions.get(db) ?? new Map<string, Digests>();
   publishedVersions.set(db, known.size < mostRemembered ? known : new Map());
   const digestsOf = (run: Run): Digests | undefined => known.get(keyOf(run.dataContractId, run.dataContractVersion));
-  const versioned = runs.filter((run) => run.dataContractVersion && !run.product);
+  const versioned = runs.filter((run) => run.dataContractVersion !== null && !run.product);
   const unknown = versioned.filter((run) => !digestsOf(run));
   const publishedNames = await lookUpVersions(db, unknown, known);
   const drafts = new Set<Run>();

@@ -7,3 +7,6 @@ export function compareVersions(a: string, b: string): number {
   const [left, right] = [parseVersion(a), parseVersion(b)];
   return left && right ? left.compare(right) : 0;
 }
+
+/** No version at all comes before every version. */
+export const isEarlierVersion = (a: string, b: string): boolean => (a === '' ? b !== '' : compareVersions(a, b) < 0);

@@ -98,7 +98,12 @@ export async function checkTable(run: TableRun, options: RunOptions): Promise<Ta
       (error) => judge(check, { error }, { ...counts, now }),
     );
   };
-  const judged = await Promise.all(planned.map(async (check) => ({ planned: check, check: await judgeCheck(check) })));
+  const judged = await Promise.all(
+    planned.map(async (check) => ({
+      planned: check,
+      check: { ...(await judgeCheck(check)), ...variables?.digestsOfCheck(check) },
+    })),
+  );
   // Nobody asked for this check, so its passing must not make a run that checked nothing pass.
   const checks = judged.filter(({ check }) => check.type !== rowShapeCheckType || check.result !== 'passed');
   const model = storedName(table);

@@ -181,11 +181,13 @@ export async function runContract(written: Contract, options: RunOptions = {}): 
   const current = new Set<string>();
   let tables = contract.tables;
   try {
-    if (written.hasVariables) contract = new ContractVariables(written, options.settings).inNames(written);
+    const variables = new ContractVariables(written, options.settings);
+    if (written.hasVariables) contract = variables.inNames(written);
     tables = chooseTables(contract, options);
     const server = chooseServer(contract, options.server);
     const filters = chooseFilters(contract, tables, options);
     fields.server = server?.name ?? null;
+    Object.assign(fields, variables.digestsOfServer(server));
     fields.filters =
       filters.size > 0 ? Object.fromEntries([...filters].map(([{ name }, condition]) => [name, condition])) : null;
     if (contract.servers.length > 1 && options.server !== server?.name && options.data === undefined) {

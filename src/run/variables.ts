@@ -1,24 +1,41 @@
 // Fills in a contract's `${VARIABLES}` where they are used. Checks are worded from the contract as written, so no
 // report shows a rule's values.
 
+import { hash } from 'node:crypto';
 import type { Reading } from '../checks/measure.ts';
 import type { MeasuredCheck, PlannedCheck } from '../checks/planned-check.ts';
+import type { Check } from '../checks/run.ts';
 import { Settings } from '../config/settings.ts';
 import { replaceVariables } from '../config/variable-syntax.ts';
-import type { Column, Contract } from '../contract/model.ts';
+import type { Column, Contract, Server } from '../contract/model.ts';
 import { isPlaceholder } from '../sql/rule-sql.ts';
 import { describeError, TrothError } from '../support/errors.ts';
 import { isRecord } from '../support/records.ts';
+import { isSecretName, redact } from '../support/secrets.ts';
 
 /** What a measure holds under these keys is found by its identity, and has no variables. */
 const columnKeys = new Set(['field', 'fields', 'groupBy', 'orderBy', 'target']);
+
+/** The keys of a server that say which data is read, rather than how to reach it. */
+const dataKeys = ['path', 'location', 'topic', 'project', 'catalog', 'database', 'dataset', 'schema'];
+
+type Values = Map<string, string>;
+type Digests = Pick<Check, 'variableDigests'>;
+
+/** Secrets are left out: they change while the data stays the same, and a weak one can be guessed from its digest. */
+function digestsOf(values: Values = new Map()): Digests {
+  const digests = [...values]
+    .filter(([name]) => !isSecretName(name))
+    .map(([name, value]) => [name, hash('sha256', `${name}=${redact(value)}`, 'base64url').slice(0, 11)]);
+  return digests.length > 0 ? { variableDigests: Object.fromEntries(digests) } : {};
+}
 
 /** One contract's variables, in one run. */
 export class ContractVariables {
   readonly #settings: Settings;
   readonly #isFetched: boolean;
-  /** For each check that has variables, their names. */
-  readonly #used = new Map<PlannedCheck, Set<string>>();
+  /** For each check that has variables, their values by name. */
+  readonly #used = new Map<PlannedCheck, Values>();
 
   constructor({ origin }: Contract, settings = Settings.fromEnvironment()) {
     this.#isFetched = origin.fetched;
@@ -28,7 +45,7 @@ export class ContractVariables {
   /** Stored names say where the data is, so reports show them, as they do a server's location. */
   inNames(contract: Contract): Contract {
     const named = <Named extends { physicalName?: string }>(each: Named): Named =>
-      each.physicalName === undefined ? each : { ...each, physicalName: this.#expand(each.physicalName, new Set()) };
+      each.physicalName === undefined ? each : { ...each, physicalName: this.#expand(each.physicalName, new Map()) };
     const inColumn = ({ properties, items, ...column }: Column): Column => ({
       ...named(column),
       ...(properties && { properties: properties.map(inColumn) }),
@@ -40,7 +57,7 @@ export class ContractVariables {
 
   /** A variable that has no value makes an error of its own check alone. */
   inMeasure(check: MeasuredCheck): PlannedCheck {
-    const used = new Set<string>();
+    const used: Values = new Map();
     const fill = (value: unknown): unknown => {
       if (typeof value === 'string') return this.#expand(value, used);
       if (Array.isArray(value)) return value.map(fill);
@@ -65,18 +82,37 @@ export class ContractVariables {
     if (!used) return reading;
     if (!('error' in reading)) return { ...reading, sql: undefined };
     const code = reading.error instanceof TrothError ? reading.error.code : 'rule-invalid';
-    const message = `The rule cannot run with the value of ${[...used].join(', ')}`;
+    const message = `The rule cannot run with the value of ${[...used.keys()].join(', ')}`;
     return { error: new TrothError(code, message, { hint: 'Write the value into the rule to see why.' }) };
   }
 
-  #expand(text: string, used: Set<string>): string {
+  /** What tells one run of a check from another with other values. */
+  digestsOfCheck(check: PlannedCheck): Digests {
+    return digestsOf(this.#used.get(check));
+  }
+
+  /** The same for the server's data, which has no location to show until it has been opened. */
+  digestsOfServer(server: Server | undefined): Digests {
+    const used: Values = new Map();
+    for (const text of dataKeys.map((key) => server?.options[key])) {
+      if (typeof text !== 'string') continue;
+      replaceVariables(text, ({ name, written }) => {
+        const value = this.#settings.expand(written, () => '');
+        if (value !== '') used.set(name, value);
+        return value;
+      });
+    }
+    return digestsOf(used);
+  }
+
+  #expand(text: string, used: Values): string {
     return replaceVariables(text, ({ name, written }) => {
       if (isPlaceholder(written)) return written;
       const value = this.#settings.expand(written, () => {
         const hint = this.#isFetched ? 'A contract from a URL or a registry gets only its defaults.' : undefined;
         throw new TrothError('setting-missing', `${name} is not set`, { hint });
       });
-      used.add(name);
+      used.set(name, value);
       return value;
     });
   }

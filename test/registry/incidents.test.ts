@@ -44,8 +44,8 @@ describe('real runs', () => {
     await api.publish(document());
     const alerts = [];
     const settings = new Settings({ TROTH_HOME: join(folder, 'home'), TROTH_TOKEN: api.token, ...values });
-    const run = ({ content = document(), ...options } = {}) =>
-      testAndReport(contractFromDocument(content, { location: join(folder, 'c.yaml') }), {
+    const run = ({ content = document(), customSchema = undefined, ...options } = {}) =>
+      testAndReport(contractFromDocument(content, { location: join(folder, 'c.yaml'), customSchema }), {
         settings,
         registry: new RegistryLink({ settings, url: recorded ? server.url : undefined }),
         notify: [{ notify: (alert) => void alerts.push(alert) }],
@@ -95,6 +95,62 @@ describe('real runs', () => {
     expect((await health()).state).toBe('error');
     writeFileSync(join(folder, 'late.csv'), 'v\n1\n');
     await run({ data: join(folder, 'late.csv') });
+    expect((await health()).state).toBe('compliant');
+  });
+
+  test('a copy with no version clears nothing', async () => {
+    const { api, document, run, health } = await breached();
+    const { version: _, ...content } = document('1.0.0', { properties: [{ name: 'v', logicalType: 'integer' }] });
+    // The built-in schema refuses it, and a user's own need not.
+    const copy = await run({ content, customSchema: () => [] });
+    expect([copy.result, copy.draft]).toEqual(['passed', true]);
+    const { runId: _id, contractDigests: _digests, ...posted } = copy;
+    await api.record({ ...posted, dataContractVersion: null });
+    expect((await api.get('/validation-results?limit=9')).body).toHaveLength(3);
+    expect((await health()).state).toBe('breach');
+  });
+
+  test('an earlier version whose rule has the same name clears nothing', async () => {
+    const { api, document, run, health } = await breached();
+    const over = (version, most) => {
+      const query = `select count(*) from {model} where v > ${most}`;
+      const quality = [{ type: 'sql', description: 'Small', query, mustBe: 0 }];
+      return document(version, { properties: [{ name: 'v', logicalType: 'integer', quality }] });
+    };
+    for (const content of [over('2.0.0', 50), over('3.0.0', 5)]) await api.publish(content);
+    expect((await run({ content: over('3.0.0', 5) })).result).toBe('failed');
+    const earlier = await run({ content: over('2.0.0', 50) });
+    expect([earlier.result, earlier.draft, (await health()).state]).toEqual(['passed', undefined, 'breach']);
+  });
+
+  test.each(['path', 'rule'])('another value of a variable in the %s clears nothing', async (where) => {
+    const { api, folder, document, run, health, repair } = await breached();
+    repair();
+    await run();
+    const query = "select count(*) from {model} where v > 5 and day = '${DAY}'";
+    const path = join(folder, where === 'path' ? '${DAY}.csv' : 'prod.csv');
+    const content = document('2.0.0', {
+      apiVersion: 'v3.2.0',
+      servers: [{ server: 'prod', type: 'local', path, format: 'csv' }],
+      properties: [
+        { name: 'day' },
+        { name: 'v', logicalType: 'integer', quality: [{ type: 'sql', query, mustBe: 0 }] },
+      ],
+    });
+    await api.publish(content);
+    const write = (name, v) => writeFileSync(join(folder, `${name}.csv`), `day,v\nmonday,${v}\ntuesday,1\n`);
+    const on = (DAY) => run({ content, settings: new Settings({ TROTH_HOME: join(folder, 'home'), DAY }) });
+    write('prod', 9);
+    write('tuesday', 1);
+    const failing = where === 'path' ? 'error' : 'breach';
+    await on(undefined);
+    await on('monday');
+    const tuesday = await on('tuesday');
+    expect([tuesday.result, (await health()).state]).toEqual(['passed', failing]);
+    if (where === 'rule') expect(JSON.stringify(tuesday)).not.toContain('tuesday');
+    write('prod', 1);
+    write('monday', 1);
+    await on('monday');
     expect((await health()).state).toBe('compliant');
   });
 
@@ -218,6 +274,32 @@ describe('over time', () => {
       if (day === 0) await act(0, { action: 'acknowledge' });
       expect(sent).toEqual(day < 4 ? ['breach'] : ['breach', 'reminder']);
     }
+  });
+
+  test('an acknowledged error that turns into a breach alerts, once', async () => {
+    const { db, sent, alert, record, act } = await onCall();
+    for (const [turn, result] of ['error', 'failed', 'error', 'failed'].entries()) {
+      await record(turn * hour, result);
+      await alert(turn * hour);
+      if (turn === 0) await act(0, { action: 'acknowledge' });
+    }
+    expect(sent).toEqual(['error', 'breach']);
+    expect((await openIncidents(db))[0].status).toBe('open');
+  });
+
+  test.each([
+    ['failed', undefined, ['breach']],
+    ['error', 'rule-invalid', ['error']],
+    ['error', 'input-unavailable', []],
+  ])('a product that has %s (%s) below an acknowledged incident sends %j', async (result, code, expected) => {
+    const { sent, alert, record, act } = await onCall();
+    await record(0, 'failed', {}, { product: { major: 1, partition: null } });
+    await alert(0, { major: 1 });
+    await act(0, { action: 'acknowledge' });
+    const product = { major: 1, partition: null, upstream: [{ product: 'c', major: 1 }] };
+    await record(hour, result, { diagnostics: { code } }, { dataContractId: 'd', product });
+    await alert(hour, { name: 'd', major: 1 });
+    expect(sent.slice(1)).toEqual(expected);
   });
 
   test('flapping is five alerts, and a recovery once it has settled', async () => {

@@ -5,7 +5,10 @@ import { contractFromDocument } from '../../src/contract/read-contract.ts';
 import { parseConnection } from '../../src/ingest/connections/connection-types.ts';
 import { connectServer } from '../../src/ingest/connections/contract-server.ts';
 import { dataFolderOf } from '../../src/products/context.ts';
-import { odcs, testServer } from '../support/registry.ts';
+import { createToken } from '../../src/registry/access/tokens.ts';
+import { LocalRegistry } from '../../src/registry/local-registry.ts';
+import { reachOf } from '../../src/server/monitors/monitor-source.ts';
+import { caller, odcs, testServer } from '../support/registry.ts';
 import { receiver } from '../support/shop.ts';
 
 let server: Awaited<ReturnType<typeof testServer>>;
@@ -82,6 +85,22 @@ test("a monitor reads neither outside its tenant's folder nor on a network that 
   });
   expect(requests).toEqual([]);
   expect((await api.get('/api/contracts/private/health')).body.state).toBe('error');
+});
+
+test.each([
+  ['local', 'token:local'],
+  ['ci', 'ci'],
+])("what a token named %s publishes is not trusted as the machine's own", async (name, publisher) => {
+  const { token } = await createToken(server.store, { tenant: 'default', role: 'developer', name });
+  const remote = caller(server.url, token);
+  await remote.publish(odcs(name));
+  const published = (await remote.get(`/contracts/${name}`)).body;
+  expect(published.published_by).toBe(publisher);
+  const context = { db: server.store.tenant('default'), tenant: 'default' };
+  expect(await reachOf(context, { server: 'prod', connection: null, changed_by: 'local' }, published)).toBe('tenant');
+  const local = new LocalRegistry(server.settings);
+  expect((await local.getContract(name)).origin.fetched).toBe(true);
+  await local.close();
 });
 
 test('what could never run is refused when it is added', async () => {

@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import { standings } from '../../src/registry/health.ts';
+import { subjectsDue } from '../../src/registry/incidents/alert-claims.ts';
 import { failingPartitions } from '../../src/registry/incidents/queries.ts';
 import { recordRun, runRow } from '../../src/registry/record-runs.ts';
 import type { Backend } from '../../src/store/backend.ts';
@@ -19,7 +20,7 @@ function runOn(name, at, result, server, location = '/prod.csv') {
 export async function expectFailuresToSurviveUpgrade(backend: Backend) {
   await migrate(backend, migrations.slice(0, 6));
   const db = backend.system.withPlugin(tenantScope('default'));
-  const names = ['lasting', 'mended', 'retired', 'loaded', 'late', 'daily'];
+  const names = ['lasting', 'mended', 'retired', 'loaded', 'late', 'daily', 'unreached'];
   const contracts = names.map((name) => ({ name, search_text: '', missed_alert_at: name === 'late' ? day(3) : null }));
   await db.insertInto('contracts').values(contracts).execute();
   async function store(report) {
@@ -61,6 +62,13 @@ export async function expectFailuresToSurviveUpgrade(backend: Backend) {
       .values({ ...attempt, partition_key, status, started_at: day(at) })
       .execute();
   }
+  await store(runAt('unreached', day(1), 'error', { key: 'general', type: 'general' }, { server: 'prod' }));
+  for (const version of ['1.0.0', '2.0.0']) {
+    const published = { name: 'mended', version, content: '{}', published_at: 0, published_by: 'local', forced: 0 };
+    await db.insertInto('contract_versions').values(published).execute();
+  }
+  const throughApi = { at: 0, actor: 'token:local', action: 'contract.publish', subject: 'mended@2.0.0' };
+  await db.insertInto('audit_log').values(throughApi).execute();
   await db.insertInto('stale_products').values({ product: 'daily', major: 1 }).execute();
 
   await migrate(backend);
@@ -72,7 +80,12 @@ export async function expectFailuresToSurviveUpgrade(backend: Backend) {
     loaded: 'error',
     late: 'overdue',
     daily: 'breach',
+    unreached: 'error',
   });
+  const publishers = await db.selectFrom('contract_versions').select('published_by').orderBy('id').execute();
+  expect(publishers).toEqual([{ published_by: 'local' }, { published_by: 'token:local' }]);
+  expect(await subjectsDue(db, Date.now())).toEqual([]);
+  expect(await subjectsDue(db, Date.now() + 86_400_000)).toHaveLength(5);
   expect(await standings(db, { name: 'lasting' })).toMatchObject([
     { server: 'prod', failing_since: '2026-01-02T00:00:00.000Z' },
   ]);
@@ -84,5 +97,9 @@ export async function expectFailuresToSurviveUpgrade(backend: Backend) {
   expect(await states()).toMatchObject({ lasting: 'breach', loaded: 'compliant', daily: 'overdue' });
   await recordRun(db, runOn('lasting', 6, 'passed', 'prod'));
   expect((await states()).lasting).toBe('compliant');
+  await recordRun(db, { ...runOn('unreached', 5, 'passed', 'prod', '/sample.csv'), givenData: '/sample.csv' });
+  expect((await states()).unreached).toBe('error');
+  await recordRun(db, runOn('unreached', 6, 'passed', 'prod'));
+  expect((await states()).unreached).toBe('compliant');
   await backend.close();
 }

@@ -5,7 +5,7 @@ import type { Db } from '../../store/open-store.ts';
 import { redact } from '../../support/secrets.ts';
 import type { ClaimReply, ClaimRequest, DeliveryReport } from '../registry.ts';
 import { type DueAlert, type DueRules, dueAlert, markSent, type Quiet } from './alert-rules.ts';
-import { incidentKey, type Subject, type Upstream } from './incident.ts';
+import { type FailingScope, incidentKey, type Subject, type Upstream } from './incident.ts';
 import {
   changeIncident,
   incidentOf,
@@ -36,10 +36,15 @@ const heldClaim = ({ alert_claim }: StoredIncident): HeldClaim | undefined =>
 const partitionsOf = ({ checks }: StoredIncident): (string | undefined)[] =>
   checks.flatMap(({ scopes }) => scopes.filter(({ state }) => state !== 'warning').map(({ partition }) => partition));
 
+/** A product above that fails publishes nothing. That makes this one late or short of an input, and breaks no rule. */
+const isOwnFault = ({ state, code }: FailingScope): boolean =>
+  state === 'breach' || (state === 'error' && code !== undefined && !/^(input-unavailable|table-missing)$/.test(code));
+
 /** An upstream incident that people have been told of, and that accounts for every partition failing here. */
 async function findCause(locked: Db, incident: StoredIncident): Promise<StoredIncident | undefined> {
   const upstream: Upstream[] = JSON.parse(incident.upstream);
-  if (upstream.length === 0) return undefined;
+  if (upstream.length === 0 || incident.state === 'warning') return undefined;
+  if (incident.checks.some(({ scopes }) => scopes.some(isOwnFault))) return undefined;
   const candidates = await readOpenIncidents(
     locked,
     upstream.map(({ product }) => product),

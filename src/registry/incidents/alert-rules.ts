@@ -2,7 +2,16 @@
 
 import type { Alert } from '../../notify/alert.ts';
 import { counted } from '../../report/wording.ts';
-import { type FailingCheck, flapWindowMs, type Incident, isFailing, stateOfCheck, worstFirst } from './incident.ts';
+import {
+  type AlertLevel,
+  alertLevels,
+  type FailingCheck,
+  flapWindowMs,
+  type Incident,
+  isFailing,
+  stateOfCheck,
+  worstFirst,
+} from './incident.ts';
 import { latenessType } from './observation.ts';
 
 export interface DueRules {
@@ -16,7 +25,7 @@ export interface DueAlert {
   kind: Alert['kind'];
   isReminder: boolean;
   /** The checks that it is the first news of, with how bad each is. */
-  news: [key: string, level: 'warning' | 'failure'][];
+  news: [key: string, level: AlertLevel][];
 }
 
 /** Why no alert is due, and when that may change with no further run. */
@@ -30,8 +39,11 @@ const kindOfState = { breach: 'breach', error: 'error', overdue: 'missed', warni
 
 export const isFlapping = ({ reopenings }: Pick<Incident, 'reopenings'>): boolean => reopenings >= 2;
 
-const levelOf = (check: FailingCheck): 'warning' | 'failure' =>
-  stateOfCheck(check) === 'warning' ? 'warning' : 'failure';
+const levelOfState = { breach: 'failure', overdue: 'failure', error: 'error', warning: 'warning' } as const;
+const levelOf = (check: FailingCheck): AlertLevel => levelOfState[stateOfCheck(check)];
+
+const isWorseThanTold = (check: FailingCheck): boolean =>
+  check.alerted === undefined || alertLevels.indexOf(levelOf(check)) > alertLevels.indexOf(check.alerted);
 
 function dueRecovery(incident: Incident, resolvedAt: number, now: number): DueAlert | Quiet {
   if (!incident.is_announced) return { reason: 'is resolved', until: null };
@@ -48,10 +60,7 @@ export function dueAlert(incident: Incident, { afterFailures, repeats }: DueRule
     return { reason: `is muted until ${new Date(muted_until).toISOString()}`, until: muted_until };
   }
   const fresh = worstFirst(incident.checks).filter(
-    (check) =>
-      check.alerted !== 'failure' &&
-      check.alerted !== levelOf(check) &&
-      (check.failedRuns >= afterFailures || check.type === latenessType),
+    (check) => isWorseThanTold(check) && (check.failedRuns >= afterFailures || check.type === latenessType),
   );
   const [worst] = fresh;
   if (worst) {

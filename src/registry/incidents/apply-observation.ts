@@ -1,6 +1,7 @@
 // How an observation opens, changes and resolves an incident. No I/O.
 
-import { compareVersions } from '../version-order.ts';
+import { isDeepStrictEqual } from 'node:util';
+import { isEarlierVersion } from '../version-order.ts';
 import {
   describeScope,
   type FailingCheck,
@@ -21,7 +22,10 @@ import type { Failure, Observation } from './observation.ts';
 export const mostScopes = 2000;
 
 const isSameScope = (a: Scope, b: Scope): boolean =>
-  a.location === b.location && a.filter === b.filter && a.partition === b.partition;
+  a.location === b.location &&
+  a.filter === b.filter &&
+  a.partition === b.partition &&
+  isDeepStrictEqual(a.variables, b.variables);
 
 /** The failures that the incident does not list for that time, and that a later run may have cleared already. */
 export function unlistedFailures(incident: Incident | undefined, failures: Failure[]): Failure[] {
@@ -41,12 +45,12 @@ function describeChange(changes: Failure[]): string {
 
 function mergeScope(listed: FailingScope, seen: FailingScope): FailingScope {
   const [older, newer] = seen.lastAt >= listed.lastAt ? [listed, seen] : [seen, listed];
-  const { version, rule } = compareVersions(older.version, newer.version) > 0 ? older : newer;
+  const { version } = isEarlierVersion(newer.version, older.version) ? older : newer;
   const isMetadata = older.isMetadata && newer.isMetadata;
   // A check that could not run has not shown that the breach is over, and a warning is no news of one.
   const keepsVerdict = older.state === 'breach' ? newer.state !== 'breach' : newer.state === 'warning';
-  const { state, reason, isAggregate } = keepsVerdict && older.state !== 'warning' ? older : newer;
-  return { ...newer, since: Math.min(older.since, newer.since), state, reason, isAggregate, version, rule, isMetadata };
+  const { state, reason, code, isAggregate } = keepsVerdict && older.state !== 'warning' ? older : newer;
+  return { ...newer, since: Math.min(older.since, newer.since), state, reason, code, isAggregate, version, isMetadata };
 }
 
 /** Gives the failures that are news. */

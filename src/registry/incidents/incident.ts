@@ -30,6 +30,8 @@ export interface Scope {
   location: string | null;
   filter?: string | undefined;
   partition?: string | undefined;
+  /** Digests, by name, of the variables that chose the rows where the location does not show them. */
+  variables?: Record<string, string> | undefined;
 }
 
 export interface FailingScope extends Scope {
@@ -38,14 +40,19 @@ export interface FailingScope extends Scope {
   since: number;
   lastAt: number;
   runId: number | null;
-  /** Of the contract, and the rule as that version states it. */
+  /** The latest version of the contract that it failed under. */
   version: string;
-  rule: string;
+  /** Of the error, if it has one. */
+  code?: string | undefined;
   /** The rows break the rule together, as with a row count, so a pass over more rows says nothing about them. */
   isAggregate?: boolean | undefined;
   /** The schema alone shows the failure. */
   isMetadata?: boolean | undefined;
 }
+
+/** How bad a check was said to be, the mildest first. */
+export const alertLevels = ['warning', 'error', 'failure'] as const;
+export type AlertLevel = (typeof alertLevels)[number];
 
 export interface FailingCheck {
   key: string;
@@ -60,7 +67,7 @@ export interface FailingCheck {
   unlistedScopes?: number;
   /** Since it last started to fail. */
   failedRuns: number;
-  alerted?: 'warning' | 'failure' | undefined;
+  alerted?: AlertLevel | undefined;
   clearedAt?: number | undefined;
 }
 

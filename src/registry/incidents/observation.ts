@@ -4,7 +4,7 @@ import picomatch from 'picomatch';
 import type { Check, Run } from '../../checks/run.ts';
 import { shorten } from '../../report/wording.ts';
 import { redact } from '../../support/secrets.ts';
-import { compareVersions } from '../version-order.ts';
+import { isEarlierVersion } from '../version-order.ts';
 import type { FailingCheck, FailingScope, Scope, Subject, Upstream } from './incident.ts';
 
 export interface Failure {
@@ -30,8 +30,6 @@ const stateOfResult = { failed: 'breach', error: 'error', warning: 'warning' } a
 /** The type of the checks that stand for a run that did not come. */
 export const latenessType = 'lateness';
 
-const ruleOf = (check: Check): string => shorten(`${check.name} ${check.diagnostics?.threshold ?? ''}`, longestText);
-
 /** A rule that no row may break holds for any part of the rows that it holds for. Any other rule need not. */
 function isAggregate({ type, category, diagnostics, result }: Check): boolean {
   if (result === 'error' || category === 'schema') return false;
@@ -45,6 +43,8 @@ const isInEveryReport = ({ engine, type }: Failure['check']): boolean => engine 
 function covers(tested: Scope, failed: FailingScope): boolean {
   const isSamePlace = failed.location === null || tested.location === failed.location;
   if (tested.partition !== undefined && tested.partition !== failed.partition) return false;
+  if (Object.entries(tested.variables ?? {}).some(([name, digest]) => (failed.variables?.[name] ?? digest) !== digest))
+    return false;
   if (isSamePlace && tested.filter === failed.filter) return true;
   if (failed.isAggregate || (tested.filter !== undefined && tested.filter !== failed.filter)) return false;
   return isSamePlace || isInPattern(failed.location, tested.location);
@@ -59,7 +59,7 @@ function isInPattern(path: string | null, pattern: string | null): boolean {
 }
 
 /** Gives the scope of each table's checks. */
-function scopesOf(run: Run): (check: Pick<Check, 'model' | 'type'>) => Scope {
+function scopesOf(run: Run): (check: Pick<Check, 'model' | 'type' | 'variableDigests'>) => Scope {
   if (run.product) {
     const scope = { location: '', partition: run.product.partition ?? undefined };
     return () => scope;
@@ -70,10 +70,13 @@ function scopesOf(run: Run): (check: Pick<Check, 'model' | 'type'>) => Scope {
   const models = new Set(run.checks.map(({ model }) => model));
   const unmatched = [...filters].filter(([table]) => !models.has(table)).map(([, condition]) => condition);
   const requested = redact(run.givenData ?? '');
-  return ({ model, type }) => {
+  return ({ model, type, variableDigests }) => {
     const filter = (model === null ? undefined : filters.get(model)) ?? (unmatched.join(' and ') || undefined);
     const read = type === 'general' || model === null ? undefined : locations.get(model);
-    return { location: read ?? requested, filter: filter?.trim() };
+    const location = read ?? requested;
+    const variables =
+      location === '' && run.variableDigests ? { ...run.variableDigests, ...variableDigests } : variableDigests;
+    return { location, filter: filter?.trim(), variables };
   };
 }
 
@@ -109,19 +112,20 @@ export function observe(run: Run, runId: number | null, now: number): Observatio
 
   function clears(check: Failure['check'], scope: FailingScope): boolean {
     if (!isBelieved || at < scope.lastAt || check.type === latenessType) return false;
-    if ((run.metadataOnly && !scope.isMetadata) || !covers(scopeOf(check), scope)) return false;
+    if (run.metadataOnly && !scope.isMetadata) return false;
+    // An earlier version may ask for less under the same name. A product runs only what is deployed.
+    if (!run.product && check.type !== 'general' && isEarlierVersion(version, scope.version)) return false;
     byKey ??= new Map(run.checks.map((own) => [own.key, own]));
     const own = byKey.get(check.key);
-    // An earlier version may ask for less. A product runs only what is deployed.
-    const isCurrent = run.product !== undefined || compareVersions(version, scope.version) >= 0;
-    if (!own) return (isCurrent || check.type === 'general') && wouldInclude(check);
-    const isPass = own.result === 'passed' || (own.result === 'warning' && scope.state !== 'warning');
-    return isPass && (isCurrent || ruleOf(own) === scope.rule);
+    if (!covers(scopeOf({ ...check, variableDigests: own?.variableDigests }), scope)) return false;
+    if (!own) return wouldInclude(check);
+    return own.result === 'passed' || (own.result === 'warning' && scope.state !== 'warning');
   }
 
   const failureOf = (check: Check): Failure => {
     const { key, type, engine, model, field } = check;
     const name = shorten(check.name, longestText);
+    const code = check.diagnostics?.code;
     return {
       check: { key, name, type, engine, model, field },
       scope: {
@@ -132,7 +136,7 @@ export function observe(run: Run, runId: number | null, now: number): Observatio
         lastAt: at,
         runId,
         version,
-        rule: ruleOf(check),
+        code: typeof code === 'string' ? shorten(code, longestText) : undefined,
         isAggregate: isAggregate(check) || undefined,
         isMetadata: run.metadataOnly || type === 'field_is_present' || undefined,
       },
@@ -154,7 +158,7 @@ const latenessNames = { missed_run: 'Runs arrive on time', stale: 'It publishes 
 
 export function observeLateness({ subject, check: key, reason, upstream }: Lateness, at: number): Observation {
   const check = { key, name: latenessNames[key], type: latenessType, engine: 'troth', model: null, field: null };
-  const scope = { location: '', state: 'overdue', since: at, lastAt: at, runId: null, version: '', rule: key } as const;
+  const scope = { location: '', state: 'overdue', since: at, lastAt: at, runId: null, version: '' } as const;
   const failures = reason === undefined ? [] : [{ check, scope: { ...scope, reason } }];
   const clears = (other: Failure['check']): boolean =>
     reason === undefined && other.type === latenessType && other.key === key;

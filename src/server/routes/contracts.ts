@@ -2,12 +2,13 @@
 
 import { z } from '@hono/zod-openapi';
 import { publishContract } from '../../registry/publish.ts';
+import { localPublisher } from '../../registry/registry.ts';
 import { getVersion, pageCurrentVersions, pageVersions, readStored } from '../../registry/versions.ts';
 import type { Db } from '../../store/open-store.ts';
 import { TrothError } from '../../support/errors.ts';
 import { jsonBody, jsonReply, type RouteGroup, route } from '../context.ts';
 import { largeContract, leaveIfLargeContract, leaveIfLargeJson, leaveServerThread } from '../large-requests.ts';
-import { audit } from './changes.ts';
+import { audit, authorOf } from './changes.ts';
 import { contractSummary, itemsOf, name, named, paging } from './shapes.ts';
 
 const tags = ['Contracts'];
@@ -91,7 +92,10 @@ export const contractRoutes: RouteGroup = (api) => {
       const inside = `"${contract.id}" v${contract.version}`;
       throw new TrothError('request-invalid', `The content is ${inside}, not "${body.name}" v${body.version}`);
     }
-    const request = { force: body.force, dryRun: body.dry_run, publishedBy: c.get('caller').subject };
+    const { subject } = c.get('caller');
+    // That name earns a contract this machine's trust, so no caller may publish under it.
+    const publishedBy = subject === localPublisher ? authorOf(c).actor : subject;
+    const request = { force: body.force, dryRun: body.dry_run, publishedBy };
     const published = await publishContract(c.get('db'), contract, request);
     if (published.outcome === 'published') await audit(c, 'contract.publish', `${body.name}@${body.version}`);
     return c.json(published, published.outcome === 'published' ? 201 : 200);

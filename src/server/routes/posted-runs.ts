@@ -48,6 +48,7 @@ const result = z.enum(['passed', 'warning', 'failed', 'error', 'info', 'skipped'
 const samples = z.array(z.union([z.record(z.string(), z.unknown()), z.string()])).nullish();
 const band = z.object({ low: z.number(), high: z.number() });
 const place = { file: z.string().optional(), line: z.number().optional() };
+const variableDigests = z.record(z.string(), z.string()).optional();
 
 const postedCheck = z.object({
   id: z.string().nullish(),
@@ -76,6 +77,7 @@ const postedCheck = z.object({
   place: z.object({ ...place, column: z.number().optional() }).optional(),
   expected: z.string().optional(),
   observed: z.string().optional(),
+  variableDigests,
 });
 
 /** Troth's run report, or the Data Contract CLI's, which is a part of it. */
@@ -107,6 +109,7 @@ export const postedRun = z.object({
   unselectedChecks: z.number().default(0),
   metadataOnly: z.boolean().optional(),
   givenData: z.string().optional(),
+  variableDigests,
   contractDigests: z.object({ document: z.string(), rules: z.string() }).optional(),
   warningsOpenIncidents: z.boolean().optional(),
 });

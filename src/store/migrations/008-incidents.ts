@@ -68,6 +68,13 @@ export const incidents: Migration = async (db, kind) => {
 
   await openIncidents(db, [...(await failingContracts(db)), ...(await failingProducts(db)), ...(await overdue(db))]);
   await db.schema.alterTable('contracts').dropColumn('missed_alert_at').execute();
+
+  // A token named `local` published under the name that a monitor trusts. Only the API wrote to the audit log.
+  await sql`update contract_versions set published_by = 'token:local'
+    where published_by = 'local' and (tenant_id, name || '@' || version) in
+      (select tenant_id, subject from audit_log where action = 'contract.publish' and actor = 'token:local')`.execute(
+    db,
+  );
 };
 
 type Db = Kysely<Tables>;
@@ -92,7 +99,6 @@ interface Failure {
     lastAt: number;
     runId: number | null;
     version: string;
-    rule: string;
   };
 }
 
@@ -112,26 +118,38 @@ interface FailedRun {
 }
 
 const wholeRun = { key: 'run', name: 'The run holds', type: 'general', engine: 'troth', model: null, field: null };
-const retiredAfterMs = 35 * 86_400_000;
+const dayMs = 86_400_000;
+const retiredAfterMs = 35 * dayMs;
+/** Where a pipeline's rows were. */
+const temporaryFolder = /[\\/]troth-\w{6}[\\/]/;
 
-/** What a report does not say of its scope is left open, so that the next pass of the same check clears it. */
+/** Null, which any pass of the same check covers, where it cannot be told. Empty for a server's own unopened data. */
+function locationOf(
+  subject: Subject,
+  { type, model, reason }: Pick<StoredReport['checks'][number], 'type' | 'model' | 'reason'>,
+  datasets: StoredReport['datasets'],
+): string | null {
+  if (subject.major !== null) return '';
+  const read = datasets.find((dataset) => dataset.model === model)?.location;
+  if (temporaryFolder.test(read ?? reason ?? '')) return null;
+  if (type !== 'general') return read ?? null;
+  return subject.server === '' ? null : '';
+}
+
 function failuresOf(subject: Subject, run: FailedRun, since: number, partition?: string): Failure[] {
   const { checks = [], datasets = [], filters }: Partial<StoredReport> = JSON.parse(run.report ?? '{}');
   const failing = checks.filter(({ result }) => result === 'failed' || result === 'error');
   const listed =
     failing.length > 0 ? failing : [{ ...wholeRun, result: run.isBreach ? 'failed' : 'error', reason: run.reason }];
   return listed.map(({ key, name, type, engine, model, field, result, reason }) => {
-    const read = type === 'general' ? undefined : datasets.find((dataset) => dataset.model === model)?.location;
-    // A pipeline's rows were in a temporary folder.
-    const location =
-      subject.major !== null ? '' : read === undefined || /[\\/]troth-\w{6}[\\/]/.test(read) ? null : read;
+    const location = locationOf(subject, { type, model, reason }, datasets);
     const filter = filters?.[model ?? '']?.trim();
     const [state, text] = [result === 'failed' ? 'breach' : 'error', (reason ?? name).slice(0, 300)] as const;
     const { id: runId, version, at: lastAt } = run;
     return {
       subject,
       check: { key, name: name.slice(0, 300), type, engine, model, field },
-      scope: { location, filter, partition, state, reason: text, since, lastAt, runId, version, rule: '' },
+      scope: { location, filter, partition, state, reason: text, since, lastAt, runId, version },
     };
   });
 }
@@ -207,7 +225,7 @@ async function overdue(db: Db): Promise<Failure[]> {
     return {
       subject,
       check: { key, name, type: 'lateness', engine: 'troth', model: null, field: null },
-      scope: { location: '', state: 'overdue', reason, since, lastAt: since, runId: null, version: '', rule: key },
+      scope: { location: '', state: 'overdue', reason, since, lastAt: since, runId: null, version: '' },
     };
   });
 }
@@ -222,7 +240,7 @@ function grouped(failures: Failure[], keyOf: (failure: Failure) => string): [Fai
   return [...groups.values()];
 }
 
-/** Every failing run used to alert, so each incident counts as announced, and is owed a recovery. */
+/** Every failing run used to alert, so each incident counts as announced, and is owed reminders and a recovery. */
 async function openIncidents(db: Db, failures: Failure[]): Promise<void> {
   const now = Date.now();
   const rank = ({ scope }: Failure): number => ['breach', 'error', 'overdue'].indexOf(scope.state);
@@ -233,18 +251,18 @@ async function openIncidents(db: Db, failures: Failure[]): Promise<void> {
       ...same[0].check,
       scopes: same.map(({ scope }) => scope),
       failedRuns: same.length,
-      alerted: 'failure',
+      alerted: same.every(({ scope }) => scope.state === 'error') ? 'error' : 'failure',
     }));
     const { subject, scope: worst } = own.reduce((a, b) => (rank(b) < rank(a) ? b : a));
     const { scope: last } = own.reduce((a, b) => (b.scope.lastAt > a.scope.lastAt ? b : a));
     const since = own.reduce((first, { scope }) => Math.min(first, scope.since), last.since);
     const { rows } = await sql<{ id: number }>`
       insert into incidents (tenant_id, uid, contract_name, server, major, state, headline, failing_checks, opened_at,
-        failing_since, last_run_at, newest_run_holds, run_id, reopenings, is_announced, last_alert_at, alert_failures,
-        upstream, checks)
+        failing_since, last_run_at, newest_run_holds, run_id, reopenings, is_announced, last_alert_at, alert_due_at,
+        alert_failures, upstream, checks)
       values (${subject.tenant_id}, ${randomUUID()}, ${subject.contract_name}, ${subject.server}, ${subject.major},
         ${worst.state}, ${worst.reason}, ${checks.length}, ${since}, ${since}, ${last.lastAt}, 0, ${worst.runId}, 0, 1,
-        ${now}, 0, '[]', ${JSON.stringify(checks)})
+        ${now}, ${now + dayMs}, 0, '[]', ${JSON.stringify(checks)})
       returning id`.execute(db);
     await sql`insert into incident_events (tenant_id, incident_id, at, kind, text, run_id)
       values (${subject.tenant_id}, ${rows[0]?.id}, ${now}, 'opened', 'It was failing when Troth was upgraded', ${worst.runId})`.execute(
