@@ -1,5 +1,3 @@
-// Private temporary folders.
-
 /** Private temporary folders, which outlive neither their run nor, if that is killed, the next. */
 
 import { lstatSync, mkdtempSync, readdirSync, readlinkSync, rmSync } from 'node:fs';

@@ -1,5 +1,3 @@
-// Reads JSON files as the parts of a table.
-
 /** JSON files as parts. Each value is handed over as its JSON text, so that the contract alone gives it a type. */
 
 import { storedName } from '../../contract/model.ts';

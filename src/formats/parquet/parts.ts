@@ -1,5 +1,3 @@
-// Reads Parquet files as the parts of a table.
-
 /** Parquet files as parts: one for each schema, so that no file is cast to another's. */
 
 import { type DataType, parsePhysicalType } from '../../contract/physical-type.ts';

@@ -1,5 +1,3 @@
-// Lines up a table's parts as one query.
-
 /** Lines up the parts of a table by column name, and gives each column its value. */
 
 import type { StoredColumn } from '../../checks/shape.ts';

@@ -1,5 +1,3 @@
-// A part of a table: files that are read in the same way.
-
 /** What every format's reader gives: files that are laid out alike, and the SQL for their cells. */
 
 import { type Column, storedName, type Table } from '../../contract/model.ts';
