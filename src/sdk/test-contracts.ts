@@ -76,7 +76,7 @@ export async function testContracts(
       hint: 'Test one contract, or use --quarantine, which gives each a folder',
     });
   }
-  const folders = many && options.quarantine ? folderNames(sources) : [];
+  const folders = many ? folderNames(sources) : ['.'];
   const shares = sources.map(() => 0);
   const advance = (index: number, share: number): void => {
     shares[index] = share;

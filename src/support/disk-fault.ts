@@ -47,7 +47,7 @@ export function asDiskFault(error: unknown): unknown {
   const system: NodeJS.ErrnoException & { dest?: string } = error;
   const [, path = system.dest ?? system.path, reason = reasonOf(system)] = ofEngine.exec(error.message) ?? [];
   if (!reason) return error;
-  if (path && /^troth-\w{6}[/\\]/.test(relative(tmpdir(), path))) return scratchUnwritable(error, reason);
+  if (path && /^troth-\w+-\d+-\w{6}[/\\]/.test(relative(tmpdir(), path))) return scratchUnwritable(error, reason);
   return new TrothError(code, `Cannot write to ${path ? dirname(path) : 'the disk'}: ${reason}`, { cause: error });
 }
 

@@ -1,11 +1,13 @@
 // Opens a SQLite file, read-only.
 
+import { setTimeout as sleep } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import Database from 'libsql/promise';
 import { type Connection, cancellable, type Rows, toCell, withinGracePeriod } from '../../sql/connection.ts';
 import { connectionFailure, queryFailure } from '../common/failures.ts';
 
 const product = 'SQLite';
+const interruptEveryMs = 20;
 
 /** The file, opened read-only and held in one snapshot. */
 export async function connectSqlite(path: string): Promise<Connection> {
@@ -39,12 +41,19 @@ export async function connectSqlite(path: string): Promise<Connection> {
     };
   };
   return {
-    query: (sql, { signal, maxRows } = {}) =>
-      cancellable(
-        signal,
-        () => run(sql, maxRows).catch((error) => Promise.reject(queryFailure(product, error))),
-        async () => database.interrupt(),
-      ),
+    query: (sql, { signal, maxRows } = {}) => {
+      let isRunning = true;
+      const work = (): Promise<Rows> =>
+        run(sql, maxRows)
+          .catch((error) => Promise.reject(queryFailure(product, error)))
+          .finally(() => {
+            isRunning = false;
+          });
+      return cancellable(signal, work, async () => {
+        // SQLite forgets an interrupt that comes before the statement has started.
+        for (; isRunning; await sleep(interruptEveryMs)) database.interrupt();
+      });
+    },
     // Closing alone keeps the file locked until the statements are garbage-collected.
     close: () => withinGracePeriod(database.exec('ROLLBACK')).then(() => database.close()),
   };
