@@ -119,8 +119,19 @@ describe.each(['PostgreSQL, Valkey, SeaweedFS and Kafka', 'the default set-up'])
     const [letter] = await first.runs(`${mark}-broken`);
     const { body: token } = await first.send('POST', '/api/tokens', { role: 'viewer', name: mark });
     const [result] = (await first.get('/validation-results?contract_name=own')).body;
+    const [incident] = (await first.get('/api/incidents')).body;
+    const bodies = {
+      query: { sql: 'FROM own' },
+      assign: { assignee: 'platform' },
+      mute: { until: '2026-06-01T00:00:00Z' },
+      resolve: { note: 'Expected' },
+      deliveries: { claimId: 'none', deliveries: [] },
+      erase: { where: 'id = 1' },
+    };
     const fill = (path: string) =>
       path
+        .replace('incidents/{id}', `incidents/${incident.id}`)
+        .replace('{name}/rejected-rows', `${mark}-broken/rejected-rows`)
         .replace('connections/{name}', `connections/${mark}-source`)
         .replace(/(runs|dead-letters)\/\{id\}/, (all, list) =>
           path.startsWith('/api/v1') ? `${list}/${letter.id}` : all,
@@ -136,16 +147,22 @@ describe.each(['PostgreSQL, Valkey, SeaweedFS and Kafka', 'the default set-up'])
     expect(routes.length).toBeGreaterThan(35);
     const readAll = () =>
       Promise.all(
-        ['connections', 'deployments', 'runs', 'dead-letters', 'products/own/table-versions'].map(
-          async (list) => (await first.get(`/api/v1/${list}`)).body,
-        ),
+        [
+          'v1/connections',
+          'v1/deployments',
+          'v1/runs',
+          'v1/dead-letters',
+          'v1/products/own/table-versions',
+          `incidents/${incident.id}`,
+        ].map(async (list) => (await first.get(`/api/${list}`)).body),
       );
     const before = await readAll();
     for (const [method, path] of routes) {
-      const body = method === 'GET' ? undefined : path.endsWith('query') ? { sql: 'FROM own' } : {};
+      const body = method === 'GET' ? undefined : (bodies[path.split('/').at(-1)] ?? {});
       const reply = await second.send(method, fill(path), body);
       const what = `${method} ${fill(path)}: ${reply.text.slice(0, 300)}`;
-      expect.soft(reply.text.replaceAll(`${mark}-source`, ''), what).not.toMatch(new RegExp(`${mark}|${first.slug}`));
+      const echoed = new RegExp(path.includes('rejected-rows') ? `${mark}-broken` : `${mark}-source`, 'g');
+      expect.soft(reply.text.replace(echoed, ''), what).not.toMatch(new RegExp(`${mark}|${first.slug}`));
       if (!/\{(name|id)\}|query/.test(path)) continue;
       expect.soft(reply.status === 404 || reply.text === '[]', what).toBe(true);
       if (method === 'GET') expect.soft((await first.get(fill(path))).status, `${fill(path)}, by its owner`).toBe(200);
