@@ -81,12 +81,12 @@ test('the packed package installs and runs, with no optional driver', async () =
   }
 }, 300_000);
 
-test('a run on files loads no optional driver, though all are installed', async () => {
+test('a clean run on a file loads no driver, though all are installed', async () => {
   const spy = "process.on('exit', () => console.error(JSON.stringify(Object.keys(require.cache))));";
   const env = { NODE_OPTIONS: `--require ${join(folderWith({ 'spy.cjs': spy }), 'spy.cjs')}` };
   const { code, stderr } = await troth(['test', join(projectRoot, 'examples/shipments/shipments.odcs.yaml')], { env });
   const loaded = JSON.parse(stderr).flatMap((path) => /node_modules\/(@[^/]+|[^/]+)/.exec(path)?.[1] ?? []);
-  expect([code, [...new Set(loaded)]]).toEqual([0, ['@duckdb', 'detect-libc']]);
+  expect([code, [...new Set(loaded)]]).toEqual([0, []]);
 });
 
 test('the last commit installs from a git URL', () => useFrom(`git+file://${projectRoot}`), 400_000);

@@ -28,10 +28,11 @@ test('every sample body in the OpenAPI document succeeds as it is shown', async 
       await api.send('POST', '/api/v1/deployments', later);
     }
     // A rollback needs two runs.
-    for (let times = template.endsWith('/runs') ? 2 : 1; times > 0; times--) {
+    const runsProduct = template === '/api/v1/products/{name}/runs';
+    for (let times = runsProduct ? 2 : 1; times > 0; times--) {
       const reply = await api.send(method.toUpperCase(), path, example);
       expect(String(reply.status), `${route}: ${reply.text}`).toMatch(/^20/);
-      if (!template.endsWith('/runs')) continue;
+      if (!runsProduct) continue;
       const states = async () =>
         (await api.get(`/api/v1/runs?request=${reply.body.request}`)).body.map((run) => run.state);
       await eventually(async () => expect(await states()).toEqual(['published']));

@@ -29,6 +29,11 @@ queries = { values = ["FROM sales"] }
 "query.bucket" = { dictionary = "buckets", probability = 0.8 }
 "body.sql" = { dictionary = "queries", probability = 0.7 }
 
+# An incident's id is text, as it may be a key.
+[[operations]]
+include-path-regex = "^/api/incidents/"
+parameters = { "path.id" = "INC-1" }
+
 # Or it would revoke its own.
 [[operations]]
 include-name = "DELETE /api/tokens/{id}"

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { pythonReaders } from '../../scripts/python-env.ts';
 import { column } from '../run/harness.ts';
-import { checkWithAndWithout, leftToDuckDb } from '../scan/both-ways.ts';
+import { checkBothWays } from '../scan/same-as-sql.ts';
 import { folderWith } from '../support/cli.ts';
 
 const folder = folderWith();
@@ -42,22 +42,16 @@ const properties = [
   column('at', 'timestamp', { quality: fewNulls }),
 ];
 
-test.each([
-  ['default', []],
-  ['plain', []],
-  ['outgrown', []],
-  ['v2', []],
-  ['bare', []],
-  ['spark', []],
-  ['delta', ['pattern', 'key']],
-])("the pages of Arrow's %s file give exact counts", async (name, left) => {
-  const { problems, statements } = await checkWithAndWithout('pages', join(folder, `${name}.parquet`), properties);
-  expect(problems).toEqual({
-    id__field_unique: 2,
-    id__field_min_length: 1,
-    mail__field_regex: 3,
-    mail__field_null_values: 14000,
-    at__field_null_values: 7500,
-  });
-  expect(leftToDuckDb(statements)).toEqual(left);
-});
+test.each(['default', 'plain', 'outgrown', 'v2', 'bare', 'spark', 'delta'])(
+  "the pages of Arrow's %s file give exact counts",
+  async (name) => {
+    const { problems } = await checkBothWays(join(folder, `${name}.parquet`), properties);
+    expect(problems).toEqual({
+      id__field_unique: 2,
+      id__field_min_length: 1,
+      mail__field_regex: 3,
+      mail__field_null_values: 14000,
+      at__field_null_values: 7500,
+    });
+  },
+);

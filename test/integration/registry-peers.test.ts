@@ -79,5 +79,5 @@ test('the Data Contract CLI publishes with ENTROPY_DATA_HOST and ENTROPY_DATA_AP
     type: 'field_required',
     failedSamples: [{ id: null }],
   });
-  expect((await api.get(`/ui/runs/${runs[0].id}`)).text).toContain('Sample rows');
+  expect((await api.get(`/ui/runs/${runs[0].id}`)).text).toContain('<caption>1 ');
 });

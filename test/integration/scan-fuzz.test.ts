@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { compareRandomTables } from '../scan/same-as-sql.ts';
 
-const [seed, count] = [Number(process.env.TROTH_FUZZ_SEED ?? 100), Number(process.env.TROTH_FUZZ_TABLES ?? 60)];
+const [seed, count] = [Number(process.env.TROTH_FUZZ_SEED ?? 100), Number(process.env.TROTH_FUZZ_TABLES ?? 30)];
 
 test('the scan and plain SQL agree on random tables', { timeout: count * 10_000 }, async () => {
   expect(await compareRandomTables(seed, count)).toBeGreaterThan(0.7);

@@ -146,7 +146,7 @@ test('while no file can be written, queries get 503, lookups go on, and a run is
   expect(await reads()).toEqual(Array(2).fill([503, 'disk-unwritable']));
   await api.send('POST', `${path}/runs`, {});
   await eventually(() =>
-    expect(server.log()).toMatch(/"settlement":"retry".*Cannot write temporary files in .*: File too large/),
+    expect(server.log()).toMatch(/"ending":"retry".*Cannot write temporary files in .*: File too large/),
   );
   await served(0);
 

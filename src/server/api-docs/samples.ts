@@ -85,8 +85,16 @@ export const samples: Record<string, Sample> = {
   'post /api/tokens': { body: { role: 'viewer', name: 'sample-reader', days: 1 } },
   'put /api/v1/readers/{subject}': { parameters: { subject: 'sample-reader' }, body: { teams: ['finance'] } },
   'post /api/v1/connections': {
-    body: { name: 'sample-files', type: 'file', config: { path: 'orders.csv' }, replace: true },
+    body: { name: 'sample-files', type: 'file', config: { path: 'exports' }, replace: true },
   },
+  'post /api/v1/pipelines': {
+    body: {
+      pipeline:
+        'source: {name: sample_shop, kind: file, connection: sample-files, resources: [{name: orders, path: orders.csv}]}\n',
+    },
+    needs: 'the sample connection',
+  },
+  'post /api/v1/pipelines/{name}/runs': { parameters: { name: 'sample_shop' }, needs: 'the sample pipeline' },
   'post /api/v1/deployments': {
     body: {
       products: [
