@@ -47,7 +47,7 @@ export function project(files = {}, options = {}) {
   const cwd = folderWith(files);
   const path = join(cwd, 'data/warehouse.duckdb');
   const run = (source, runOptions = {}, more = {}) =>
-    new Pipeline({ cwd, env: { HOME: cwd }, ...options, ...more }).run(source, runOptions);
+    new Pipeline({ cwd, env: { HOME: cwd, TROTH_HOME: `${cwd}/.troth` }, ...options, ...more }).run(source, runOptions);
   const query = async (sql) => (await queryWarehouse(path, sql))[0];
   /** Loads a reply, given as records or as JSON text, into `bronze.t`. */
   const load = async (reply, resource = {}, runOptions = {}) => {
