@@ -1,7 +1,7 @@
 // Runs statements through Trino's HTTP protocol.
 
 import { basicAuthorization } from '../../http/basic-login.ts';
-import { send } from '../../http/client.ts';
+import { type HttpRequest, send } from '../../http/client.ts';
 import { withRetries } from '../../http/retry.ts';
 import { type Connection, cancellable, type Rows, toCell, withinGracePeriod } from '../../sql/connection.ts';
 import { TrothError } from '../../support/errors.ts';
@@ -70,11 +70,16 @@ export function connectTrino(settings: ServerSettings, catalog: string, schema: 
     'X-Trino-Session': `query_max_run_time=${Math.ceil(settings.statementSeconds) + 1}s`,
   };
 
-  const session = { headers, tls: tls?.options, idleTimeoutMs: 120_000 };
+  // A gateway may name its cluster for the next page. That address is its own proof, and gets no credentials.
+  const sessionFor = (url: string): HttpRequest => ({
+    headers: new URL(url).origin === new URL(origin).origin ? headers : undefined,
+    tls: tls?.options,
+    idleTimeoutMs: 120_000,
+  });
   const fetchPage = (url: string, body?: string): Promise<Page> =>
     withRetries(
       origin,
-      () => send(url, { ...session, method: body ? 'POST' : 'GET', body }),
+      () => send(url, { ...sessionFor(url), method: body ? 'POST' : 'GET', body }),
       async (response) => {
         const text = await response.text();
         if (response.ok) return parsePage(text);
@@ -93,7 +98,7 @@ export function connectTrino(settings: ServerSettings, catalog: string, schema: 
   return {
     query(sql, { signal, maxRows = Number.POSITIVE_INFINITY } = {}) {
       let next: string | undefined;
-      const abandon = async (): Promise<unknown> => next && send(next, { ...session, method: 'DELETE' });
+      const abandon = async (): Promise<unknown> => next && send(next, { ...sessionFor(next), method: 'DELETE' });
       const collect = async (): Promise<Rows> => {
         const result: Rows = { names: [], rows: [] };
         for (let page = await fetchPage(`${origin}/v1/statement`, sql); ; page = await fetchPage(next)) {
