@@ -5,6 +5,7 @@ import { DuckDb } from '../../duckdb/duckdb.ts';
 import type { DataInput } from '../../formats/data-input.ts';
 import { assemble } from '../../formats/table/assemble.ts';
 import { NeedsAllFilesError, translateFailure } from '../../formats/table/failures.ts';
+import { narrowingTargetOn } from '../../formats/table/narrow-part.ts';
 import type { Part } from '../../formats/table/part.ts';
 import {
   optionsFor,
@@ -18,7 +19,7 @@ import { measureFiles } from '../../scan/scan.ts';
 import { type ScanTable, type ScanTuning, threadsFor, workOf } from '../../scan/scan-table.ts';
 import { DuckDbDriver } from '../../sql/duckdb/driver.ts';
 import type { Source, SourceContext } from '../../sql/source.ts';
-import { sqlDataset } from '../../sql/sql-dataset.ts';
+import { sqlDataset, targetOf } from '../../sql/sql-dataset.ts';
 import type { DataFile, FileSet } from '../../storage/data-file.ts';
 import { describeError } from '../../support/errors.ts';
 import { quoteName, quoteText } from '../../support/sql-text.ts';
@@ -117,7 +118,8 @@ export class FileSource implements Source {
     const { memoryPart } = await import('../../formats/table/memory-parts.ts');
     const parts = [await memoryPart(data, table, database, database.newName('rows'))];
     const rows = { parts, assembly: await assemble(parts, table, database) };
-    const found = tableOnEngine({ ...rows, table, files: undefined, mayBeRagged: false, notes: [] }, this.driver);
+    const whole = tableOnEngine({ ...rows, table, files: undefined, mayBeRagged: false, notes: [] }, this.driver);
+    const found = { ...whole, relation: narrowingTargetOn(rows, targetOf(whole), undefined).relation };
     this.#addViews(table, async () => rows);
     return { ...sqlDataset(found), ...rows, found };
   }
