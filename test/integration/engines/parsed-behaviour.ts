@@ -1,11 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { afterAll, expect, it, vi } from 'vitest';
-import { warehouseTools } from '../../scripts/server-kit.ts';
-import { Pool } from '../../src/engines/common/pool.ts';
-import { describeEngine } from '../engines/behaviour.ts';
-import { azure, gcs } from './engines/object-stores.ts';
-import * as spellings from './engines/spellings.ts';
+import { warehouseTools } from '../../../scripts/server-kit.ts';
+import { Pool } from '../../../src/engines/common/pool.ts';
+import { describeEngine } from '../../engines/behaviour.ts';
+import type { EngineSpelling } from '../../engines/test-engine.ts';
 
 const parseAll = `
 import json, sys, sqlglot
@@ -31,19 +30,8 @@ vi.spyOn(Pool.prototype, 'use').mockImplementation(function (this: Pool, work) {
   );
 });
 
-const bySqlglotDialect = [
-  ['postgres', spellings.postgres],
-  ['mysql', spellings.mariadb],
-  ['mysql', spellings.mysqlServer],
-  ['trino', spellings.trino],
-  ['spark', spellings.spark],
-  ['redshift', spellings.redshift],
-  ['databricks', spellings.databricks],
-  ['snowflake', spellings.snowflake],
-  ['bigquery', spellings.bigquery],
-] as const;
-
-for (const [dialect, spelling] of bySqlglotDialect) {
+/** The shared suite, and then a second parser's view, in its own `dialect`, of every statement that was sent. */
+export function describeParsedEngine(dialect: string, spelling: EngineSpelling) {
   describeEngine(spelling, () => {
     afterAll(() => sent.clear());
 
@@ -58,6 +46,3 @@ for (const [dialect, spelling] of bySqlglotDialect) {
     });
   });
 }
-
-// Their files are read by the embedded engine, so no SQL is sent.
-for (const store of [azure, gcs]) describeEngine(store);

@@ -1,0 +1,4 @@
+import { describeParsedEngine } from '../engines/parsed-behaviour.ts';
+import { databricks } from '../engines/spellings.ts';
+
+describeParsedEngine('databricks', databricks);

@@ -1,0 +1,4 @@
+import { describeParsedEngine } from '../engines/parsed-behaviour.ts';
+import { spark } from '../engines/spellings.ts';
+
+describeParsedEngine('spark', spark);

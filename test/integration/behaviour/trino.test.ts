@@ -1,0 +1,4 @@
+import { describeParsedEngine } from '../engines/parsed-behaviour.ts';
+import { trino } from '../engines/spellings.ts';
+
+describeParsedEngine('trino', trino);
