@@ -11,7 +11,7 @@ const layers: string[][] = [
   ['pipelines', 'products'],
   ['ingest'],
   ['sdk'],
-  ['registry', 'infer'],
+  ['registry', 'infer', 'connections'],
   ['run', 'notify'],
   ['engines', 'report', 'convert'],
   ['scan'],

@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { createConnection } from '../../src/ingest/connections/connections.ts';
+import { createConnection } from '../../src/connections/connections.ts';
 import type { ProductContext } from '../../src/products/context.ts';
 import { deployProducts } from '../../src/products/deploy.ts';
 import { filesInMemory, type ProductFiles } from '../../src/products/manifest/product-files.ts';

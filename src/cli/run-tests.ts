@@ -15,6 +15,7 @@ import { renderOverview, renderTerminal, type TerminalOptions, wantsColour } fro
 import { printable } from '../report/wording.ts';
 import { setAside } from '../run/evidence-files.ts';
 import { RegistryLink } from '../sdk/registry-link.ts';
+import { withStoredConnection } from '../sdk/stored-connection.ts';
 import { type ContractSource, type Tested, testContracts, unstartedRun } from '../sdk/test-contracts.ts';
 import { describeError, type Place, TrothError } from '../support/errors.ts';
 import { redact } from '../support/secrets.ts';
@@ -23,7 +24,6 @@ import { interrupted } from './define-command.ts';
 import { splitPaths } from './products/find-products.ts';
 import { ProgressBar } from './progress-bar.ts';
 import type { StdinRequest } from './stdin-request.ts';
-import { withStoredConnection } from './stored-connection.ts';
 import { gateOptionsOf, type TestFlags } from './test-flags.ts';
 
 /**

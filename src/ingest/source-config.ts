@@ -1,6 +1,15 @@
 // The sources and resources that a pipeline or a product describes, and what their keys mean.
 
 import * as z from 'zod';
+import {
+  authSchema,
+  fileKeys,
+  httpShape,
+  paginationSchema,
+  parameters,
+  seconds,
+  text,
+} from '../connections/source-keys.ts';
 
 /** What hooks see of a request. `url` may already hold a query; `query_params` are added to it. */
 export interface PageRequest {
@@ -24,61 +33,6 @@ export interface RestHooks {
     | ((request: PageRequest, payload: unknown, pageIndex: number, headers: Headers) => PageRequest | null | undefined)
     | undefined;
   resource_normaliser?: ((record: SourceRecord) => SourceRecord) | undefined;
-}
-
-export const text = () => z.string().min(1);
-const parameters = () => z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]));
-const seconds = () => z.number().positive().max(86_400);
-
-function authSchema() {
-  return z.discriminatedUnion('type', [
-    z.strictObject({ type: z.literal('bearer'), token: text() }),
-    z.strictObject({ type: z.literal('basic'), username: text(), password: z.string().optional() }),
-    z.strictObject({
-      type: z.literal('api_key'),
-      key: text(),
-      name: text().optional(),
-      in: z.enum(['header', 'query']).optional(),
-    }),
-    z.strictObject({
-      type: z.literal('oauth2_client_credentials'),
-      token_url: text(),
-      client_id: text(),
-      client_secret: text(),
-      scope: text().optional(),
-      audience: text().optional(),
-      in: z.enum(['body', 'header']).optional(),
-    }),
-  ]);
-}
-
-function paginationSchema() {
-  const checked = { check_total: z.boolean().optional() };
-  const sent = {
-    ...checked,
-    param: text().optional(),
-    size_param: text().optional(),
-    size: z.int().positive().optional(),
-    in: z.enum(['query', 'body']).optional(),
-  };
-  return z.discriminatedUnion('type', [
-    z.strictObject({ type: z.literal('none') }),
-    z.strictObject({ type: z.literal('link_header'), ...checked }),
-    z.strictObject({ type: z.literal('next_link'), ...checked, next_path: text().optional() }),
-    z.strictObject({
-      type: z.literal('page'),
-      ...sent,
-      start: z.int().min(0).optional(),
-      total_pages_path: text().optional(),
-    }),
-    z.strictObject({
-      type: z.literal('offset'),
-      ...sent,
-      start: z.int().min(0).optional(),
-      total_path: text().optional(),
-    }),
-    z.strictObject({ type: z.literal('cursor'), ...sent, cursor_path: text() }),
-  ]);
 }
 
 export const lookBackPattern = /^(\d+(?:\.\d+)?) ?(s|m|h|d)$/;
@@ -131,17 +85,6 @@ function resourceShape() {
   };
 }
 
-/** How to reach a host. A resource's own `auth`, `headers` and `timeout_seconds` win. */
-function httpShape() {
-  return {
-    auth: authSchema().optional(),
-    headers: parameters().optional(),
-    timeout_seconds: seconds().optional(),
-    rate_limit_rps: z.number().positive().optional(),
-    max_attempts: z.int().min(1).max(100).optional(),
-  };
-}
-
 export function restResourceSchema() {
   return z.strictObject({
     ...resourceShape(),
@@ -173,17 +116,6 @@ export function restSourceSchema() {
     resources: listOf(restResourceSchema()),
   });
 }
-
-/** How files are read, as a connection or a product's input says it. */
-export const fileKeys = () => ({
-  format: text().optional(),
-  delimiter: text().optional(),
-  quote: text().optional(),
-  encoding: text().optional(),
-  skip_rows: z.int().min(0).optional(),
-  sheet: text().optional(),
-  records_path: text().optional(),
-});
 
 function fileShape() {
   return { ...resourceShape(), ...fileKeys(), delimiter: text().nullish() };

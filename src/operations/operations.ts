@@ -9,6 +9,7 @@ const loaders = {
   vacuum: async () => (await import('./vacuum.ts')).vacuum,
   repair: async () => (await import('./repair.ts')).repair,
   erase: async () => (await import('./erase/erase.ts')).erase,
+  'pipeline-erase': async () => (await import('./erase/pipeline.ts')).erasePipeline,
 };
 
 export type OperationName = keyof typeof loaders;

@@ -1,6 +1,6 @@
 // Makes an earlier version of a product the one that runs. Its published rows stay as they are.
 
-import { listConnections } from '../ingest/connections/connections.ts';
+import { listConnections } from '../connections/connections.ts';
 import type { ProductContext } from '../products/context.ts';
 import { outdatedRows } from '../products/deploy-notes.ts';
 import { changeDeployments } from '../products/deployment-changes.ts';

@@ -9,7 +9,7 @@ import { buildSource, type PipelineConfig, readPipelineFile } from './pipeline-f
 import type { PipelineReport } from './pipeline-report.ts';
 import { asVariables, type PipelineSettings, resolveSettings } from './pipeline-settings.ts';
 import type { PipelineRunOptions } from './run-pipeline.ts';
-import { connectSource, connectWarehouse, localConnections } from './stored-connections.ts';
+import { type ConnectedPipeline, connectSource, connectWarehouse, localConnections } from './stored-connections.ts';
 
 /** The sections of `pipeline.yml`, which here win over the environment as flags do. */
 export interface PipelineOptions extends PipelineConfig {
@@ -59,10 +59,17 @@ export class Pipeline {
   /** Throws a `PipelineError`, which has the report, when the data or dbt breaks a promise. */
   async run(source: Source, options: PipelineRunOptions = {}): Promise<PipelineReport> {
     const { runPipeline } = await import('./run-pipeline.ts');
+    const connected = await this.connect(source);
+    return runPipeline(connected.source, connected.pipeline, { ...options, ...connected.reach });
+  }
+
+  /** The source and settings with their stored connections filled in. */
+  async connect(written: Source): Promise<ConnectedPipeline> {
     const { fetch, confineTo } = this.#options;
-    const connected = await connectSource(buildSource(source), this.#environment, localConnections(this.#environment));
-    const reach = { settings: connected.settings, baseFolders: this.#baseFolders, fetch, confineTo };
-    return runPipeline(connected.source, await this.connectedSettings(), { ...options, ...reach });
+    const open = localConnections(this.#environment);
+    const { source, settings } = await connectSource(buildSource(written), this.#environment, open);
+    const reach = { settings, baseFolders: this.#baseFolders, fetch, confineTo };
+    return { source, reach, pipeline: await this.connectedSettings() };
   }
 
   /** `settings`, with the address of a warehouse that names a stored connection. */

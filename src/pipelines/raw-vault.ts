@@ -7,15 +7,23 @@ import { basename, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
 import { parseExactJson } from '../ingest/extract/exact-json.ts';
-import type { Changes, Extraction, Fingerprints } from '../ingest/extract/extraction.ts';
+import type { Changes, Extraction, ExtractOptions, Fingerprints } from '../ingest/extract/extraction.ts';
 import { linesOf } from '../ingest/extract/json-files.ts';
 import { normalise, selectRecords } from '../ingest/extract/records.ts';
 import { snakeCase } from '../ingest/naming.ts';
-import type { Resource, RestResource, SourceRecord } from '../ingest/source-config.ts';
+import {
+  type Resource,
+  type RestResource,
+  type Source,
+  type SourceRecord,
+  sourceName,
+} from '../ingest/source-config.ts';
 import type { FileSet } from '../storage/data-file.ts';
 import { isRemote, type ObjectStore } from '../storage/object-store.ts';
+import { openObjectStore } from '../storage/open-store.ts';
 import { TrothError } from '../support/errors.ts';
 import type { Scratch } from '../support/scratch.ts';
+import type { PipelineSettings } from './pipeline-settings.ts';
 
 /** Written last, so a payload that has one is whole. Each file's `path` is a name beside it. */
 interface Manifest {
@@ -23,6 +31,8 @@ interface Manifest {
   format: 1 | 2;
   /** Each page is a list of the records that `resource_normaliser` gave. */
   isNormalised?: boolean;
+  /** Its files were deleted by an erasure. */
+  isErased?: boolean;
   changes?: Changes | undefined;
   files?: FileSet;
   fingerprints?: Fingerprints | undefined;
@@ -37,6 +47,21 @@ export interface PageLog {
 const manifestName = 'payload.json';
 const pagesName = 'pages.ndjson.gz';
 const loadIdPattern = /^\d{10}\.\d+$/;
+
+function missingPayload(loadId: string, resource: Resource, cause: string): TrothError {
+  return new TrothError('payload-missing', `The payload of ${resource.name} in the load ${loadId} ${cause}`, {
+    hint: 'Read the source again with --force-reload.',
+  });
+}
+
+export async function openVault(
+  { storage: { location, endpointUrl } }: PipelineSettings,
+  source: Source,
+  { settings, scratch, signal }: Pick<ExtractOptions, 'settings' | 'scratch' | 'signal'>,
+): Promise<RawVault> {
+  const store = await openObjectStore(location, { options: { endpointUrl }, settings, trusted: true, signal });
+  return new RawVault(store, sourceName(source), scratch);
+}
 
 /** A source's payloads as they came, under `SOURCE/LOAD_ID/RESOURCE/`. */
 export class RawVault {
@@ -111,18 +136,18 @@ export class RawVault {
   }
 
   /** The extraction again, with no request to the source. */
-  async replay(loadId: string, resource: Resource): Promise<Extraction> {
+  async replay(loadId: string, resource: Resource, scratch = this.#scratch): Promise<Extraction> {
     const folder = this.#folder(loadId, resource);
     const text = await this.#store.get(folder + manifestName);
     if (text === undefined) return { kind: 'unchanged' };
-    const { format, files, fingerprints, changes, isNormalised }: Manifest = JSON.parse(text.toString());
+    const { format, files, fingerprints, changes, isNormalised, isErased }: Manifest = JSON.parse(text.toString());
     if (format > 2) throw new TrothError('state-too-new', `The load ${loadId} was kept by a newer Troth`);
+    if (isErased) throw missingPayload(loadId, resource, 'was erased');
     const stored = new Map((await this.#store.list(folder)).map((object) => [object.key, object]));
     const keys = (files?.files.map((file) => basename(file.path)) ?? [pagesName]).map((name) => folder + name);
-    const paths = await this.#store.localPaths(
-      keys.map((key) => stored.get(key) ?? { key, size: 0 }),
-      this.#scratch,
-    );
+    const objects = keys.flatMap((key) => stored.get(key) ?? []);
+    if (objects.length < keys.length) throw missingPayload(loadId, resource, 'has lost a file');
+    const paths = await this.#store.localPaths(objects, scratch);
     if (!files)
       return {
         kind: 'records',
@@ -136,6 +161,24 @@ export class RawVault {
       fingerprints: fingerprints && { ...fingerprints, replication: undefined },
       changes,
     };
+  }
+
+  /** The loads of which anything is kept for a resource, whole or not. */
+  async loadsOf(resource: Resource): Promise<string[]> {
+    const loadIds = (await this.#store.list(this.#prefix)).flatMap(({ key }) => {
+      const loadId = this.#loadIdOf(key);
+      const folder = loadId && this.#folder(loadId, resource);
+      return folder && key.startsWith(folder) && key !== folder + manifestName ? [loadId] : [];
+    });
+    return [...new Set(loadIds)];
+  }
+
+  /** A payload goes whole, since a reply may hold a value outside its records too. A replay is told why. */
+  async erase(loadId: string, resource: Resource): Promise<void> {
+    const folder = this.#folder(loadId, resource);
+    await this.#keepManifest(folder, { format: 2, isErased: true });
+    for (const { key } of await this.#store.list(folder))
+      if (key !== folder + manifestName) await this.#store.delete(key);
   }
 
   async removeOlderThan(days: number): Promise<void> {

@@ -6,7 +6,6 @@ import { newLoadId } from '../ingest/load/write-resource.ts';
 import { snakeCase } from '../ingest/naming.ts';
 import { type Resource, type Source, sourceName } from '../ingest/source-config.ts';
 import { type WarehouseOptions, withTurn, withWarehouse } from '../ingest/warehouse/warehouse.ts';
-import { openObjectStore } from '../storage/open-store.ts';
 import { describeError, TrothError } from '../support/errors.ts';
 import { Scratch } from '../support/scratch.ts';
 import { runDbt } from './dbt/dbt.ts';
@@ -14,7 +13,7 @@ import { type PipelineLoad, type PreparedResource, prepareResource, releaseUnuse
 import type { PipelineEvent } from './pipeline-report.ts';
 import { PipelineError, type PipelineReport, type ResourceReport } from './pipeline-report.ts';
 import { dbtToRun, type PipelineSettings } from './pipeline-settings.ts';
-import { RawVault } from './raw-vault.ts';
+import { openVault } from './raw-vault.ts';
 import { createStateTables, recordLoad } from './warehouse/state-tables.ts';
 
 type Options = PipelineRunOptions & Omit<GateOptions, 'scratch'>;
@@ -59,14 +58,8 @@ async function loadSource(
   const { signal, onEvent, replay } = options;
   const log = (level: 'info' | 'warning', message: string): void => onEvent?.({ type: 'log', level, message });
   const schema = settings.schemas.bronze;
-  const { location, endpointUrl, retentionDays } = settings.storage;
-  const store = await openObjectStore(location, {
-    options: { endpointUrl },
-    settings: options.settings,
-    trusted: true,
-    signal,
-  });
-  const vault = new RawVault(store, report.source, scratch);
+  const { retentionDays } = settings.storage;
+  const vault = await openVault(settings, source, { ...options, scratch });
   const replayed = replay === undefined ? undefined : await vault.findLoad(replay);
 
   const gates = new Map<Resource, Gate>();

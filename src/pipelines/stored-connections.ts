@@ -1,12 +1,20 @@
 // Fills in a pipeline's source and warehouse from the stored connections that they name.
 
 import type { Settings } from '../config/settings.ts';
-import type { Connection } from '../ingest/connections/connection-types.ts';
-import { type Keys, settingsFor, sourceFrom, warehouseAt, wrongType } from '../ingest/connections/to-source.ts';
+import type { Connection } from '../connections/connection-types.ts';
+import { type Keys, settingsFor, sourceFrom, warehouseAt, wrongType } from '../ingest/connection-source.ts';
+import type { ExtractOptions } from '../ingest/extract/extraction.ts';
 import type { Source } from '../ingest/source-config.ts';
 import type { PipelineSettings } from './pipeline-settings.ts';
 
 export type OpenConnection = (name: string) => Promise<Connection>;
+
+/** A pipeline that is ready to run. */
+export interface ConnectedPipeline {
+  source: Source;
+  reach: Pick<ExtractOptions, 'settings' | 'baseFolders' | 'confineTo' | 'fetch'>;
+  pipeline: PipelineSettings;
+}
 
 const typeForKind: Record<Source['kind'], Connection['type']> = {
   rest_api: 'http',
@@ -20,8 +28,8 @@ const typeForKind: Record<Source['kind'], Connection['type']> = {
 /** The connections of the store on this machine. */
 export function localConnections(settings: Settings): OpenConnection {
   return async (name) => {
-    const { withLocalConnection } = await import('../ingest/connections/local-connections.ts');
-    return withLocalConnection(settings, name, (await import('../ingest/connections/connections.ts')).openConnection);
+    const { withLocalConnection } = await import('../connections/local-connections.ts');
+    return withLocalConnection(settings, name, (await import('../connections/connections.ts')).openConnection);
   };
 }
 

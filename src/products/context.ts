@@ -2,7 +2,7 @@
 
 import { join, resolve } from 'node:path';
 import type { Settings } from '../config/settings.ts';
-import type { ConnectionPolicy } from '../ingest/connections/connections.ts';
+import type { ConnectionPolicy } from '../connections/connections.ts';
 import { isRemote } from '../storage/object-store.ts';
 import { type Db, defaultTenant, openStore, type Store } from '../store/open-store.ts';
 
@@ -25,6 +25,9 @@ export interface ProductContext {
   log(line: string): void;
   signal?: AbortSignal | undefined;
 }
+
+/** Marks the author of whatever came through the API. */
+export const remoteActorPrefix = 'token:';
 
 /** What the tenant's products may reach. */
 export interface Policy extends ConnectionPolicy {

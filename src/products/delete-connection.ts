@@ -1,6 +1,6 @@
 // Deletes a stored connection, once nothing that is deployed needs it.
 
-import { removeConnection } from '../ingest/connections/connections.ts';
+import { removeConnection } from '../connections/connections.ts';
 import { TrothError } from '../support/errors.ts';
 import type { ProductContext } from './context.ts';
 import { Deployments } from './deployments.ts';

@@ -1,8 +1,8 @@
 // Deploys products: validates them, stores a snapshot of each, and makes it the version that runs.
 
+import { listConnections } from '../connections/connections.ts';
 import { contractFromDocument } from '../contract/read-contract.ts';
 import { odcsDocument } from '../convert/export/odcs/export-odcs.ts';
-import { listConnections } from '../ingest/connections/connections.ts';
 import { pipelineNames, pipelineNotFound } from '../ingest/warehouse/pipeline-names.ts';
 import { publishContract } from '../registry/publish.ts';
 import type { Db } from '../store/open-store.ts';

@@ -10,6 +10,7 @@ import { type AkadStatus, akadStatus } from '../report/akad.ts';
 import { withoutSamples } from '../report/samples.ts';
 import { RegistryLink } from '../sdk/registry-link.ts';
 import type { ReportedRun } from '../sdk/reported-run.ts';
+import { withStoredConnection } from '../sdk/stored-connection.ts';
 import { type TestOptions, testAndReport } from '../sdk/test-and-report.ts';
 import { unstartedRun } from '../sdk/test-contracts.ts';
 import type { Source } from '../sql/source.ts';
@@ -126,7 +127,11 @@ export async function runTest(request: TestRequest, call: Call): Promise<TestRep
       jsonSchema: request.jsonSchema,
       fromRegistry,
     });
-    return await testContract(contract, request, { settings, registry, signal }, call);
+    const readsServer = request.path === undefined && request.held === undefined;
+    const connected = readsServer
+      ? await withStoredConnection(contract, request.server, settings)
+      : { contract, settings };
+    return await testContract(connected.contract, request, { settings: connected.settings, registry, signal }, call);
   } catch (error) {
     if (!request.alwaysReport || signal.aborted) throw error;
     const { contract } = request;

@@ -1,6 +1,7 @@
 // Queues the runs of event products when their inputs publish.
 
 import type { Catalog } from '../products/catalog/catalog.ts';
+import { pipelinesReadBy } from '../products/catalog/pipeline-readers.ts';
 import { lookBack } from '../products/cron.ts';
 import { majorOf } from '../products/deployments.ts';
 import { usesPartitionKey } from '../products/logic/template.ts';
@@ -19,6 +20,8 @@ import { withTenantLock } from '../store/tenant-lock.ts';
 import { enqueue, productTarget } from './queue.ts';
 
 const batch = 200;
+
+export const isEventProduct = ({ manifests }: Product): boolean => manifests.compute.schedule.type === 'event';
 
 /** Queues the event runs that follow from each publish, whether a server or a command made it. Gives the publishers' names. */
 export async function queueEventRuns(db: Db, catalog: Catalog, products: Product[], now: number): Promise<Set<string>> {
@@ -41,7 +44,7 @@ export async function queueEventRuns(db: Db, catalog: Catalog, products: Product
       .limit(batch)
       .execute();
   if ((await unfollowed(db)).length === 0) return publishers;
-  const listeners = products.filter(({ manifests }) => manifests.compute.schedule.type === 'event');
+  const listeners = products.filter(isEventProduct);
   await withTenantLock(db, async (locked) => {
     for (const run of await unfollowed(locked)) {
       publishers.add(run.product);
@@ -61,6 +64,42 @@ export async function queueEventRuns(db: Db, catalog: Catalog, products: Product
     }
   });
   return publishers;
+}
+
+/** Queues the event products that read a pipeline which has run. Its tables are read whole, as for the last complete period. */
+export async function queuePipelineReaders(db: Db, catalog: Catalog, products: Product[], now: number): Promise<void> {
+  const unfollowed = (from: Db) =>
+    from.selectFrom('pipelines').select(['name', 'published_at']).where('is_followed', '=', 0).execute();
+  if ((await unfollowed(db)).length === 0) return;
+  await withTenantLock(db, async (locked) => {
+    for (const { name, published_at: publishedAt } of await unfollowed(locked)) {
+      // A command's run has no entry.
+      const entry = await locked
+        .selectFrom('run_queue')
+        .select('origin_at')
+        .where((where) => where.and({ kind: 'pipeline', product: name }))
+        .where((where) => where('state', '=', 'running').or('finished_at', '>=', publishedAt))
+        .orderBy('id')
+        .executeTakeFirst();
+      const occasion = {
+        trigger: 'event',
+        cause: `The pipeline ${name} loaded`,
+        now,
+        originAt: entry?.origin_at,
+      } as const;
+      for (const product of products.filter((each) => isEventProduct(each) && pipelinesReadBy(each).includes(name))) {
+        if ((publishedAt ?? now) < catalog.deployments.inServiceSince(product.name, product.major)) continue;
+        const due = lastCompletePeriod(new Date(now), calendarOf(product));
+        for (const period of [...lookBack(product, due), due])
+          await enqueue(locked, productTarget(product, period), occasion);
+      }
+      await locked
+        .updateTable('pipelines')
+        .set({ is_followed: 1 })
+        .where((where) => where.and({ name, published_at: publishedAt }))
+        .execute();
+    }
+  });
 }
 
 /** The product's periods that read this partition of the input. A whole table stands for the last complete period. */

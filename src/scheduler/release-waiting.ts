@@ -1,6 +1,7 @@
 // Lets a waiting run go once the whole chain above it has done its work, or its time is up.
 
 import type { Catalog } from '../products/catalog/catalog.ts';
+import { pipelinesReadBy } from '../products/catalog/pipeline-readers.ts';
 import type { ProductContext } from '../products/context.ts';
 import {
   type Dependency,
@@ -15,6 +16,7 @@ import { secondsOf } from '../products/manifest/quantities.ts';
 import { calendarOf, endOf, type Period, parsePeriod } from '../products/partitions.ts';
 import type { InputRead } from '../products/product-table.ts';
 import { optionsOf } from './queue.ts';
+import { isEventProduct } from './queue-events.ts';
 import { digestOfInputs, partitionsDue } from './queue-stale.ts';
 import { type OpenEntry, sourcesOf, tickFor, UpstreamWork } from './upstream-work.ts';
 
@@ -70,7 +72,10 @@ class Release {
       const upstream = this.#catalog.inputOf(product, input.id);
       return upstream ? [{ product, input, upstream }] : [];
     });
-    const awaited: string[] = [];
+    const above = dependencies.flatMap((each) => sourcesOf(this.#catalog, each, period)).map((each) => each.product);
+    const pipelines = new Set([product, ...above.filter(isEventProduct)].flatMap(pipelinesReadBy));
+    // This wait needs no deadline, since a pipeline's run has its own.
+    const awaited = [...pipelines].filter((name) => this.#work.isLoading(name, entry.created_at));
     const lateInputs: Record<string, string> = {};
     for (const dependency of dependencies) {
       const { input } = dependency;
@@ -154,7 +159,7 @@ function publishesOf({ db }: ProductContext, { name, major }: Product) {
     .where('product', '=', name)
     .where('version', 'like', `${major}.%`)
     .where('status', '=', 'published')
-    .select(['table_version', 'inputs'])
+    .select(['table_version', 'inputs', 'started_at'])
     .orderBy('table_version', 'desc')
     .limit(1);
 }
@@ -187,6 +192,10 @@ async function hasNews(
   const own = publishesOf(context, product);
   const last = await (entry.is_keyed ? own.where('partition_key', '=', entry.period) : own).executeTakeFirst();
   if (!last) return true;
+  for (const name of pipelinesReadBy(product)) {
+    const loaded = context.db.selectFrom('pipelines').select('name').where('name', '=', name);
+    if (await loaded.where('published_at', '>=', last.started_at).executeTakeFirst()) return true;
+  }
   const reads: InputRead[] = JSON.parse(last.inputs);
   for (const dependency of dependencies) {
     const { input, upstream } = dependency;

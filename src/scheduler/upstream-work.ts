@@ -12,6 +12,7 @@ import type { Db } from '../store/open-store.ts';
 import { openStates } from '../store/production-tables.ts';
 import { withTenantLock } from '../store/tenant-lock.ts';
 import type { Entry } from './queue.ts';
+import { isEventProduct } from './queue-events.ts';
 
 const openColumns = [
   'id',
@@ -38,6 +39,12 @@ export interface Source {
   sameTime: string[];
 }
 
+/** A pipeline's run that has not ended, or whose event runs are not queued yet. */
+interface PipelineWork {
+  name: string;
+  origin_at: number;
+}
+
 const hourMs = 3_600_000;
 
 /** The input, and everything above it that reaches it through event products. */
@@ -56,7 +63,7 @@ export function sourcesOf(catalog: Catalog, dependency: Dependency, period: Peri
     const id = `${referenceTo(upstream)} ${keys} ${source.sameTime}`;
     if (found.has(id)) return;
     found.set(id, source);
-    if (upstream.manifests.compute.schedule.type !== 'event') return;
+    if (!isEventProduct(upstream)) return;
     const periods = usesPartitionKey(upstream) ? keys?.map((key) => parsePeriod(key, calendar)) : undefined;
     for (const next of productInputs(upstream)) {
       const above = catalog.inputOf(upstream, next.id);
@@ -81,8 +88,10 @@ export class UpstreamWork {
   readonly #db: Db;
   readonly #byTable = new Map<string, OpenEntry[]>();
   readonly #unfollowed: Set<string>;
+  readonly #pipelines: PipelineWork[];
 
-  private constructor(db: Db, open: OpenEntry[], unfollowed: Set<string>) {
+  private constructor(db: Db, open: OpenEntry[], unfollowed: Set<string>, pipelines: PipelineWork[]) {
+    this.#pipelines = pipelines;
     this.#db = db;
     this.open = open;
     this.#unfollowed = unfollowed;
@@ -109,16 +118,29 @@ export class UpstreamWork {
         .where('status', '=', 'published')
         .where('followed_at', 'is', null)
         .execute();
+      const loading = await locked
+        .selectFrom('run_queue')
+        .select(['product as name', 'origin_at'])
+        .where('state', 'in', openStates)
+        .where('kind', '=', 'pipeline')
+        .execute();
+      const loaded = await locked.selectFrom('pipelines').select('name').where('is_followed', '=', 0).execute();
       return new UpstreamWork(
         db,
         open,
         new Set(unfollowed.map(({ product, version }) => `${product}@${majorOf(version)}`)),
+        [...loading, ...loaded.map(({ name }) => ({ name, origin_at: 0 }))],
       );
     });
   }
 
   openFor(product: Product): OpenEntry[] {
     return this.#byTable.get(referenceTo(product)) ?? [];
+  }
+
+  /** Whether a pipeline has work left from a run that was due by then. */
+  isLoading(pipeline: string, dueBy: number): boolean {
+    return this.#pipelines.some(({ name, origin_at }) => name === pipeline && origin_at <= dueBy);
   }
 
   /** Whether the source has published, and the runs that follow from that are not queued yet. */

@@ -11,6 +11,7 @@ import type { CheckOptions } from '../run/options.ts';
 import { TrothError } from '../support/errors.ts';
 import { enforce, type ValidationResult } from './enforce.ts';
 import { RegistryLink } from './registry-link.ts';
+import { withStoredConnection } from './stored-connection.ts';
 import { testAndReport } from './test-and-report.ts';
 
 /** Options for one call of `validate`. Given to the constructor, they apply to every call. */
@@ -79,10 +80,14 @@ export class DataContractValidator {
     const registry = new RegistryLink({ settings, url: options.registryUrl, record: options.record });
     try {
       const contract = await this.#load(settings, registry);
+      const readsServer = options.data === undefined && !options.reader;
+      const connected = readsServer
+        ? await withStoredConnection(contract, options.server, settings)
+        : { contract, settings };
       const notify = options.notifiers ?? true;
-      const run = await testAndReport(contract, {
+      const run = await testAndReport(connected.contract, {
         ...options,
-        settings,
+        settings: connected.settings,
         registry,
         notify,
         shareSamples: options.samples,

@@ -22,6 +22,10 @@ export interface Tables extends RegistryTables, IncidentTables, ProductTables, P
     warehouse: string;
     /** By resource, the bytes of log that its replication slot held back in the last run. */
     slot_lags: ColumnType<string | null, never, string>;
+    /** When its last run succeeded. */
+    published_at: ColumnType<number | null, never, number>;
+    /** 0 until the event runs that follow from that run are queued. */
+    is_followed: ColumnType<number, never, number>;
     deployed_at: number;
     deployed_by: string;
   };

@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { Settings } from '../../src/config/settings.ts';
-import { listConnections, openConnection } from '../../src/ingest/connections/connections.ts';
+import { listConnections, openConnection } from '../../src/connections/connections.ts';
 import { deleteConnection } from '../../src/products/delete-connection.ts';
 import { connector, id, Site } from './kit.ts';
 

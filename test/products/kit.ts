@@ -2,7 +2,7 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { dump } from 'js-yaml';
 import { Settings } from '../../src/config/settings.ts';
-import { createConnection } from '../../src/ingest/connections/connections.ts';
+import { createConnection } from '../../src/connections/connections.ts';
 import { type OperationName, perform, type RequestOf } from '../../src/operations/operations.ts';
 import { Catalog } from '../../src/products/catalog/catalog.ts';
 import { referenceTo } from '../../src/products/catalog/lineage.ts';

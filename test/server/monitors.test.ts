@@ -1,9 +1,9 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { parseConnection } from '../../src/connections/connection-types.ts';
+import { connectServer } from '../../src/connections/contract-server.ts';
 import { contractFromDocument } from '../../src/contract/read-contract.ts';
-import { parseConnection } from '../../src/ingest/connections/connection-types.ts';
-import { connectServer } from '../../src/ingest/connections/contract-server.ts';
 import { dataFolderOf } from '../../src/products/context.ts';
 import { createToken } from '../../src/registry/access/tokens.ts';
 import { LocalRegistry } from '../../src/registry/local-registry.ts';

@@ -3,7 +3,7 @@ import { appendFileSync, readdirSync, readFileSync, writeFileSync } from 'node:f
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { Settings } from '../../src/config/settings.ts';
-import { openConnection } from '../../src/ingest/connections/connections.ts';
+import { openConnection } from '../../src/connections/connections.ts';
 import { Pipeline } from '../../src/pipelines/pipeline.ts';
 import { withLocalContext } from '../../src/products/context.ts';
 import { queryWarehouse } from '../pipelines/support.ts';

@@ -3,8 +3,8 @@
 import { readFileSync } from 'node:fs';
 import { loadSettings } from '../../config/load-settings.ts';
 import { expandVariables } from '../../config/variables.ts';
-import { connectionTypes } from '../../ingest/connections/connection-types.ts';
-import { createConnection, listConnections } from '../../ingest/connections/connections.ts';
+import { connectionTypes } from '../../connections/connection-types.ts';
+import { createConnection, listConnections } from '../../connections/connections.ts';
 import { deleteConnection } from '../../products/delete-connection.ts';
 import { storeExists } from '../../store/locate-store.ts';
 import { parseYaml } from '../../support/yaml/parse.ts';

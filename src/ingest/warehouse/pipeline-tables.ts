@@ -1,12 +1,12 @@
 // Reads the tables of a deployed pipeline, for a product or a query.
 
 import { existsSync } from 'node:fs';
+import { type ConnectionContext, openConnection } from '../../connections/connections.ts';
 import type { FileSet } from '../../storage/data-file.ts';
 import { TrothError } from '../../support/errors.ts';
 import type { Scratch } from '../../support/scratch.ts';
 import { didYouMean } from '../../support/suggest.ts';
-import { type ConnectionContext, openConnection } from '../connections/connections.ts';
-import { warehouseAt } from '../connections/to-source.ts';
+import { warehouseAt } from '../connection-source.ts';
 import { exportRows } from '../stage/export.ts';
 import { pipelineNotFound } from './pipeline-names.ts';
 import { withWarehouse } from './warehouse.ts';

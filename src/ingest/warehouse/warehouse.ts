@@ -1,7 +1,7 @@
 // Opens the warehouse, a DuckDB file or a PostgreSQL database, beside a stage, and keeps other runs out of it.
 
 import { randomUUID } from 'node:crypto';
-import { existsSync, linkSync, mkdirSync, realpathSync, renameSync, rmSync } from 'node:fs';
+import { chmodSync, existsSync, linkSync, mkdirSync, realpathSync, renameSync, rmSync, statSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -136,4 +136,22 @@ export function withTurn<Result>(options: WarehouseOptions, work: () => Promise<
   if (address) return withPostgres(address, options, 'turn', work);
   if (path === ':memory:') return work();
   return withWarehouse({ ...options, path: (existsSync(path) ? realpathSync(path) : path) + turnSuffix }, work);
+}
+
+/** DuckDB leaves deleted rows in its file, so this copies what is left to a new one. Call it within `withTurn`. */
+export async function compactWarehouse(options: WarehouseOptions): Promise<void> {
+  if (options.address || options.path === ':memory:') return;
+  const path = realpathSync(options.path);
+  const draft = `${path}.compacted`;
+  for (const left of [draft, `${draft}.wal`]) rmSync(left, { force: true });
+  await withWarehouse(options, async (sql) => {
+    const [own] = await sql.rows<{ version: string }>(
+      "SELECT tags['storage_version'] AS version FROM duckdb_databases() WHERE database_name = 'warehouse'",
+    );
+    const version = /v[\d.]+/.exec(own?.version ?? '')?.[0] ?? storageVersion;
+    await sql.run(`CHECKPOINT warehouse; ATTACH ${quoteText(draft)} AS draft (STORAGE_VERSION '${version}')`);
+    chmodSync(draft, statSync(path).mode);
+    await sql.run('COPY FROM DATABASE warehouse TO draft; DETACH draft');
+  });
+  renameSync(draft, path);
 }

@@ -4,23 +4,25 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { Catalog } from '../../products/catalog/catalog.ts';
-import { downstreamOf, linksOf, referenceTo } from '../../products/catalog/lineage.ts';
+import { referenceTo } from '../../products/catalog/lineage.ts';
+import { readersOfPipelines } from '../../products/catalog/pipeline-readers.ts';
 import type { ProductContext } from '../../products/context.ts';
 import { type Deployments, inRange, majorOf } from '../../products/deployments.ts';
 import { columnsOf, connectorInputs, type Product } from '../../products/manifest/product.ts';
-import { counted } from '../../report/wording.ts';
 import { holdTables } from '../../scheduler/hold-tables.ts';
 import { compactStore } from '../../store/compact.ts';
 import { defaultTenant } from '../../store/open-store.ts';
 import { TrothError } from '../../support/errors.ts';
-import { audit, type OperationReport, type ProductRequest } from '../operation.ts';
+import { audit, type ProductRequest } from '../operation.ts';
 import { clearRealtimeKeys } from '../serving-copies.ts';
 import { Erasure, type FoundCopy } from './erasure.ts';
 import { assertCondition, type Selection } from './find-rows.ts';
 import { findInInput, keptInputsOf, unclearInput } from './kept-inputs.ts';
 import { catchUpLookups, findInLookups } from './lookups.ts';
+import { type FoundInPipeline, findBehindInput } from './pipeline.ts';
 import { scrubRecords } from './records.ts';
 import { findInRejected } from './rejected-rows.ts';
+import { describeErasure, type EraseReport, totalOf, withDownstream } from './report.ts';
 import { findInTable } from './table.ts';
 
 export interface EraseRequest extends ProductRequest {
@@ -29,16 +31,6 @@ export interface EraseRequest extends ProductRequest {
   /** By input id: a condition on a kept input's own columns. */
   inputs?: Record<string, string> | undefined;
   dryRun?: boolean | undefined;
-}
-
-/** It holds none of the erased values, so that it can be logged and kept. */
-export interface EraseReport extends OperationReport {
-  dryRun: boolean;
-  copies: { product: string; place: string; rows: number }[];
-  /** Records of runs and incidents that had samples or quoted a value. */
-  records: number;
-  /** The majors that may hold rows made from these, as `name@major`. */
-  downstream: string[];
 }
 
 /** A bare name stands for every major that was ever deployed, since an undeployed one keeps its table. */
@@ -72,19 +64,27 @@ async function searchAndRemove(
     throw new TrothError('input-not-found', `${newest.name} has no connector input "${unknown}"`);
 
   const found: (FoundCopy & { product: string })[] = [];
+  const pipelines: FoundInPipeline[] = [];
   for (const product of majors) {
     const selection = { columns: await everyColumnOf(catalog.deployments, product), condition: request.where };
     const hint = majors.length > 1 ? 'Erase each major with a condition of its own, as NAME@MAJOR.' : undefined;
     await assertCondition(context, selection, referenceTo(product), hint);
     const ofMajor = await searchMajor(erasure, product, selection, request, product === newest);
-    found.push(...ofMajor.map((copy) => ({ ...copy, product: referenceTo(product) })));
+    found.push(...ofMajor.copies.map((copy) => ({ ...copy, product: referenceTo(product) })));
+    pipelines.push(...ofMajor.pipelines);
   }
 
   const subject = majors.map(referenceTo).join(', ');
   if (!dryRun) await audit(context, 'erase.start', subject);
   // First, while a repeat could still find the values in the copies.
-  const records = await scrubRecords(context.db, newest.name, erasure.values, dryRun);
-  const copies = found.map(({ product, place, rows }) => ({ product, place, rows }));
+  let records = 0;
+  for (const name of new Set([newest.name, ...pipelines.map(({ pipeline }) => pipeline)]))
+    records += await scrubRecords(context.db, name, erasure.values, dryRun);
+  if (!dryRun) for (const each of pipelines) Object.assign(each, await each.remove?.());
+  const copies = [
+    ...pipelines.flatMap((each) => each.copies.map((copy) => ({ product: `the pipeline ${each.pipeline}`, ...copy }))),
+    ...found.map(({ product, place, rows }) => ({ product, place, rows })),
+  ];
   if (!dryRun) {
     for (const copy of found) await copy.remove();
     // What `troth test --incremental` remembers may include keys, and is built again when it is needed.
@@ -92,22 +92,18 @@ async function searchAndRemove(
       rmSync(join(context.settings.home, 'incremental'), { recursive: true, force: true });
     await clearRealtimeKeys(context, newest);
     await compactStore(context.store);
-    await audit(
-      context,
-      'erase',
-      `${subject}: ${counted(
-        copies.reduce((sum, { rows }) => sum + rows, 0),
-        'row',
-      )} in all copies`,
-    );
+    await audit(context, 'erase', `${subject}: ${totalOf(copies)}`);
   }
-  const links = catalog.all.map(({ product }) => linksOf(catalog, product));
-  const downstream = [...new Set(majors.flatMap((product) => downstreamOf(links, referenceTo(product))))];
+  const [own, readers] = [majors.map(referenceTo), await readersOfPipelines(context.db)];
+  const reached = [...own, ...pipelines.flatMap(({ pipeline }) => readers.get(pipeline) ?? [])];
+  const downstream = withDownstream(catalog, reached).filter((reference) => !own.includes(reference));
   const report = { dryRun, copies, records, downstream };
-  return {
-    ...report,
-    messages: [...describe(report), ...(await whatRemains(catalog.deployments, majors, downstream, erasure.values))],
-  };
+  const messages = [
+    ...describeErasure(report),
+    ...new Set(pipelines.flatMap(({ notes }) => notes)),
+    ...(await whatRemains(catalog.deployments, majors, downstream, erasure.values)),
+  ];
+  return { ...report, messages };
 }
 
 /** In the order of their removal: the current rows go after all that is found through their keys. */
@@ -117,15 +113,20 @@ async function searchMajor(
   byCondition: Selection,
   { inputs = {}, dryRun = false }: EraseRequest,
   withRejected: boolean,
-): Promise<FoundCopy[]> {
+): Promise<{ copies: FoundCopy[]; pipelines: FoundInPipeline[] }> {
   const catchUp = (): Promise<void> => catchUpLookups(erasure, product);
   if (!dryRun) await catchUp();
   const table = await findInTable(erasure, product, byCondition, dryRun);
   const selection = { ...byCondition, keys: table.keys };
-  const ofInputs = new Map<string, FoundCopy>();
-  for (const id of await keptInputsOf(erasure, product))
-    ofInputs.set(id, await findInInput(erasure, product, id, selection, inputs[id]));
-  const guessed = [...ofInputs].filter(([id, { rows }]) => rows > 0 && inputs[id] === undefined).map(([id]) => id);
+  const ofInputs: FoundCopy[] = [];
+  const [pipelines, guessed]: [FoundInPipeline[], string[]] = [[], []];
+  for (const id of await keptInputsOf(erasure, product)) {
+    const kept = await findInInput(erasure, product, id, selection, inputs[id]);
+    const behind = await findBehindInput(erasure, product, id, selection, inputs[id]);
+    ofInputs.push(kept);
+    if (behind) pipelines.push(behind);
+    if (inputs[id] === undefined && [kept, ...(behind?.copies ?? [])].some(({ rows }) => rows > 0)) guessed.push(id);
+  }
   // Two inputs may each have an `id` 7. A text that both hold is hardly a coincidence.
   if (guessed[1] !== undefined && !byCondition.condition.includes("'")) {
     throw unclearInput(
@@ -135,7 +136,8 @@ async function searchMajor(
   }
   const rejected = withRejected ? [await findInRejected(erasure, product.name, selection)] : [];
   const history = await findInLookups(erasure, product, selection);
-  return [...ofInputs.values(), ...rejected, table.earlier, table.current(catchUp), ...(history ? [history] : [])];
+  const copies = [...ofInputs, ...rejected, table.earlier, table.current(catchUp), ...(history ? [history] : [])];
+  return { copies, pipelines };
 }
 
 /** Earlier table versions may have columns that the running version lacks. */
@@ -143,20 +145,6 @@ async function everyColumnOf(deployments: Deployments, product: Product): Promis
   const versions = deployments.versions(product.name).filter(({ version }) => majorOf(version) === product.major);
   const columns = (await Promise.all(versions.reverse().map((each) => deployments.load(each)))).flatMap(columnsOf);
   return [...new Map(columns.map((column) => [column.name, column])).values()];
-}
-
-function describe({ dryRun, copies, records }: Omit<EraseReport, 'messages'>): string[] {
-  const verb = dryRun ? 'Would erase' : 'Erased';
-  const lines = copies
-    .filter(({ rows }) => rows > 0)
-    .map(({ product, place, rows }) => `${verb} ${counted(rows, 'row')} from ${place} of ${product}.`);
-  if (lines.length === 0) lines.push('No copy holds such a row.');
-  else if (copies.some(({ place, rows }) => rows > 0 && place.includes('table'))) {
-    lines.push(`The table versions that held them ${dryRun ? 'could' : 'can'} no longer be read or restored.`);
-  }
-  if (records > 0)
-    lines.push(`${verb} samples and quoted values from ${counted(records, 'record')} of runs and incidents.`);
-  return lines;
 }
 
 /** The copies that are not Troth's to change. */

@@ -127,7 +127,18 @@ export class RowFinder {
           ? new TrothError('condition-invalid', `The condition failed: ${engineComplaint(error).message}`)
           : error;
       });
-    const counts = await database.rows('SELECT _erase_file AS file, count(*) AS total FROM found GROUP BY 1');
+    return this.#countFound();
+  }
+
+  /** Adds the rows that have one of a query's keys to those that were found. */
+  async findAlso(keys: string, columns: string[]): Promise<Map<number, number>> {
+    await this.database.run(`INSERT INTO found
+      SELECT ${position} FROM candidates SEMI JOIN (${keys}) USING (${columns.map(quoteName)}) EXCEPT FROM found`);
+    return this.#countFound();
+  }
+
+  async #countFound(): Promise<Map<number, number>> {
+    const counts = await this.database.rows('SELECT _erase_file AS file, count(*) AS total FROM found GROUP BY 1');
     return new Map(counts.map(({ file, total }) => [Number(file), Number(total)]));
   }
 

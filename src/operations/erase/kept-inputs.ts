@@ -62,7 +62,7 @@ export async function findInInput(
   };
 }
 
-async function selectionFor(
+export async function selectionFor(
   finder: RowFinder,
   rows: string,
   names: string[],

@@ -3,10 +3,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { Settings } from '../../config/settings.ts';
+import { isLiteralSecret } from '../../connections/connection-types.ts';
 import type { Contract } from '../../contract/model.ts';
 import { parseContract } from '../../contract/read-contract.ts';
 import { readLocalDocument } from '../../contract-files/read-document.ts';
-import { isLiteralSecret } from '../../ingest/connections/connection-types.ts';
 import type { Source } from '../../ingest/source-config.ts';
 import { candidatePaths } from '../../storage/local-files.ts';
 import { isRemote } from '../../storage/object-store.ts';

@@ -3,7 +3,7 @@
 import { join } from 'node:path';
 import { loadSettings } from '../../config/load-settings.ts';
 import { Settings } from '../../config/settings.ts';
-import { type ConnectionContext, openConnection } from '../../ingest/connections/connections.ts';
+import { type ConnectionContext, openConnection } from '../../connections/connections.ts';
 import { snakeCase } from '../../ingest/naming.ts';
 import { pipelineNotFound } from '../../ingest/warehouse/pipeline-names.ts';
 import type { WarehouseLocation } from '../../ingest/warehouse/pipeline-tables.ts';

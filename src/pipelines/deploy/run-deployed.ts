@@ -6,9 +6,7 @@ import { errorCheck, newCheck } from '../../checks/outcome.ts';
 import type { Run } from '../../checks/run.ts';
 import { loadSettings } from '../../config/load-settings.ts';
 import type { Settings } from '../../config/settings.ts';
-import { openConnection } from '../../ingest/connections/connections.ts';
-import type { ExtractOptions } from '../../ingest/extract/extraction.ts';
-import type { Source } from '../../ingest/source-config.ts';
+import { openConnection } from '../../connections/connections.ts';
 import { withWarehouse } from '../../ingest/warehouse/warehouse.ts';
 import { checkHistory } from '../../registry/measures.ts';
 import { withoutSamples } from '../../report/samples.ts';
@@ -18,7 +16,7 @@ import { releaseUnusedSlots } from '../load-resource.ts';
 import { PipelineError, type PipelineReport } from '../pipeline-report.ts';
 import type { PipelineSettings } from '../pipeline-settings.ts';
 import { runPipeline } from '../run-pipeline.ts';
-import { connectSource, connectWarehouse } from '../stored-connections.ts';
+import { type ConnectedPipeline, connectSource, connectWarehouse } from '../stored-connections.ts';
 import { contractsOf, openBundle } from './bundle.ts';
 import { assertMayRunDbt, type DeployedPipeline, type PipelineHost, settingsOf } from './deployed-pipelines.ts';
 import { recordPipelineRun, wholeRun } from './pipeline-runs.ts';
@@ -33,13 +31,10 @@ export interface DeployedRun {
   report: Run;
 }
 
-interface Connected {
-  source: Source;
-  reach: Pick<ExtractOptions, 'settings' | 'baseFolders' | 'confineTo'>;
-  pipeline: PipelineSettings;
-}
-
-async function connect(host: PipelineHost, { bundle, origin, warehouse }: DeployedPipeline): Promise<Connected> {
+export async function connectPipeline(
+  host: PipelineHost,
+  { bundle, origin, warehouse }: DeployedPipeline,
+): Promise<ConnectedPipeline> {
   const { policy } = host;
   // Only someone who has the machine may reach its own variables and files.
   const own = policy.confineTo === undefined ? origin : undefined;
@@ -77,7 +72,7 @@ function withDeployedDbt(
 }
 
 async function load(host: PipelineHost, deployed: DeployedPipeline, forceReload: boolean): Promise<PipelineReport> {
-  const { source, reach, pipeline } = await connect(host, deployed);
+  const { source, reach, pipeline } = await connectPipeline(host, deployed);
   assertMayRunDbt(host, pipeline);
   const scratch = new Scratch();
   try {
@@ -122,11 +117,12 @@ export async function runDeployed(
       status === 'error' ? errorCheck(whole.name, error) : newCheck({ ...whole, result: reason ? 'failed' : 'passed' }),
     );
   const report = await recordPipelineRun(host.db, deployed.name, startedAt, checks);
+  const published = status === 'published' && { published_at: host.now().getTime(), is_followed: 0 };
   const lags = (pipeline?.resources ?? []).map(({ name, replicationLagBytes }) => [name, replicationLagBytes]);
   if (pipeline)
     await host.db
       .updateTable('pipelines')
-      .set({ slot_lags: JSON.stringify(Object.fromEntries(lags)) })
+      .set({ slot_lags: JSON.stringify(Object.fromEntries(lags)), ...published })
       .where('name', '=', deployed.name)
       .execute();
   const resources =
@@ -138,7 +134,7 @@ export async function runDeployed(
 /** Its schedule ends and its replication slots are dropped. Its warehouse stays. */
 export async function undeployPipeline(host: PipelineHost, deployed: DeployedPipeline): Promise<void> {
   if (openBundle(deployed.bundle).source.resources.some(({ incremental }) => incremental?.mode === 'cdc')) {
-    const { source, reach, pipeline } = await connect(host, deployed);
+    const { source, reach, pipeline } = await connectPipeline(host, deployed);
     const schema = pipeline.schemas.bronze;
     await withWarehouse({ ...pipeline.warehouse, schema }, (_, destination) =>
       releaseUnusedSlots({ destination, source: { ...source, resources: [] } }, schema, reach),

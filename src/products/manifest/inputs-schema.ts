@@ -1,7 +1,8 @@
 // The keys of `inputs.yaml`.
 
 import * as z from 'zod';
-import { fileKeys, restResourceSchema, restSourceSchema } from '../../ingest/source-config.ts';
+import { fileKeys } from '../../connections/source-keys.ts';
+import { restResourceSchema, restSourceSchema } from '../../ingest/source-config.ts';
 import {
   columnType,
   description,

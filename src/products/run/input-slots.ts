@@ -1,6 +1,6 @@
 // The replication slots of a tenant's `cdc` inputs.
 
-import { openConnection } from '../../ingest/connections/connections.ts';
+import { openConnection } from '../../connections/connections.ts';
 import type { DatabaseSource } from '../../ingest/source-config.ts';
 import type { ProductContext } from '../context.ts';
 import type { InputProgress } from './pull-request.ts';

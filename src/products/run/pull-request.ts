@@ -1,7 +1,7 @@
 // What it takes to read a product's connector input.
 
 import type { Run } from '../../checks/run.ts';
-import type { Connection } from '../../ingest/connections/connection-types.ts';
+import type { Connection } from '../../connections/connection-types.ts';
 import type { TableFiles } from '../../ingest/load/parquet-tables.ts';
 import type { PullOptions } from '../../ingest/pull.ts';
 import type { ResourceState } from '../../ingest/resource-state.ts';

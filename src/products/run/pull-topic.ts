@@ -3,8 +3,8 @@
 import { linkSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { Settings } from '../../config/settings.ts';
+import type { Connection } from '../../connections/connection-types.ts';
 import { readTopic } from '../../engines/kafka/read-topic.ts';
-import type { Connection } from '../../ingest/connections/connection-types.ts';
 import { readFiles } from '../../ingest/extract/files.ts';
 import { type Pulled, type PullOptions, pull } from '../../ingest/pull.ts';
 import type { FileSource, Resource } from '../../ingest/source-config.ts';

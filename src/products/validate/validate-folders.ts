@@ -1,7 +1,7 @@
 // Validates the products in folders.
 
 import type { Settings } from '../../config/settings.ts';
-import { type ConnectionSummary, listConnections } from '../../ingest/connections/connections.ts';
+import { type ConnectionSummary, listConnections } from '../../connections/connections.ts';
 import { storeExists } from '../../store/locate-store.ts';
 import { withLocalContext } from '../context.ts';
 import { Deployments } from '../deployments.ts';

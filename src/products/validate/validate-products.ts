@@ -1,6 +1,6 @@
 // Applies the rules to products.
 
-import type { ConnectionSummary } from '../../ingest/connections/connections.ts';
+import type { ConnectionSummary } from '../../connections/connections.ts';
 import { describeError } from '../../support/errors.ts';
 import { namedCluster } from '../cluster/cluster.ts';
 import { majorOf } from '../deployments.ts';

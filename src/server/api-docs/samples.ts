@@ -95,6 +95,7 @@ export const samples: Record<string, Sample> = {
     needs: 'the sample connection',
   },
   'post /api/v1/pipelines/{name}/runs': { parameters: { name: 'sample_shop' }, needs: 'the sample pipeline' },
+  'post /api/v1/pipelines/{name}/erase': { parameters: { name: 'sample_shop' }, needs: 'the sample pipeline' },
   'post /api/v1/deployments': {
     body: {
       products: [

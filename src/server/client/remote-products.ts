@@ -2,7 +2,7 @@
 
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ConnectionSummary, NewConnection } from '../../ingest/connections/connections.ts';
+import type { ConnectionSummary, NewConnection } from '../../connections/connections.ts';
 import type { ProductRequest } from '../../operations/operation.ts';
 import type { OperationName, ReportOf, RequestOf } from '../../operations/operations.ts';
 import type { PipelineBundle } from '../../pipelines/deploy/bundle.ts';
@@ -168,7 +168,9 @@ export class RemoteProducts {
   }
 
   perform<Name extends OperationName>(name: Name, request: RequestOf<Name>): Promise<ReportOf<Name>> {
-    const { product, ...body } = request as Partial<ProductRequest>;
+    const { product, pipeline, ...body } = request as Partial<ProductRequest> & { pipeline?: string };
+    if (pipeline !== undefined)
+      return this.#create(`/pipelines/${encodeURIComponent(pipeline)}/${name.replace('pipeline-', '')}`, body);
     return this.#create(`${product === undefined ? '' : productPath(product)}/${name}`, body);
   }
 

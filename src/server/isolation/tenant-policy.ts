@@ -4,20 +4,17 @@ import { lookup } from 'node:dns/promises';
 import { mkdirSync } from 'node:fs';
 import { resolve, sep } from 'node:path';
 import type { Settings } from '../../config/settings.ts';
+import type { Connection, StoredConnection } from '../../connections/connection-types.ts';
 import { addressRefusal, guardingNetwork } from '../../http/network-guard.ts';
 import { mayReach } from '../../http/network-rules.ts';
-import type { Connection, StoredConnection } from '../../ingest/connections/connection-types.ts';
 import { pipelinesReadBy } from '../../products/catalog/pipeline-readers.ts';
-import { dataFolderOf, type Policy } from '../../products/context.ts';
+import { dataFolderOf, type Policy, remoteActorPrefix } from '../../products/context.ts';
 import { connectorInputs, type Product } from '../../products/manifest/product.ts';
 import { bytesOf } from '../../products/manifest/quantities.ts';
 import type { Grants } from '../../registry/access/grants.ts';
 import { type Db, defaultTenant } from '../../store/open-store.ts';
 import { TrothError } from '../../support/errors.ts';
 import { TenantVariables } from './tenant-variables.ts';
-
-/** Marks the author of whatever came through the API. */
-export const remoteActorPrefix = 'token:';
 
 /** What a tenant's products may reach on a server. */
 export function tenantPolicy(settings: Settings, tenant: string, grants: Grants, tenants: string[]): Policy {

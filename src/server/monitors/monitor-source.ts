@@ -3,26 +3,26 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { resolve, sep } from 'node:path';
 import { Settings } from '../../config/settings.ts';
-import { chooseServer } from '../../contract/choose-server.ts';
-import type { Contract, Server } from '../../contract/model.ts';
-import type { Rule } from '../../contract/rules.ts';
-import { guardingNetwork } from '../../http/network-guard.ts';
-import type { StoredConnection } from '../../ingest/connections/connection-types.ts';
-import { openStoredConnection } from '../../ingest/connections/connections.ts';
+import type { StoredConnection } from '../../connections/connection-types.ts';
+import { openStoredConnection } from '../../connections/connections.ts';
 import {
   connectionTypeOf,
   connectServer,
   locationOf,
   withLocation,
   withoutConnectionString,
-} from '../../ingest/connections/contract-server.ts';
-import { dataFolderOf, localPolicy, type ProductContext } from '../../products/context.ts';
+} from '../../connections/contract-server.ts';
+import { chooseServer } from '../../contract/choose-server.ts';
+import type { Contract, Server } from '../../contract/model.ts';
+import type { Rule } from '../../contract/rules.ts';
+import { guardingNetwork } from '../../http/network-guard.ts';
+import { dataFolderOf, localPolicy, type ProductContext, remoteActorPrefix } from '../../products/context.ts';
 import { grantsOf } from '../../registry/access/grants.ts';
 import { type ContractDetail, localPublisher } from '../../registry/registry.ts';
 import { readStored } from '../../registry/versions.ts';
 import { defaultTenant } from '../../store/open-store.ts';
 import { TrothError } from '../../support/errors.ts';
-import { hostsOf, remoteActorPrefix } from '../isolation/tenant-policy.ts';
+import { hostsOf } from '../isolation/tenant-policy.ts';
 
 interface Choice {
   server: string;

@@ -2,10 +2,10 @@
 
 import { Cron } from 'croner';
 import type { Selectable } from 'kysely';
+import { findConnection } from '../../connections/connections.ts';
+import { assertSuits } from '../../connections/contract-server.ts';
 import { chooseServer } from '../../contract/choose-server.ts';
 import { parseDuration } from '../../contract/duration.ts';
-import { findConnection } from '../../ingest/connections/connections.ts';
-import { assertSuits } from '../../ingest/connections/contract-server.ts';
 import type { ProductContext } from '../../products/context.ts';
 import { nextTick } from '../../products/cron.ts';
 import { recordAudit } from '../../registry/access/audit.ts';

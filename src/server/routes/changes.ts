@@ -4,10 +4,10 @@ import { createHmac, hash } from 'node:crypto';
 import { z } from '@hono/zod-openapi';
 import type { Context } from 'hono';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
+import { remoteActorPrefix } from '../../products/context.ts';
 import { recordAudit } from '../../registry/access/audit.ts';
 import { TrothError } from '../../support/errors.ts';
 import type { ApiEnv } from '../context.ts';
-import { remoteActorPrefix } from '../isolation/tenant-policy.ts';
 import type { Author } from '../workers/workers.ts';
 
 export const idempotencyKeptMs = 86_400_000;

@@ -1,7 +1,7 @@
 // The routes of stored connections.
 
 import { z } from '@hono/zod-openapi';
-import { listConnections } from '../../ingest/connections/connections.ts';
+import { listConnections } from '../../connections/connections.ts';
 import { deleteConnection } from '../../products/delete-connection.ts';
 import { pageOfList } from '../../registry/paging.ts';
 import { jsonBody, jsonReply, type RouteGroup, route } from '../context.ts';

@@ -47,23 +47,35 @@ const operations: [OperationName, Role, summary: string, body: z.ZodObject][] = 
       })
       .meta({ example: { where: 'false', dryRun: true } }),
   ],
+  [
+    'pipeline-erase',
+    'admin',
+    "Remove rows from a pipeline's table, quarantine and raw payloads",
+    z
+      .strictObject({
+        table: name.optional().describe('Needed when the pipeline loads several'),
+        where: condition,
+        dryRun: z.boolean().optional(),
+      })
+      .meta({ example: { where: 'false', dryRun: true } }),
+  ],
   ['repair', 'admin', 'Reconcile the store with the lake after a restore', z.strictObject({}).meta({ example: {} })],
   ['undeploy', 'developer', 'Stop running and serving a product', z.strictObject({}).meta({ example: {} })],
 ];
 
 export const operationRoutes: RouteGroup = (api, services) => {
   for (const [operation, role, summary, body] of operations) {
-    const isForProduct = operation !== 'repair';
-    const path = isForProduct ? `/api/v1/products/{name}/${operation}` : `/api/v1/${operation}`;
-    const request = { ...(isForProduct && { params: named }), headers, body: jsonBody(body) };
+    const owner = operation === 'repair' ? undefined : operation.startsWith('pipeline-') ? 'pipeline' : 'product';
+    const path = `/api/v1/${owner ? `${owner}s/{name}/` : ''}${operation.replace('pipeline-', '')}`;
+    const request = { ...(owner && { params: named }), headers, body: jsonBody(body) };
     api.openapi(route(role, { method: 'post', path, tags, summary, request, responses }), async (c) => {
       const author = authorOf(c);
-      const order = { operation, request: { ...c.req.valid('json'), product: c.req.param('name') } };
+      const order = { operation, request: { ...c.req.valid('json'), ...(owner && { [owner]: c.req.param('name') }) } };
       const [report] = await once(c, async () => {
         const done = await services.workers.answer(author, 'operate', order, limits);
         services.wakeScheduler(author.tenant);
-        const owner = tenantContext(services, author.tenant);
-        return [{ ...done, messages: done.messages.map((line) => withoutServerPaths(line, owner)) }, 200];
+        const context = tenantContext(services, author.tenant);
+        return [{ ...done, messages: done.messages.map((line) => withoutServerPaths(line, context)) }, 200];
       });
       return c.json(report, 200);
     });

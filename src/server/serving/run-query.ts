@@ -1,11 +1,11 @@
 // Has a worker process answer a caller's SQL, in the tenant's turn and under the server's limits.
 import { type FileHandle, open } from 'node:fs/promises';
 import type { Served } from '../../products/catalog/catalog.ts';
+import { remoteActorPrefix } from '../../products/context.ts';
 import type { QueryAnswer, QueryOrder } from '../../serving/analytics.ts';
 import { Scratch } from '../../support/scratch.ts';
 import type { Caller } from '../caller.ts';
 import type { Services } from '../context.ts';
-import { remoteActorPrefix } from '../isolation/tenant-policy.ts';
 import { servingOf } from './serving.ts';
 
 export type CallerQuery = Omit<QueryOrder, 'visitor' | 'mostRows' | 'memoryLimit' | 'file'>;

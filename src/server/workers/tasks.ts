@@ -1,8 +1,9 @@
 // The tasks that run in worker processes.
 
-import { createConnection, type NewConnection } from '../../ingest/connections/connections.ts';
+import { createConnection, type NewConnection } from '../../connections/connections.ts';
 import type { OperationReport } from '../../operations/operation.ts';
 import { type OperationName, perform } from '../../operations/operations.ts';
+import { withReachOf } from '../../operations/pipeline-reach.ts';
 import type { PipelineBundle } from '../../pipelines/deploy/bundle.ts';
 import { deployPipeline } from '../../pipelines/deploy/deployed-pipelines.ts';
 import { assertUnread } from '../../products/catalog/pipeline-readers.ts';
@@ -21,7 +22,6 @@ import { type RejectedOrder, readRejectedRows } from '../../serving/rejected-row
 import { TrothError } from '../../support/errors.ts';
 import { assertGranted, isOperatorsOwn } from '../isolation/tenant-policy.ts';
 import { jobKinds } from '../jobs/scheduling/job-kinds.ts';
-import { withReachOf } from '../jobs/scheduling/pipeline-job.ts';
 
 /** Whatever handles a tenant's SQL, code, sources or secrets, and so stays out of the server's process. */
 export const tasks = {

@@ -10,6 +10,8 @@ export const pipelines: Migration = async (db) => {
   await table
     .addColumn('origin', 'text')
     .addColumn('slot_lags', 'text')
+    .addColumn('published_at', 'bigint')
+    .addColumn('is_followed', 'integer', (column) => column.notNull().defaultTo(1))
     .addColumn('deployed_at', 'bigint', (column) => column.notNull())
     .addPrimaryKeyConstraint('pipelines_key', ['tenant_id', 'name'])
     .execute();

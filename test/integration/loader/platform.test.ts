@@ -1,5 +1,6 @@
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
-import { id, productFiles } from '../../products/kit.ts';
+import { DataContractValidator } from '../../../src/sdk/validator.ts';
+import { id, productFiles, upstream } from '../../products/kit.ts';
 import { eventually, manual, mock, production } from '../../scheduler/kit.ts';
 import { folderWith, troth } from '../../support/cli.ts';
 import { startServers } from '../../support/servers.ts';
@@ -52,6 +53,11 @@ test('a contract, a pipeline and a product share one connection on one machine',
     JSON.stringify(db.config),
   );
   await succeeds('test', 'c.yaml');
+  const validator = new DataContractValidator({
+    contractPath: `${cwd}/c.yaml`,
+    settings: { TROTH_HOME: `${cwd}/.troth` },
+  });
+  expect(await validator.validate({ record: false })).toMatchObject({ status: 'COMPLIANT' });
   await succeeds('run');
   await succeeds('deploy', 'pipeline.yml', 'ids');
   await db.query('INSERT INTO t VALUES (2)');
@@ -84,7 +90,11 @@ test("a server runs a tenant's pipeline on its schedule, with incidents, and wit
     expect((await deploy(text)).body.detail).toContain(cause);
   }
   expect((await deploy(pipeline('schedule: "0 * * * *"'))).status).toBe(201);
-  await acme.deploy({ ids: reader });
+  const hourly = { schedule: { type: 'cron', expression: '0 * * * *' } };
+  await acme.deploy({
+    ids: { ...reader, compute: {} },
+    total: { inputs: [upstream('ids')], sql: 'SELECT count(*) AS id FROM ids', compute: hourly },
+  });
   expect((await acme.get('/api/v1/pipelines')).body).toMatchObject([
     { name: 'shop', tables: ['t'], readBy: ['ids@1'] },
   ]);
@@ -94,9 +104,25 @@ test("a server runs a tenant's pipeline on its schedule, with incidents, and wit
   await eventually(async () =>
     expect(await acme.runs('shop')).toMatchObject([{ kind: 'pipeline', trigger: 'cron', state: 'published' }]),
   );
-  expect((await acme.run('ids')).rowCount).toBe(1);
+  await acme.expectRuns('total', ['- cron published']);
+  await acme.expectRuns('ids', ['- event published']);
+  await db.query('INSERT INTO t VALUES (2), (3)');
+  server.clock.set('2026-05-01T13:00:05Z');
+  // On the same tick, it waits for the pipeline and for the product between them.
+  await acme.expectRuns('total', ['- cron published', '- cron published']);
+  const total = async () => (await acme.send('POST', '/api/v1/query', { sql: 'FROM total' })).body;
+  expect(await total()).toEqual([{ id: 3 }]);
   const query = (caller) => caller.send('POST', '/api/v1/query', { sql: 'SELECT id FROM shop__t' });
   expect([(await query(acme)).status, (await query(await server.as('acme', 'viewer'))).status]).toEqual([200, 403]);
+
+  const erased = await acme.remote.perform('erase', { product: 'ids', where: 'id = 2' });
+  expect(erased.copies.filter(({ product }) => product === 'the pipeline shop').map(({ rows }) => rows)).toEqual([
+    1, 0, 1,
+  ]);
+  expect(await acme.remote.perform('pipeline-erase', { pipeline: 'shop', where: 'id = 3' })).toMatchObject({
+    downstream: ['ids@1', 'total@1'],
+  });
+  expect((await query(acme)).body).toEqual([{ id: 1 }]);
 
   await db.query('INSERT INTO t VALUES (-1)');
   expect((await acme.remote.runPipeline('shop')).status).toBe('failed');

@@ -1,8 +1,8 @@
 // The rules on connector inputs.
 
+import { type ConnectionType, isLiteralSecret } from '../../../connections/connection-types.ts';
 import type { Contract } from '../../../contract/model.ts';
 import { parseContract } from '../../../contract/read-contract.ts';
-import { type ConnectionType, isLiteralSecret } from '../../../ingest/connections/connection-types.ts';
 import { describeError, TrothError } from '../../../support/errors.ts';
 import { didYouMean } from '../../../support/suggest.ts';
 import { type ConnectorInput, inputKey, strategies } from '../../manifest/inputs-schema.ts';

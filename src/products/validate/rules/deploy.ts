@@ -1,7 +1,7 @@
 // The rules that apply when a product is deployed.
 
-import type { ConnectionSummary } from '../../../ingest/connections/connections.ts';
-import { isWarehouseType } from '../../../ingest/connections/warehouse-types.ts';
+import type { ConnectionSummary } from '../../../connections/connections.ts';
+import { isWarehouseType } from '../../../connections/warehouse-types.ts';
 import { didYouMean } from '../../../support/suggest.ts';
 import type { Upstreams } from '../../logic/template.ts';
 import { outranks } from '../../manifest/fields.ts';

@@ -1,7 +1,7 @@
 // The monitors, with forms to add, run and remove one.
 
 import type { FC } from 'hono/jsx';
-import type { ConnectionSummary } from '../../../ingest/connections/connections.ts';
+import type { ConnectionSummary } from '../../../connections/connections.ts';
 import { largestPage } from '../../../registry/paging.ts';
 import type { ContractSummary } from '../../../registry/registry.ts';
 import type { Caller } from '../../caller.ts';

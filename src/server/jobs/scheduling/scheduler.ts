@@ -12,7 +12,7 @@ import { type Claimed, claimRun } from '../../../scheduler/claims.ts';
 import { dropClaimed } from '../../../scheduler/finish-attempt.ts';
 import { closeLostLocalRuns, closeOrphanedAttempts } from '../../../scheduler/lost-attempts.ts';
 import { jobSchedules, productSchedules, queueCronRuns, type Schedule } from '../../../scheduler/queue-cron.ts';
-import { queueEventRuns } from '../../../scheduler/queue-events.ts';
+import { queueEventRuns, queuePipelineReaders } from '../../../scheduler/queue-events.ts';
 import { queueStaleRuns } from '../../../scheduler/queue-stale.ts';
 import { type KnownPartitions, releaseWaiting } from '../../../scheduler/release-waiting.ts';
 import type { Db } from '../../../store/open-store.ts';
@@ -142,6 +142,7 @@ export class Scheduler {
     const hasTicked = await queueCronRuns(db, [...productSchedules(catalog, products), ...state.jobs], now);
     if (revision === 0) return;
     await closeLostLocalRuns(context, catalog);
+    await queuePipelineReaders(db, catalog, products, now);
     const publishers = await queueEventRuns(db, catalog, products, now);
     const isAffected = (product: Product): boolean =>
       publishers.has(product.name) || productInputs(product).some(({ id }) => publishers.has(id));

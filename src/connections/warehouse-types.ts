@@ -1,7 +1,7 @@
 // Connections to the sources that contracts are tested on and that products do not load from.
 
 import * as z from 'zod';
-import { text } from '../source-config.ts';
+import { text } from './source-keys.ts';
 
 const optional = () => text().optional();
 const port = () => z.coerce.number().int().min(1).max(65_535).optional();

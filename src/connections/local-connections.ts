@@ -1,9 +1,9 @@
 // Opens a connection of the store on this machine, for a command or a program that has no context of its own.
 
-import type { Settings } from '../../config/settings.ts';
-import { storeExists } from '../../store/locate-store.ts';
-import { defaultTenant, openStore } from '../../store/open-store.ts';
-import { TrothError } from '../../support/errors.ts';
+import type { Settings } from '../config/settings.ts';
+import { storeExists } from '../store/locate-store.ts';
+import { defaultTenant, openStore } from '../store/open-store.ts';
+import { TrothError } from '../support/errors.ts';
 import type { ConnectionContext } from './connections.ts';
 
 export async function withLocalConnection<Result>(

@@ -1,13 +1,13 @@
 // What each type of stored connection holds, and which of that is secret.
 
 import * as z from 'zod';
-import { TrothError } from '../../support/errors.ts';
-import { throwIfInvalid } from '../../support/problems.ts';
-import { isSecretName, redact, rememberSecret } from '../../support/secrets.ts';
-import { didYouMean } from '../../support/suggest.ts';
-import { unlocatedYaml } from '../../support/yaml/parse.ts';
-import { validateYaml } from '../../support/yaml/problems.ts';
-import { fileKeys, restSourceSchema, text } from '../source-config.ts';
+import { TrothError } from '../support/errors.ts';
+import { throwIfInvalid } from '../support/problems.ts';
+import { isSecretName, redact, rememberSecret } from '../support/secrets.ts';
+import { didYouMean } from '../support/suggest.ts';
+import { unlocatedYaml } from '../support/yaml/parse.ts';
+import { validateYaml } from '../support/yaml/problems.ts';
+import { fileKeys, httpShape, paginationSchema, text } from './source-keys.ts';
 import { type WarehouseConnection, warehouseSchemas } from './warehouse-types.ts';
 
 const optional = () => text().optional();
@@ -38,7 +38,7 @@ const configSchemas = {
       ...fileKeys(),
     }),
   http: () => {
-    const { kind: _kind, name: _name, resources: _resources, ...rest } = restSourceSchema().shape;
+    const rest = { ...httpShape(), pagination: paginationSchema().optional() };
     return z
       .strictObject({ ...rest, base_url: text(), auth_type: z.enum(['bearer', 'none']).optional(), token: optional() })
       .refine((config) => config.auth_type !== 'bearer' || config.token, 'auth_type bearer needs a token');

@@ -1,11 +1,11 @@
 // Puts a stored connection and a resource's own keys together as a source that the loader reads.
 
-import { Settings } from '../../config/settings.ts';
-import type { DatabaseAddress } from '../../engines/common/address.ts';
-import { TrothError } from '../../support/errors.ts';
-import { addressOfSource } from '../extract/source-table.ts';
-import type { Source } from '../source-config.ts';
-import type { Connection } from './connection-types.ts';
+import { Settings } from '../config/settings.ts';
+import type { Connection } from '../connections/connection-types.ts';
+import type { DatabaseAddress } from '../engines/common/address.ts';
+import { TrothError } from '../support/errors.ts';
+import { addressOfSource } from './extract/source-table.ts';
+import type { Source } from './source-config.ts';
 
 export type Keys = Record<string, unknown>;
 

@@ -1,9 +1,9 @@
 // Stored connections, which contracts, pipelines and products all name.
 
-import type { Settings } from '../../config/settings.ts';
-import type { Db } from '../../store/open-store.ts';
-import { TrothError } from '../../support/errors.ts';
-import { didYouMean } from '../../support/suggest.ts';
+import type { Settings } from '../config/settings.ts';
+import type { Db } from '../store/open-store.ts';
+import { TrothError } from '../support/errors.ts';
+import { didYouMean } from '../support/suggest.ts';
 import { type Connection, maskSecrets, parseConnection, type StoredConnection } from './connection-types.ts';
 import { seal, unseal } from './seal.ts';
 import { isWarehouseType } from './warehouse-types.ts';

@@ -2,11 +2,11 @@
 
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type { SettingValues } from '../../config/settings.ts';
-import type { Server } from '../../contract/model.ts';
-import { parseDatabaseUrl } from '../../engines/common/database-url.ts';
-import { basicAuthorization } from '../../http/basic-login.ts';
-import { TrothError } from '../../support/errors.ts';
+import type { SettingValues } from '../config/settings.ts';
+import type { Server } from '../contract/model.ts';
+import { parseDatabaseUrl } from '../engines/common/database-url.ts';
+import { basicAuthorization } from '../http/basic-login.ts';
+import { TrothError } from '../support/errors.ts';
 import type { Connection, StoredConnection } from './connection-types.ts';
 
 export interface ConnectedServer {

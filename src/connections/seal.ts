@@ -4,8 +4,8 @@ import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from 'node:cr
 import { existsSync } from 'node:fs';
 import { link, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Settings } from '../../config/settings.ts';
-import { TrothError } from '../../support/errors.ts';
+import type { Settings } from '../config/settings.ts';
+import { TrothError } from '../support/errors.ts';
 
 const format = 'v1';
 const shortestSecret = 32;

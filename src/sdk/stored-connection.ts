@@ -1,4 +1,4 @@
-// Lets a contract's server name a stored connection, for the commands that test on this machine.
+// Lets a contract's server name a stored connection, for the commands and programs that test on this machine.
 
 import type { Settings } from '../config/settings.ts';
 import type { Contract } from '../contract/model.ts';
@@ -19,9 +19,9 @@ export async function withStoredConnection(
     });
   }
   const [{ withLocalConnection }, { openStoredConnection }, { connectServer }] = await Promise.all([
-    import('../ingest/connections/local-connections.ts'),
-    import('../ingest/connections/connections.ts'),
-    import('../ingest/connections/contract-server.ts'),
+    import('../connections/local-connections.ts'),
+    import('../connections/connections.ts'),
+    import('../connections/contract-server.ts'),
   ]);
   const { server, values } = connectServer(written, await withLocalConnection(settings, name, openStoredConnection));
   return {
