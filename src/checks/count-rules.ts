@@ -8,7 +8,7 @@ import { listOf } from './planned-check.ts';
 import { counted, inWords, type Outline } from './rule-outline.ts';
 
 /** Such as "has no nulls" or "has at most 5 % nulls". */
-function having({ threshold, unit }: Counted, what: string): string {
+export function having({ threshold, unit }: Counted, what: string): string {
   if (threshold.value === 0 && ['=', '<='].includes(threshold.operator)) return `has no ${what}`;
   return `has ${inWords(threshold)}${unit === 'percent' ? ' %' : ''} ${what}`;
 }

@@ -145,6 +145,10 @@ function verdictOn(planned: MeasuredCheck, value: Scalar | null, circumstances: 
       return judgeCount(expectation, measure, Number(value ?? 0), circumstances.rowCount);
     case 'value':
       return judgeValue(expectation, value, circumstances.rowCount, hidesValue);
+    case 'varies':
+      return Number(value) === 0
+        ? { result: 'passed', observed: 'not constant' }
+        : { result: 'failed', observed: 'one value', reason: `Every value of ${expectation.subject} is the same` };
     case 'age':
       return judgeAge(expectation, value === null ? null : String(value), circumstances.now, hidesValue);
     case 'usual':
@@ -175,6 +179,7 @@ function isExpression(measure: Measure): boolean {
 
 function expectedOf(expectation: Expectation): string {
   if (expectation.kind === 'age') return `at most ${formatDuration(expectation.maxAgeSeconds)} old`;
+  if (expectation.kind === 'varies') return 'different values';
   if (expectation.kind === 'usual') return 'in line with its history';
   const isPercent = expectation.kind === 'count' && expectation.unit === 'percent';
   return `${formatThreshold(expectation.threshold)}${isPercent ? ' %' : ''}`;

@@ -47,8 +47,8 @@ export type PlainMeasure =
 
 type TableMeasure =
   | PlainMeasure
-  /** A percentile's `fraction` is from 0 to 1. */
-  | { kind: 'summary'; field: Field; summary: Summary; fraction?: number | undefined }
+  /** A percentile's `fraction` is from 0 to 1. `isConstant` is 1 where there are several values, all equal, and else 0. */
+  | { kind: 'summary'; field: Field; summary: Summary | 'isConstant'; fraction?: number | undefined }
   /** Rows whose value is below that of a row with a lower `orderBy`. */
   | { kind: 'disorder'; field: Field; orderBy: Field }
   /** Periods with no row. */

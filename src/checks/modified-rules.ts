@@ -3,6 +3,7 @@
 import { columnPath } from '../contract/columns.ts';
 import { formatPath } from '../contract/model.ts';
 import type { RuleOf } from '../contract/rules.ts';
+import { having } from './count-rules.ts';
 import type { Condition, Measure } from './measure.ts';
 import { type Expectation, listOf } from './planned-check.ts';
 import { counted, inWords, type Outline, type RuleContext } from './rule-outline.ts';
@@ -34,6 +35,33 @@ export function shareOutline(rule: RuleOf<'share'>, label: string): Outline {
     plan: (field) => ({
       measure: { kind: 'violations', field, condition: { is: 'in', values: rule.values } },
       expectation: { ...counted(rule, `hold ${values} in ${label}`), blamesNoRow: true },
+    }),
+  };
+}
+
+export function outsideOutline(rule: RuleOf<'outside'>, label: string): Outline {
+  const range = `outside ${rule.low} to ${rule.high}`;
+  const of: Condition[] = [
+    { is: '<', bound: String(rule.low) },
+    { is: '>', bound: String(rule.high) },
+  ];
+  return {
+    type: 'field_outside',
+    name: `${label} ${having(rule, `values ${range}`)}`,
+    plan: (field) => ({
+      measure: { kind: 'violations', field, condition: { is: 'any', of } },
+      expectation: counted(rule, `hold a value in ${label} that is ${range}`),
+    }),
+  };
+}
+
+export function variesOutline(label: string): Outline {
+  return {
+    type: 'field_varies',
+    name: `${label} is not constant`,
+    plan: (field) => ({
+      measure: { kind: 'summary', field, summary: 'isConstant' },
+      expectation: { kind: 'varies', subject: label },
     }),
   };
 }

@@ -13,8 +13,10 @@ import {
   gapsOutline,
   modifiedOutline,
   orderOutline,
+  outsideOutline,
   shareOutline,
   summaryOutline,
+  variesOutline,
 } from './modified-rules.ts';
 import { absent } from './plan-column.ts';
 import { type CheckHead, noRowMay, type PlannedCheck, type Verdict } from './planned-check.ts';
@@ -57,6 +59,10 @@ function outline(rule: Rule, label: string, context: RuleContext): Outline {
       return summaryOutline(rule, label, context);
     case 'share':
       return shareOutline(rule, label);
+    case 'outside':
+      return outsideOutline(rule, label);
+    case 'varies':
+      return variesOutline(label);
     case 'order':
       return orderOutline(rule, label);
     case 'gaps':

@@ -26,7 +26,7 @@ function planCompositeKey(table: Table, fields: Fields): PlannedCheck[] {
 }
 
 function planNoExtraColumns(table: Table, shape: Shape, fields: Fields): PlannedCheck[] {
-  if (!table.forbidsExtraColumns) return [];
+  if (!table.forbidsExtraColumns && !table.warnsOfExtraColumns) return [];
   const declared = new Set(table.columns.map((column) => fields.find([column.name])?.stored));
   const extra = shape.columns
     .filter((column) => !declared.has(column))
@@ -38,9 +38,8 @@ function planNoExtraColumns(table: Table, shape: Shape, fields: Fields): Planned
   };
   if (extra.length === 0) return [{ head, verdict: { result: 'passed', observed: 'no extra columns' } }];
   const reason = `The contract does not declare ${listOf(extra, 20)}`;
-  return [
-    { head, verdict: { result: 'failed', reason, observed: listOf(extra, 20), diagnostics: { columns: extra } } },
-  ];
+  const result = table.forbidsExtraColumns ? 'failed' : 'warning';
+  return [{ head, verdict: { result, reason, observed: listOf(extra, 20), diagnostics: { columns: extra } } }];
 }
 
 export const rowShapeCheckType = 'model_row_shape';

@@ -26,6 +26,7 @@ export type Expectation =
   | { kind: 'drift'; threshold: Threshold; reference: DriftReference; subject: string }
   /** `subject` starts the sentence "… is 5". */
   | { kind: 'value'; threshold: Threshold; subject: string; passesOnNoRows?: boolean }
+  | { kind: 'varies'; subject: string }
   | { kind: 'age'; maxAgeSeconds: number; of: 'latest' | 'oldest'; zone?: string | undefined }
   | { kind: 'usual'; subject: string; asPercent: boolean; sensitivity?: number | undefined };
 

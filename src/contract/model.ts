@@ -96,6 +96,8 @@ export interface Table {
   /** Column names in key order. */
   primaryKey: string[];
   forbidsExtraColumns: boolean;
+  /** An undeclared column is allowed, and gives a warning. */
+  warnsOfExtraColumns?: boolean;
   /**
    * How stored columns are matched to declared ones. Under `dataframe`, Akad's way, stored names are
    * case-sensitive, a timestamp satisfies `date`, and an integer column without nulls is not a `number`.

@@ -53,6 +53,10 @@ export type PlainRuleBody =
   | { kind: 'summary'; summary: Summary; percentile?: number; threshold: Threshold }
   /** Counts the rows that hold one of `values`. */
   | ({ kind: 'share'; values: Scalar[] } & Counted)
+  /** Counts the rows whose value is below `low` or above `high`. */
+  | ({ kind: 'outside'; low: Scalar; high: Scalar } & Counted)
+  /** The column's values are not all the same. Fewer than two values pass. */
+  | { kind: 'varies' }
   /** Counts the rows whose value is below that of a row with a lower `orderBy`. */
   | ({ kind: 'order'; orderBy: ColumnPath } & Counted)
   /** Counts the periods with no row, between the column's first and last time. */

@@ -45,6 +45,7 @@ function assertSameColumns(first: Assembly, { columns }: Assembly, table: Table)
   const matters = ({ stored: { name }, declared }: AssembledColumn): boolean =>
     declared !== undefined ||
     table.forbidsExtraColumns ||
+    !!table.warnsOfExtraColumns ||
     first.columns.some(({ stored }) => stored.name === name) ||
     said.includes(JSON.stringify(name).slice(1, -1).toLowerCase());
   const changed = columns.find((column) => !known.has(signatureOf(column)) && matters(column));

@@ -6,7 +6,7 @@ import { type Job, pending, type Shortcut } from '../sql/measure.ts';
 import type { Target } from '../sql/probes.ts';
 import { TrothError } from '../support/errors.ts';
 import { KeyStore } from './keys/key-store.ts';
-import { planScan, type ScanPlan } from './plan/plan-scan.ts';
+import { type PlanOptions, planScan, type ScanPlan } from './plan/plan-scan.ts';
 import type { Subject } from './plan/prefilter-plan.ts';
 import type { FileChoice } from './plan/splits.ts';
 import { leaveToSql, type ScanTable } from './scan-table.ts';
@@ -27,11 +27,11 @@ export const planFor = (
   table: ScanTable,
   target: Target,
   filter: string | undefined,
-  crowded?: Set<Subject | Job>,
+  options: Pick<PlanOptions, 'crowded' | 'byFile'> = {},
 ): ScanPlan | undefined =>
   table.tuning.prefilter === false
     ? undefined
-    : planScan(jobs, table, { tableName: target.relation.name, isFiltered: filter !== undefined, crowded });
+    : planScan(jobs, table, { tableName: target.relation.name, isFiltered: filter !== undefined, ...options });
 
 /** Unset where SQL must read every row. What proves to have very many candidates is planned for SQL instead. */
 export async function prefilter(
@@ -40,7 +40,7 @@ export async function prefilter(
   request: ScanRequest,
 ): Promise<{ plan: ScanPlan; scan: ScannedRows } | undefined> {
   for (const crowded = new Set<Subject | Job>(); ; ) {
-    const plan = planFor(jobs, table, request.target, request.filter, crowded);
+    const plan = planFor(jobs, table, request.target, request.filter, { crowded, byFile: request.byFile });
     if (!plan) return undefined;
     if (plan.rest.length > 0) table.driver.database.start().catch(() => {});
     const scan = new ScannedRows(table, plan.prefilter);
@@ -103,6 +103,12 @@ export async function measureFiles(
     }
   };
   for (const job of plan.totals) job.reading = { value: job.request.measure.kind === 'rowCount' ? scan.rowCount : 0 };
+  for (const [index, job] of plan.tallies.entries()) {
+    const value = scan.tasks.reduce((sum, { tallies }) => sum + (tallies[index] as number), 0);
+    if (!Number.isNaN(value)) job.reading = { value };
+  }
+  for (const { job, subject } of plan.watches)
+    if (new Set(scan.tasks.flatMap(({ seen }) => seen.get(subject) ?? [])).size > 1) job.reading = { value: 0 };
   // Neither may still be using the engine when the other's failure ends the run.
   for (const outcome of await Promise.allSettled([takeCounts(), takePicked()]))
     if (outcome.status === 'rejected') throw outcome.reason;

@@ -176,7 +176,7 @@ function withOnly(plan: PrefilterPlan, subjects: Subject[]): PrefilterPlan {
       },
   );
   const columns = plan.columns.filter(({ subject }) => subjects.includes(subject));
-  return { ...plan, parts, columns, conditions: [], keys: [], extremes: [] };
+  return { ...plan, parts, columns, conditions: [], keys: [], extremes: [], tallies: [] };
 }
 
 /** The least of a task's splits that holds these rows, which are in order. */

@@ -60,6 +60,12 @@ export function summaryMeasure({ field, summary, fraction = 0.5 }: Of<'summary'>
   const { dialect } = target;
   if (summary === 'distinctCount')
     return { value: `count(DISTINCT ${comparable(rowValue(field, target), dialect).sql})` };
+  if (summary === 'isConstant') {
+    const value = rowValue(field, target);
+    // Not every engine has the extremes of booleans.
+    const ordered = value.type.family === 'boolean' ? dialect.toText(value) : comparable(value, dialect).sql;
+    return { value: `CASE WHEN count(${ordered}) > 1 AND min(${ordered}) = max(${ordered}) THEN 1 ELSE 0 END` };
+  }
   const { sql, type } = valueOfKind(field, 'number', target);
   const number = dialect.toDouble(sql);
   const asText = (aggregate: string, of = double): GroupMeasure => ({

@@ -264,6 +264,10 @@ export async function randomTable(seed: number, database: DuckDb, isDamaged = fa
   const properties = columns.map((name) => {
     const { good, odd, stored, options, quality, ...declared } = kinds[name] as typeof kinds.integer;
     const nulls = { metric: 'nullValues', unit: 'percent', mustBeLessThan: r.pick([3, 50]) };
+    // Drawn apart, so that they change nothing else about the table.
+    const own = randomOf(seed + name.length);
+    const measured = [{ varies: true }, { share: [good(own, 1), good(own, 2)], mustBeLessThan: 20 }];
+    const shares = own.some(name === 'basket' ? [] : measured, 0.5);
     const isUnique = name !== 'basket' && r.chance(0.3);
     return {
       name,
@@ -271,7 +275,10 @@ export async function randomTable(seed: number, database: DuckDb, isDamaged = fa
       required: r.chance(0.5),
       unique: isUnique,
       logicalTypeOptions: Object.assign({}, ...r.some(options, 0.4)),
-      quality: r.some([...quality, nulls], 0.4),
+      quality: [
+        ...r.some([...quality, nulls], 0.4),
+        ...shares.map((implementation) => ({ type: 'custom', engine: 'troth', implementation })),
+      ],
     };
   });
   const quality = [

@@ -6,7 +6,7 @@ import { compareValues } from '../compare-values.ts';
 import { parseExpression } from '../expression/parse.ts';
 import { type Column, formatPath, type Table } from '../model.ts';
 import { formatThreshold, type Rule, type RuleOf, type Threshold, withoutModifiers } from '../rules.ts';
-import { columnsSection, isRequired } from './column-guarantees.ts';
+import { columnsSection, isRequired, none } from './column-guarantees.ts';
 import { exact, type Guarantee, isZero, type Limit, type Terms, valueSet } from './guarantee.ts';
 
 export interface TableIndex {
@@ -128,12 +128,13 @@ function uncheckedGuarantee(rule: RuleOf<'unchecked'>, column: string): Guarante
   };
 }
 
-function measuredBy(rule: RuleOf<'summary' | 'share' | 'order' | 'gaps' | 'drift'>): {
+function measuredBy(rule: RuleOf<'summary' | 'share' | 'outside' | 'order' | 'gaps' | 'drift'>): {
   step: string;
   subject: unknown;
 } {
   if (rule.kind === 'summary') return { step: `${rule.summary}${rule.percentile ?? ''}`, subject: null };
   if (rule.kind === 'share') return { step: 'share', subject: valueSet(rule.values, undefined) };
+  if (rule.kind === 'outside') return { step: 'outside', subject: [rule.low, rule.high] };
   if (rule.kind === 'order') return { step: 'out_of_order', subject: rule.orderBy };
   return { step: rule.kind, subject: rule.kind === 'gaps' ? rule.period : rule.reference };
 }
@@ -228,8 +229,11 @@ function guaranteesOf(rule: Rule, index: TableIndex): Guarantee[] {
         },
       ];
     }
+    case 'varies':
+      return [{ path: `${group}.varies`, group, measure: `varies ${column}`, terms: none }];
     case 'summary':
     case 'share':
+    case 'outside':
     case 'order':
     case 'gaps':
     case 'drift': {

@@ -36,6 +36,8 @@ export const trothImplementation = z.strictObject({
   statistic: z.nullish(z.enum(['min', 'max', 'mean', 'sum', 'stddev', 'median', 'percentile', 'distinctCount'])),
   percentile: z.nullish(z.number().check(z.gte(0), z.lte(100))),
   share: scalars,
+  outside: z.nullish(z.array(z.union([z.number(), z.string()])).check(z.length(2))),
+  varies: z.nullish(z.literal(true)),
   increasesWith: z.nullish(name),
   gaps: z.nullish(z.enum(['hour', 'day', 'week', 'month'])),
   drift: z.nullish(z.union([z.array(share), z.record(z.string(), share)])),

@@ -88,6 +88,7 @@ function readObject(node: YamlNode<OdcsObject>, findings: Findings): ReadObject 
   const seen: ReadProperty[] = [];
   const custom = node.get('customProperties');
   const matchings = z.enum(['standard', 'dataframe']);
+  const noExtraColumns = readExtension(custom, 'noExtraColumns', z.literal([true, false, 'warn']), findings)?.value;
   const table: Table = {
     name,
     ...stated({ id, physicalName, description }),
@@ -97,7 +98,8 @@ function readObject(node: YamlNode<OdcsObject>, findings: Findings): ReadObject 
       .items()
       .map((field) => readProperty(field, [field.value.name ?? ''], seen, findings)),
     primaryKey: [],
-    forbidsExtraColumns: readExtension(custom, 'noExtraColumns', z.boolean(), findings)?.value ?? false,
+    forbidsExtraColumns: noExtraColumns === true,
+    ...(noExtraColumns === 'warn' && { warnsOfExtraColumns: true }),
     matching: readExtension(custom, 'matching', matchings, findings, { shared: true })?.value ?? 'standard',
     rules: [],
     place: node.place,

@@ -15,7 +15,7 @@ import { readThresholds } from './read-thresholds.ts';
 type Implementation = YamlNode<TrothImplementation>;
 
 const type = 'quality_custom_troth';
-const columnForms = ['statistic', 'share', 'increasesWith', 'gaps', 'drift', 'retention'] as const;
+const columnForms = ['statistic', 'share', 'outside', 'varies', 'increasesWith', 'gaps', 'drift', 'retention'] as const;
 const forms = ['expression', 'predicate', 'metric', 'references', 'freshness', 'anomaly', ...columnForms] as const;
 type Form = (typeof forms)[number];
 
@@ -62,7 +62,7 @@ function misuseOf(form: Form, keys: TrothImplementation, { column }: RuleScope):
     return '"statistic: percentile" and a number under "percentile" go together';
   }
   if (keys.bins && form !== 'drift') return 'Only a drift rule takes bins';
-  const takesNoOperator = ['freshness', 'retention', 'anomaly'].includes(form);
+  const takesNoOperator = ['freshness', 'retention', 'anomaly', 'varies'].includes(form);
   return takesNoOperator && (keys.warn || Object.keys(keys).some((key) => key.startsWith('must')))
     ? `This ${form} rule takes no operator`
     : undefined;
@@ -109,6 +109,12 @@ function readForm(form: Form, node: Implementation, scope: RuleScope): PlainRule
     const values = readValues(node.get('share'), scope.logicalType);
     return each((threshold) => ({ kind: 'share', values, threshold, unit: keys.unit ? unit() : 'percent' }));
   }
+  if (keys.outside) {
+    const [low = '', high = ''] = keys.outside;
+    if (Number(low) > Number(high)) return broken(type, 'The lower end of the range must come first', node, findings);
+    return each((threshold) => ({ kind: 'outside', low, high, threshold, unit: unit() }), noRows);
+  }
+  if (keys.varies) return [{ kind: 'varies' }];
   if (form === 'drift') {
     const reference = readDrift(keys);
     const hint =

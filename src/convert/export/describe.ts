@@ -72,6 +72,10 @@ function describeBody(rule: Rule): string {
       return `${[rule.summary, rule.percentile ?? []].flat().join(' ')} ${formatThreshold(rule.threshold)}`;
     case 'share':
       return counted(`share of ${listed(rule.values)}`, rule);
+    case 'outside':
+      return counted(`values outside ${rule.low} to ${rule.high}`, rule);
+    case 'varies':
+      return 'not constant';
     case 'order':
       return counted(`values that fall as ${formatPath(rule.orderBy)} rises`, rule);
     case 'gaps':

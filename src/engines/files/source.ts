@@ -225,7 +225,8 @@ export class FileSource implements Source {
       database: this.driver.database,
       table,
       keys,
-      needsEveryColumn: needsEveryColumn || table.forbidsExtraColumns || table.columns.length === 0,
+      needsEveryColumn:
+        needsEveryColumn || table.forbidsExtraColumns || !!table.warnsOfExtraColumns || table.columns.length === 0,
       notes,
       signal,
     };

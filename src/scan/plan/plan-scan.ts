@@ -12,7 +12,7 @@ import { formulaOf } from './formula.ts';
 import { type ColumnPlan, type PartPlan, type PrefilterPlan, plainFormat, type Subject } from './prefilter-plan.ts';
 import { hasRows, type ReadableColumn, type ReadablePart, readableColumn, readablePart } from './readable-columns.ts';
 import { lowerAscii } from './simple-sql.ts';
-import { excludeCondition } from './value-tests.ts';
+import { exactNumbers, excludeCondition } from './value-tests.ts';
 
 /** A count of rows, none of which the prefilter clears. */
 export interface PlannedCount {
@@ -31,6 +31,10 @@ export interface ScanPlan {
   keys: { job: Job; form: string }[];
   /** By the prefilter's extremes. */
   extremes: Job[];
+  /** By the prefilter's tallies. */
+  tallies: Job[];
+  /** Whether a column is constant, which two different values disprove. */
+  watches: { job: Job; subject: Subject }[];
   /** Counts of all rows, and of ragged ones, of which a table that the prefilter reads has none. */
   totals: Job[];
   rest: Job[];
@@ -40,6 +44,8 @@ export interface PlanOptions {
   /** What users' SQL calls the table, quoted. */
   tableName: string;
   isFiltered: boolean;
+  /** Each file's state is to be kept, which is not done for tallies. */
+  byFile?: boolean | undefined;
   /** Columns, and conditions by their jobs, that have proved to have too many candidates. */
   crowded?: ReadonlySet<Subject | Job> | undefined;
 }
@@ -67,10 +73,11 @@ class Planner {
       conditions: [],
       keys: [],
       extremes: [],
+      tallies: [],
       parts: [],
       foldsRepeats: !options.isFiltered,
     };
-    this.plan = { prefilter, counts: [], keys: [], extremes: [], totals: [], rest: [] };
+    this.plan = { prefilter, counts: [], keys: [], extremes: [], tallies: [], watches: [], totals: [], rest: [] };
   }
 
   #read(subject: Subject | undefined): (ReadableColumn & { subject: Subject }) | undefined {
@@ -102,6 +109,35 @@ class Planner {
     const { subject } = this.#use(column.subject);
     this.plan.counts.push({ job, subject, columns: [subject], addsNulls: isAboutNulls });
     return true;
+  }
+
+  /** A column whose own values the prefilter reads as SQL does, in all of the table's rows. */
+  #plainField(field: Field): (ReadableColumn & { subject: Subject }) | undefined {
+    const column = field.steps.length === 0 && !this.#options.isFiltered ? this.#field(field) : undefined;
+    return column?.keyForm && column.test.kind !== 'any' && !column.isUntyped ? column : undefined;
+  }
+
+  /** Many good rows hold a value whose share is measured, so they are counted and not made candidates. */
+  #addTally(job: Job, { field, condition }: Extract<Measure, { kind: 'violations' }>): boolean {
+    const { tolerant, wantsSamples } = job.request;
+    const isCounted =
+      tolerant && !this.#options.byFile && !wantsSamples(Number.MAX_SAFE_INTEGER, Number.MAX_SAFE_INTEGER);
+    const column = isCounted && condition.is === 'in' && this.#plainField(field);
+    if (!column) return false;
+    const list = column.test.kind === 'text' ? listAutomaton(condition.values.map(String)) : undefined;
+    const numbers = exactNumbers(condition.values, column);
+    if (!list && !numbers) return false;
+    const used = Object.assign(this.#use(column.subject), { isOperand: true });
+    const counted = list ? { textSet: used.textSets.push(list) - 1 } : { numbers: numbers ?? [] };
+    this.plan.prefilter.tallies.push({ column: column.subject, ...counted });
+    return this.plan.tallies.push(job) > 0;
+  }
+
+  #addWatch(job: Job, field: Field): boolean {
+    const column = this.#plainField(field);
+    if (!column) return false;
+    this.#use(column.subject).isWatched = true;
+    return this.plan.watches.push({ job, subject: column.subject }) > 0;
   }
 
   #addCondition(job: Job, sql: string): boolean {
@@ -158,7 +194,9 @@ class Planner {
       case 'ragged':
         return (measure.kind === 'ragged' || !this.#options.isFiltered) && this.plan.totals.push(job) > 0;
       case 'violations':
-        return this.#addViolations(job, measure);
+        return this.#addTally(job, measure) || this.#addViolations(job, measure);
+      case 'summary':
+        return measure.summary === 'isConstant' && this.#addWatch(job, measure.field);
       case 'duplicates':
         return this.#addKey(job, measure);
       case 'statistic':

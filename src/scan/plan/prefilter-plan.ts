@@ -37,6 +37,8 @@ export interface ColumnPlan {
   /** A condition or an extreme reads its values. */
   isOperand: boolean;
   isKey: boolean;
+  /** It is kept until two different values have been seen. */
+  isWatched?: boolean;
   /** The texts that conditions compare it with. */
   textSets: Automaton[];
 }
@@ -63,6 +65,9 @@ export interface ExtremePlan {
   column: Subject;
   sign: 1 | -1;
 }
+
+/** Counts the rows that hold one of some values: those of a column's text set, or these whole numbers. */
+export type TallyPlan = { column: Subject; textSet: number } | { column: Subject; numbers: number[] };
 
 /** How a text file writes a column's values. */
 export interface CellFormat {
@@ -100,6 +105,7 @@ export interface PrefilterPlan {
   conditions: ConditionPlan[];
   keys: KeyPlan[];
   extremes: ExtremePlan[];
+  tallies: TallyPlan[];
   /** Unset for a part with no rows. */
   parts: (PartPlan | undefined)[];
   /** Whether a row may be left out because an earlier one has the same doubted values. */

@@ -109,6 +109,13 @@ function numberOf(
   return below === above ? { value: Math.fround(value), isExact: true } : undefined;
 }
 
+/** The doubles that equal these values in a column of whole numbers or booleans. Unset where doubles cannot tell. */
+export function exactNumbers(values: Scalar[], readable: Readable): number[] | undefined {
+  const numbers = values.map((value) => numberOf(value, readable)).filter((number) => number !== null);
+  const isExact = ['integer', 'boolean'].includes(readable.test.kind) && numbers.every((number) => number?.isExact);
+  return isExact ? [...new Set(numbers.flatMap((number) => number?.value ?? []))] : undefined;
+}
+
 type Change = (test: ValueTest) => unknown;
 
 const atLeast =

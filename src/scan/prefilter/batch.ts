@@ -1,6 +1,14 @@
 // What is done with a batch of rows once their cells are read, whatever the format: conditions, keys and extremes.
 import { hashBytes, hashNumber, KeyHashes, type KeyPart } from '../keys/key-hashes.ts';
-import type { ColumnPlan, ConditionPlan, KeyPlan, PartPlan, PrefilterPlan, Subject } from '../plan/prefilter-plan.ts';
+import type {
+  ColumnPlan,
+  ConditionPlan,
+  KeyPlan,
+  PartPlan,
+  PrefilterPlan,
+  Subject,
+  TallyPlan,
+} from '../plan/prefilter-plan.ts';
 import { Candidates, unlike } from './candidates.ts';
 import { Code, runCode } from './code.ts';
 import { rowsPerTask, type Task, type TaskState } from './task.ts';
@@ -19,10 +27,11 @@ export interface BatchColumn extends ColumnPlan {
 }
 
 function batchColumn(column: ColumnPlan): BatchColumn {
+  const isHashed = column.isKey || (column.isWatched && column.test.kind === 'text');
   return {
     ...column,
-    values: column.isKey || column.isOperand ? new Float64Array(batchRows) : undefined,
-    hashes: column.isKey ? new Int32Array(2 * batchRows) : undefined,
+    values: column.isKey || column.isOperand || column.isWatched ? new Float64Array(batchRows) : undefined,
+    hashes: isHashed ? new Int32Array(2 * batchRows) : undefined,
     matches: column.textSets.map(() => new Uint8Array(batchRows)),
     nulls: new Float64Array(1),
   };
@@ -53,6 +62,30 @@ export function keepCode(code: Code, column: BatchColumn, hashed: 'bytes' | 'num
     return `${run} ${code.name(matches[index])}[n] = ${isAccepted} ? 1 : 0;`;
   });
   return [storeCode(code, column, 'v'), hashes ? hash : '', ...sets].join('\n');
+}
+
+function countTally(tally: TallyPlan, column: BatchColumn, rowCount: number): number {
+  const values = column.values as Float64Array;
+  if (values.subarray(0, rowCount).indexOf(Number.POSITIVE_INFINITY) >= 0) return Number.NaN;
+  let count = 0;
+  if ('numbers' in tally) {
+    for (const number of tally.numbers) for (let row = 0; row < rowCount; row++) count += +(values[row] === number);
+    return count;
+  }
+  const matches = column.matches[tally.textSet] as Uint8Array;
+  // A null leaves an earlier batch's match in place.
+  for (let row = 0; row < rowCount; row++) count += (matches[row] as number) & +((values[row] as number) >= 0);
+  return count;
+}
+
+/** Adds to `seen` until it has two values that SQL would tell apart too. SQL cuts times to microseconds. */
+function watch(seen: number[], { values, hashes, test }: BatchColumn, rowCount: number): void {
+  for (let row = 0; row < rowCount && seen.length < 2; row++) {
+    const read = values?.[row] as number;
+    const value =
+      test.kind === 'text' ? (hashes?.[2 * row] as number) : test.kind.startsWith('time') ? Math.floor(read) : read;
+    if (Number.isFinite(read) && value !== seen[0]) seen.push(value);
+  }
 }
 
 export class Batch {
@@ -119,6 +152,8 @@ export class Batch {
       end: 0,
       candidateCount: 0,
       extremes,
+      tallies: this.#plan.tallies.map(() => 0),
+      seen: new Map(this.#plan.columns.flatMap(({ subject, isWatched }) => (isWatched ? [[subject, []]] : []))),
       isCut: false,
       hasOddRows: false,
       lineEnds: 0,
@@ -162,6 +197,9 @@ export class Batch {
     for (const { parts, countsNulls, gathered } of this.#keys) gathered.addRows(rowCount, parts, countsNulls);
     for (const [index, { column, sign }] of this.#plan.extremes.entries())
       this.#trackExtreme(index, this.column(column), sign, rowCount);
+    for (const [index, tally] of this.#plan.tallies.entries())
+      (this.state.tallies[index] as number) += countTally(tally, this.column(tally.column), rowCount);
+    for (const [subject, seen] of this.state.seen) watch(seen, this.column(subject), rowCount);
     return this.candidates.settle(this.firstRow, this.sources, this.state.doubts);
   }
 

@@ -63,6 +63,10 @@ export interface TaskState {
   keys: { segments: KeySegment[]; unread: number[] }[];
   /** By extreme. The value is multiplied by its sign. */
   extremes: { value: number; row: number }[];
+  /** By tally. NaN where a value was not read. */
+  tallies: number[];
+  /** By watched column: up to two different values, or hashes of text. */
+  seen: Map<Subject, number[]>;
   marks: Mark[];
   /** It stopped early, because its candidates took too much memory. */
   isCut: boolean;

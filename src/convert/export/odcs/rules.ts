@@ -84,6 +84,10 @@ function trothForm(rule: Rule): Mapping | undefined {
       return { statistic: rule.summary, percentile: rule.percentile, ...comparison(rule) };
     case 'share':
       return { share: rule.values, ...comparison(rule), unit: rule.unit };
+    case 'outside':
+      return { outside: [rule.low, rule.high], ...comparison(rule) };
+    case 'varies':
+      return { varies: true };
     case 'order':
       return { increasesWith: formatPath(rule.orderBy), ...comparison(rule) };
     case 'gaps':

@@ -69,7 +69,7 @@ export class SchemaWriter {
       relationships,
       quality: quality.get(pathKey([])),
       customProperties: customProperties({
-        noExtraColumns: table.forbidsExtraColumns || undefined,
+        noExtraColumns: table.forbidsExtraColumns || (table.warnsOfExtraColumns ? 'warn' : undefined),
         matching: table.matching === 'standard' ? undefined : table.matching,
       }),
     });
