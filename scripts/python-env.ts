@@ -54,3 +54,4 @@ export const pythonReaders = (): string =>
   pythonEnv('readers', ['deltalake', 'pyarrow', 'pandas', 'openpyxl', 'pydantic', 'fastavro', 'sqlglot']);
 // From 1.12 on, installing dbt-core downloads a parser from outside PyPI.
 export const dbt = (): string => pythonEnv('dbt', ['dbt-duckdb', 'dbt-core<1.12']);
+export const pyIceberg = (): string => pythonEnv('pyiceberg', ['pyiceberg[pyarrow,sql-sqlite,pyiceberg-core]']);

@@ -46,6 +46,17 @@ export const warehouseSchemas = {
       // Other kinds of key make Google's client read files and run programs, so only these fields are kept.
       service_account_key: z.object({ client_email: text(), private_key: text() }),
     }),
+  iceberg: () =>
+    z.strictObject({
+      ...{
+        catalog_url: text(),
+        warehouse: optional(),
+        namespace: optional(),
+        token: optional(),
+        credential: optional(),
+      },
+      ...{ s3_endpoint: optional(), s3_access_key_id: optional(), s3_secret_access_key: optional() },
+    }),
   gcs: () => z.strictObject({ key_id: text(), secret: text(), endpoint_url: optional() }),
   azure: () =>
     z

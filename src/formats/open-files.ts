@@ -2,14 +2,16 @@
 
 import { commonFormat } from '../storage/choose-files.ts';
 import { withActualCompression } from '../storage/compression.ts';
-import type { DataFile, FileRequest, FileSet, FoundFiles } from '../storage/data-file.ts';
+import type { DataFile, FileRequest, FileSet, FoundFiles, TableFormat } from '../storage/data-file.ts';
 import { declaredFormat, type FileFormat, isArchive } from '../storage/file-formats.ts';
 import { findLocalFiles } from '../storage/local-files.ts';
 import { isRemote } from '../storage/object-store.ts';
 import { TrothError } from '../support/errors.ts';
 
-function refuseDeltaTable({ location }: FileRequest): never {
-  throw new TrothError('format-mismatch', `${location} is a Delta table`, { hint: 'Set format to delta.' });
+function refuseTable(format: TableFormat, { location }: FileRequest): never {
+  throw new TrothError('format-mismatch', `${location} is a table in the ${format} format`, {
+    hint: `Set format to ${format}.`,
+  });
 }
 
 /** `earlier` has the files of a table's first batch, whose format a later one must share. */
@@ -38,11 +40,11 @@ async function makeScannable(
 
 /**
  * Turns a path, folder, glob or URL into local files that the engine can scan. A folder that turns out to be a Delta
- * table goes to `openDeltaTable`, since its files include rows that were deleted.
+ * or Iceberg table goes to `openTable`, since its files include rows that were deleted.
  */
 export async function openFiles(
   request: FileRequest,
-  openDeltaTable: (request: FileRequest) => Promise<FileSet> = refuseDeltaTable,
+  openTable: (format: TableFormat, request: FileRequest) => Promise<FileSet> = refuseTable,
 ): Promise<FileSet> {
   if (request.isStdin)
     return makeScannable(await (await import('../storage/stdin.ts')).stdinFiles(request), undefined, request);
@@ -50,7 +52,7 @@ export async function openFiles(
   const found = isRemote(request.location)
     ? await (await import('../storage/remote/remote-files.ts')).fetchRemoteFiles(request, declared)
     : findLocalFiles(request, declared);
-  if (found.isDeltaTable) return openDeltaTable({ ...request, location: found.location });
+  if (found.tableFormat) return openTable(found.tableFormat, { ...request, location: found.location });
 
   const first = await makeScannable(found, declared, request);
   if (!found.later) return first;

@@ -54,7 +54,9 @@ export async function inferFrom(
     const { path, location } = server.options;
     if (!first || !isFromFiles(first.dataset))
       return format === 'odcs' ? standardServer(server, first?.schema, notes) : server;
-    const read = server.type === 'kafka' ? undefined : formatRead(first.dataset, String(path ?? location));
+    const read = ['kafka', 'iceberg'].includes(server.type)
+      ? undefined
+      : formatRead(first.dataset, String(path ?? location));
     return {
       ...server,
       options: {

@@ -41,6 +41,7 @@ export function nameAt(location: string): string {
 
 export function formatRead({ notes, parts }: FileDataset, location: string): string {
   if (notes.some((note) => /Delta table/.test(note))) return 'delta';
+  if (notes.some((note) => /Iceberg table/.test(note))) return 'iceberg';
   const scanned = /^read_(parquet|json|csv)/.exec(parts[0]?.scan ?? '')?.[1];
   return formatOf(location.replace(/\?.*=.*/, '')) ?? formatOf(parts[0]?.files[0]?.name ?? '') ?? scanned ?? 'parquet';
 }

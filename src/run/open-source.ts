@@ -13,7 +13,7 @@ import { TrothError } from '../support/errors.ts';
 import type { Scratch } from '../support/scratch.ts';
 import type { RunOptions } from './options.ts';
 
-const fileServerTypes = new Set(['local', 's3', 'gcs', 'azure', 'api', 'kafka']);
+const fileServerTypes = new Set(['local', 's3', 'gcs', 'azure', 'api', 'kafka', 'iceberg']);
 
 /** Where one table's data is. */
 export interface Home {
@@ -43,8 +43,8 @@ function fileRequest(
     ];
   });
   const keys: Record<string, unknown> = Object.fromEntries(expanded);
-  const location =
-    given ?? keys.path ?? keys.location ?? (server?.type === 'kafka' ? String(keys.host ?? '') : undefined);
+  const isService = server?.type === 'kafka' || server?.type === 'iceberg';
+  const location = given ?? keys.path ?? keys.location ?? (isService ? String(keys.host ?? '') : undefined);
   if (typeof location !== 'string') {
     throw new TrothError('server-incomplete', `The server "${server?.name}" has no path or location`, {
       place: server?.place,
@@ -97,6 +97,10 @@ async function findData(
     throw new TrothError('not-supported', `${table.name} is not in files, so it cannot be joined with this data`);
   }
   const request = fileRequest(table, home, options, scratch, given);
+  if (given === undefined && home.server?.type === 'iceberg') {
+    const { openCatalogTable } = await import('../formats/iceberg/rest-catalog.ts');
+    return { data: await openCatalogTable({ ...request, ...reading }, storedName(table)), options: request.options };
+  }
   const isTopic = given === undefined && home.server?.type === 'kafka';
   const data = isTopic
     ? await (await import('../engines/kafka/read-topic.ts')).readTopic({

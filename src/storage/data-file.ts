@@ -8,6 +8,9 @@ import type { SheetRows } from './sheet-rows.ts';
 /** What the engine reads itself. Every other format is turned into one of these first. */
 export type ScanFormat = 'parquet' | 'csv' | 'json';
 
+/** Formats in which a log or metadata says which files and rows are the table's. */
+export type TableFormat = 'delta' | 'iceberg';
+
 export interface DataFile {
   /** What the user knows it as: a path, a URL, `orders.zip/march.csv`. Free of secrets. */
   name: string;
@@ -22,6 +25,8 @@ export interface DataFile {
   isSchemaOnly?: boolean;
   /** Set for a workbook's sheet, whose rows users know by their numbers. */
   sheetRows?: SheetRows;
+  /** What the table calls each of a Parquet file's columns, which is empty for one that it has dropped. */
+  columnNames?: string[] | undefined;
   /** Columns of a converted file that hold, as text, decimals too wide for the engine. */
   decimalTexts?: Record<string, { precision: number; scale: number }> | undefined;
 }
@@ -99,8 +104,8 @@ export interface FoundFiles extends Batched<FoundFiles> {
   notes: string[];
   /** What the source says that the files are, such as an HTTP content type. */
   format?: string | undefined;
-  /** The folder holds a Delta log, so its files were not listed. */
-  isDeltaTable?: boolean;
+  /** The folder holds such a table, so its files were not listed. */
+  tableFormat?: TableFormat | undefined;
 }
 
 /** What it takes to reach a store. */

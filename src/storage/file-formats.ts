@@ -25,7 +25,7 @@ const formatsByName = new Map<string, FileFormat>([
   ['ipc', 'arrow'],
 ]);
 
-export const formatChoices = 'csv, tsv, json, ndjson, parquet, xlsx, avro, arrow or delta';
+export const formatChoices = 'csv, tsv, json, ndjson, parquet, xlsx, avro, arrow, delta or iceberg';
 
 const compressionSuffix = /\.(?:(gz|gzip)|zst|zstd)$/i;
 
@@ -56,4 +56,9 @@ export function compressionOf(name: string): DataFile['compression'] {
 
 export function isArchive(name: string): boolean {
   return /\.zip$/i.test(name);
+}
+
+/** `v3.metadata.json` or `00003-….metadata.json`, which may be compressed. */
+export function isIcebergMetadata(path: string): boolean {
+  return /(^|[/\\])(v\d+|\d+-[\w-]+)(\.gz)?\.metadata\.json(\.gz)?$/.test(path);
 }

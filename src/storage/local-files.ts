@@ -1,12 +1,12 @@
 // Finds the files at a local path, folder or glob.
 
-import { existsSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join, resolve, sep } from 'node:path';
 import { TrothError } from '../support/errors.ts';
 import { chooseDataFiles, isHousekeepingFile, isHousekeepingFolder, noteHidden } from './choose-files.ts';
-import type { DataFile, FileRequest, FoundFiles } from './data-file.ts';
-import { compressionOf, type FileFormat } from './file-formats.ts';
+import type { DataFile, FileRequest, FoundFiles, TableFormat } from './data-file.ts';
+import { compressionOf, type FileFormat, isIcebergMetadata } from './file-formats.ts';
 import { parseGlob } from './glob.ts';
 import { type PartitionValues, partitionOf } from './hive-partitions.ts';
 import { walkFolder } from './walk-folder.ts';
@@ -58,6 +58,13 @@ function filesAmong(root: string, skipped: string[]): string[] {
   });
 }
 
+function tableFormatAt(folder: string): TableFormat | undefined {
+  if (existsSync(join(folder, '_delta_log'))) return 'delta';
+  const metadata = join(folder, 'metadata');
+  const names = statSync(metadata, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(metadata) : [];
+  return names.some(isIcebergMetadata) ? 'iceberg' : undefined;
+}
+
 function findBelow(base: string, path: string, format: FileFormat | undefined): FoundFiles | undefined {
   const notes: string[] = [];
   const skipped: string[] = [];
@@ -72,7 +79,8 @@ function findBelow(base: string, path: string, format: FileFormat | undefined): 
     if (!stats.isDirectory()) {
       throw new TrothError('data-unreadable', `${location} is a pipe or device`, { hint: 'Save the data to a file.' });
     }
-    if (existsSync(join(location, '_delta_log'))) return { location, notes, files: [], isDeltaTable: true };
+    const tableFormat = tableFormatAt(location);
+    if (tableFormat) return { location, notes, files: [], tableFormat };
     const files = describeFiles(location, path, walkFolder(location, { ...housekeeping, skipped }));
     noteHidden(filesAmong(location, skipped), format, notes);
     return { location, notes, files: chooseDataFiles(files, format, notes) };
@@ -103,7 +111,7 @@ export function findLocalFiles({ location, baseFolders }: FileRequest, format: F
   try {
     for (const base of baseFolders.length > 0 ? baseFolders : ['.']) {
       const found = findBelow(base, path, format);
-      if (found?.isDeltaTable || found?.files.length) return found;
+      if (found?.tableFormat || found?.files.length) return found;
       empty ??= found;
     }
   } catch (cause) {

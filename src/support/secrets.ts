@@ -18,7 +18,7 @@ const privateKey =
 
 export function isSecretName(name: string): boolean {
   if (/_(FILE|PATH|ID|ENV|URL)$/i.test(name) && !/WEBHOOK/i.test(name)) return false;
-  return /PASSWORD|PASSCODE|PASSPHRASE|_PWD|SECRET|TOKEN|(_|API)KEY$|AUTHORIZATION|CONNECTION_STRING|WEBHOOK/i.test(
+  return /PASSWORD|PASSCODE|PASSPHRASE|_PWD|SECRET|TOKEN|(_|API)KEY$|AUTHORIZATION|CONNECTION_STRING|CREDENTIAL$|WEBHOOK/i.test(
     name,
   );
 }

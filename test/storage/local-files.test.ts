@@ -82,7 +82,7 @@ test('nothing to read is an error', async () => {
   const folder = folderOf('d/_SUCCESS', 't/_delta_log/0.json', 't/a.parquet');
   await expect(open(folder, 'd')).rejects.toThrow('holds no data files');
   await expect(open(folder, 'd/*.csv')).rejects.toThrow('No file matches');
-  await expect(open(folder, 't')).rejects.toThrow('is a Delta table');
+  await expect(open(folder, 't')).rejects.toThrow('is a table in the delta format');
 });
 
 test('links are followed, a circle ends and a dangling link is named', async () => {

@@ -56,7 +56,10 @@ export const main = defineCommand(
       .option('-n, --name <name>', "the contract's name (default: the file's or the table's)")
       .option('--owner-team <team>', 'the team that owns the data')
       .option('--owner-email <address>', "the owner's address")
-      .option('-f, --format <format>', 'csv, json, parquet, xlsx, avro, arrow, delta or sql (default: by the name)')
+      .option(
+        '-f, --format <format>',
+        'csv, json, parquet, xlsx, avro, arrow, delta, iceberg or sql (default: by the name)',
+      )
       .option('--location <path>', 'the source, as Akad spells it')
       .option('--connection-string <url>', 'the source, as Akad spells it')
       .option('--table-name <name>', 'a table or topic; may be repeated', repeated)

@@ -5,6 +5,7 @@ import { type HttpRequest, send } from '../../http/client.ts';
 import { withRetries } from '../../http/retry.ts';
 import { type Connection, cancellable, type Rows, toCell, withinGracePeriod } from '../../sql/connection.ts';
 import { TrothError } from '../../support/errors.ts';
+import { parseWithLongs } from '../../support/long-json.ts';
 import { connectionFailure, lostConnection, queryFailure } from '../common/failures.ts';
 import type { ServerSettings } from '../common/server-settings.ts';
 import { splitHost } from '../common/split-host.ts';
@@ -17,16 +18,6 @@ interface Page {
   columns?: { name: string }[];
   data?: unknown[][];
   error?: { message: string };
-}
-
-/** BIGINT values arrive as JSON numbers, which a double would round. */
-function parsePage(text: string): Page {
-  if (!/\d{16}/.test(text)) return JSON.parse(text);
-  return JSON.parse(
-    text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g, (token) =>
-      /^-?\d{16,}$/.test(token) ? `"${token}"` : token,
-    ),
-  );
 }
 
 function authorizationFrom(settings: ServerSettings, user: string): string | undefined {
@@ -82,7 +73,7 @@ export function connectTrino(settings: ServerSettings, catalog: string, schema: 
       () => send(url, { ...sessionFor(url), method: body ? 'POST' : 'GET', body }),
       async (response) => {
         const text = await response.text();
-        if (response.ok) return parsePage(text);
+        if (response.ok) return parseWithLongs<Page>(text);
         throw new TrothError(
           'http-status',
           `HTTP ${response.status} ${text

@@ -1,4 +1,4 @@
-// Converts an Avro container file to Parquet.
+// Reads an Avro container file, and converts one to Parquet.
 
 import { type FileHandle, open } from 'node:fs/promises';
 import { crc32, inflateRawSync } from 'node:zlib';
@@ -9,7 +9,7 @@ import { loadZstd } from '../../storage/zstd.ts';
 import { blockTooLarge, largestBlock, unsnappy, unzstd } from '../block-codecs.ts';
 import { ByteReader, EndOfBytes } from './byte-reader.ts';
 import { RecordSpool } from './record-spool.ts';
-import { compileRecordSchema } from './schema.ts';
+import { compileRecordSchema, type RecordDecoder } from './schema.ts';
 
 const readAhead = 2 ** 20;
 const markerLength = 16;
@@ -29,11 +29,13 @@ const codecs = new Map<string, (block: Buffer) => Buffer>([
 
 /** The unread part of a file, brought into memory as far as a parser needs. */
 class FileWindow {
-  readonly #handle: FileHandle;
-  #bytes = Buffer.alloc(0);
+  readonly #handle: FileHandle | undefined;
+  #bytes: Buffer;
 
-  constructor(handle: FileHandle) {
+  /** Without a handle, `bytes` are the whole file. */
+  constructor(handle: FileHandle | undefined, bytes: Buffer = Buffer.alloc(0)) {
     this.#handle = handle;
+    this.#bytes = bytes;
   }
 
   async hasMore(): Promise<boolean> {
@@ -54,6 +56,7 @@ class FileWindow {
   }
 
   async #grow(): Promise<boolean> {
+    if (!this.#handle) return false;
     if (this.#bytes.length > largestBlock) throw blockTooLarge();
     const { buffer, bytesRead } = await this.#handle.read(Buffer.allocUnsafe(Math.max(readAhead, this.#bytes.length)));
     this.#bytes = Buffer.concat([this.#bytes, buffer.subarray(0, bytesRead)]);
@@ -73,27 +76,48 @@ function readBlock(reader: ByteReader): { count: number; bytes: Buffer; marker: 
   return { count: reader.int(), bytes: reader.fixed(reader.int()), marker: reader.fixed(markerLength) };
 }
 
+interface Container {
+  metadata: Map<string, Buffer>;
+  decoder: RecordDecoder;
+  /** Calls `take` at the start of each record, which it must read. */
+  eachRecord(take: (reader: ByteReader) => void): Promise<void>;
+}
+
+async function openContainer(window: FileWindow): Promise<Container> {
+  const { metadata, marker } = await window.next(readHeader);
+  const codec = metadata.get('avro.codec')?.toString() ?? 'null';
+  const decompress = codecs.get(codec);
+  if (!decompress) throw new Error(`its codec ${codec} is none of ${[...codecs.keys()].join(', ')}`);
+  if (decompress === unzstd) await loadZstd();
+  return {
+    metadata,
+    decoder: compileRecordSchema(JSON.parse(String(metadata.get('avro.schema')))),
+    async eachRecord(take) {
+      while (await window.hasMore()) {
+        const block = await window.next(readBlock);
+        if (!block.marker.equals(marker)) throw new Error('a block does not end in its marker');
+        const reader = new ByteReader(decompress(block.bytes));
+        for (let left = block.count; left > 0; left--) take(reader);
+        if (!reader.isAtEnd) throw new Error('a block holds more than its records');
+      }
+    },
+  };
+}
+
+/** A small container's metadata, and each of its records as JSON text. */
+export async function readAvroRecords(bytes: Buffer): Promise<{ metadata: Map<string, Buffer>; records: string[] }> {
+  const { metadata, decoder, eachRecord } = await openContainer(new FileWindow(undefined, bytes));
+  const records: string[] = [];
+  await eachRecord((reader) => records.push(decoder.read(reader)));
+  return { metadata, records };
+}
+
 export async function avroToParquet(file: DataFile, database: DuckDb, workspace: Workspace): Promise<DataFile> {
   const handle = await open(file.path);
   try {
-    const window = new FileWindow(handle);
-    const { metadata, marker } = await window.next(readHeader);
-    const codec = metadata.get('avro.codec')?.toString() ?? 'null';
-    const decompress = codecs.get(codec);
-    if (!decompress) throw new Error(`its codec ${codec} is none of ${[...codecs.keys()].join(', ')}`);
-    if (decompress === unzstd) await loadZstd();
-    const spool = new RecordSpool(
-      compileRecordSchema(JSON.parse(String(metadata.get('avro.schema')))),
-      workspace,
-      file.name,
-    );
-    while (await window.hasMore()) {
-      const block = await window.next(readBlock);
-      if (!block.marker.equals(marker)) throw new Error('a block does not end in its marker');
-      const reader = new ByteReader(decompress(block.bytes));
-      for (let left = block.count; left > 0; left--) spool.add(reader);
-      if (!reader.isAtEnd) throw new Error('a block holds more than its records');
-    }
+    const { decoder, eachRecord } = await openContainer(new FileWindow(handle));
+    const spool = new RecordSpool(decoder, workspace, file.name);
+    await eachRecord((reader) => spool.add(reader));
     return { ...file, ...(await spool.toParquet(database)) };
   } finally {
     await handle.close();

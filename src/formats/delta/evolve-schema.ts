@@ -5,9 +5,10 @@ import type { ObjectStore } from '../../storage/object-store.ts';
 import { TrothError } from '../../support/errors.ts';
 import type { Scratch } from '../../support/scratch.ts';
 import { quoteLiteralPath, quoteName } from '../../support/sql-text.ts';
+import { rewriteFile } from '../lake/rewrite-file.ts';
+import { readStoredSchema } from '../parquet/stored-schema.ts';
 import { keyOf } from './log.ts';
-import { rewriteFile, storedColumns } from './rewrite-file.ts';
-import { type DeltaField, duckDbType } from './schema.ts';
+import { type DeltaField, duckDbType, lakeFields } from './schema.ts';
 import type { Snapshot, StagedFile, TableFile } from './table-state.ts';
 
 interface TypeChange {
@@ -54,7 +55,7 @@ export async function evolveKeptFiles(
     for (const [index, { partition, add }] of kept.entries()) {
       const [from, to] = [paths[index] as string, scratch.newPath('.parquet')];
       const scan = `read_parquet(${quoteLiteralPath(from)}, hive_partitioning = false)`;
-      const stored = await storedColumns(database, from);
+      const stored = new Set(readStoredSchema(from).columns.map(({ name }) => name.toLowerCase()));
       for (const change of changes) {
         const isPartition = base.partitionColumns.includes(change.name);
         if (!isPartition && !stored.has(change.name.toLowerCase())) continue;
@@ -67,7 +68,7 @@ export async function evolveKeptFiles(
             );
         if (lost.length > 0) refuse(base, `The column ${change.name} changes from ${change.from} to ${change.to}`);
       }
-      await rewriteFile(database, { from, to, fields: storedFields, isMapped: false, deletedRows: [] });
+      await rewriteFile(database, { from, to, fields: lakeFields(storedFields) });
       const [counted] = await database.rows(`SELECT count(*) AS total FROM ${scan}`);
       files.push({ path: to, partition, rowCount: Number(counted?.total), tags: add.tags });
     }

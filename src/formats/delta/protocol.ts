@@ -2,7 +2,7 @@
 
 import { TrothError } from '../../support/errors.ts';
 import type { Protocol } from './actions.ts';
-import { type DeltaField, fieldsWithin, typesWithin } from './schema.ts';
+import { type DeltaField, fieldsWithin, type MappingMode, typesWithin } from './schema.ts';
 import type { Snapshot } from './table-state.ts';
 
 // Some of these only permit types that cannot be read. Such a column is an error where it is used.
@@ -28,16 +28,17 @@ function refuse({ location }: Snapshot, needs: string[], verb: string): void {
   throw new TrothError('delta-feature-unsupported', message);
 }
 
-export function columnMappingMode({ protocol, metadata }: Pick<Snapshot, 'protocol' | 'metadata'>): string {
+export function columnMappingMode({ protocol, metadata }: Pick<Snapshot, 'protocol' | 'metadata'>): MappingMode {
   const isAllowed = protocol.minReaderVersion === 2 || protocol.readerFeatures?.includes('columnMapping');
-  return (isAllowed && metadata.configuration?.['delta.columnMapping.mode']?.toLowerCase()) || 'none';
+  return ((isAllowed && metadata.configuration?.['delta.columnMapping.mode']?.toLowerCase()) || 'none') as MappingMode;
 }
 
 export function assertReadable(snapshot: Snapshot): void {
   const { minReaderVersion, readerFeatures } = snapshot.protocol;
   const needs = (readerFeatures ?? []).filter((feature) => !readable.has(feature));
   if (minReaderVersion > 3) needs.push(`reader version ${minReaderVersion}`);
-  if (columnMappingMode(snapshot) === 'id') needs.push('columnMapping by id');
+  const mode = columnMappingMode(snapshot);
+  if (!['none', 'name', 'id'].includes(mode)) needs.push(`columnMapping by ${mode}`);
   refuse(snapshot, needs, 'read');
 }
 

@@ -1,7 +1,7 @@
 // Delta's types, and their DuckDB counterparts.
 
 import { TrothError } from '../../support/errors.ts';
-import { quoteName } from '../../support/sql-text.ts';
+import { type LakeField, type LakeType, sqlTypeOf } from '../lake/fields.ts';
 
 export interface DeltaField {
   name: string;
@@ -39,16 +39,34 @@ const primitiveType = (name: string): string | undefined =>
 export const isReadable = ({ type }: DeltaField): boolean =>
   typesWithin(type).every((each) => typeof each !== 'string' || primitiveType(each));
 
-export function duckDbType(type: DeltaType): string {
+/** How a table's data files name its columns. */
+export type MappingMode = 'none' | 'name' | 'id';
+
+function lakeType(type: DeltaType, mode: MappingMode): LakeType {
   if (typeof type === 'string') {
     const known = primitiveType(type);
     if (known) return known;
     throw new TrothError('delta-feature-unsupported', `The Delta column type "${type}" cannot be read`);
   }
-  if (type.type === 'array') return `${duckDbType(type.elementType)}[]`;
-  if (type.type === 'map') return `MAP(${duckDbType(type.keyType)}, ${duckDbType(type.valueType)})`;
-  return `STRUCT(${type.fields.map((field) => `${quoteName(field.name)} ${duckDbType(field.type)}`).join(', ')})`;
+  if (type.type === 'array') return { kind: 'list', element: lakeType(type.elementType, mode) };
+  if (type.type === 'map')
+    return { kind: 'map', key: lakeType(type.keyType, mode), value: lakeType(type.valueType, mode) };
+  return { kind: 'struct', fields: lakeFields(type.fields, mode) };
 }
+
+export function lakeFields(fields: DeltaField[], mode: MappingMode = 'none'): LakeField[] {
+  return fields.map((field) => {
+    const stored = (mode === 'none' ? field.name : physicalName(field)).toLowerCase();
+    return {
+      name: field.name,
+      type: lakeType(field.type, mode),
+      isStoredAs: ({ id, name }) =>
+        mode === 'id' ? id === Number(field.metadata?.['delta.columnMapping.id']) : name.toLowerCase() === stored,
+    };
+  });
+}
+
+export const duckDbType = (type: DeltaType): string => sqlTypeOf(lakeType(type, 'none'));
 
 /** The type itself and every type inside it. */
 export function typesWithin(type: DeltaType): DeltaType[] {
@@ -67,23 +85,4 @@ export function fieldsWithin(fields: DeltaField[]): DeltaField[] {
 /** The name in the data files and the log, which differs under column mapping. */
 export function physicalName({ name, metadata }: DeltaField): string {
   return String(metadata?.['delta.columnMapping.physicalName'] ?? name);
-}
-
-export function withPhysicalNames(type: DeltaType): DeltaType {
-  if (typeof type === 'string') return type;
-  if (type.type === 'array') return { ...type, elementType: withPhysicalNames(type.elementType) };
-  if (type.type === 'map') {
-    return { ...type, keyType: withPhysicalNames(type.keyType), valueType: withPhysicalNames(type.valueType) };
-  }
-  const fields = type.fields.map((field) => ({
-    ...field,
-    name: physicalName(field),
-    type: withPhysicalNames(field.type),
-  }));
-  return { ...type, fields };
-}
-
-/** A query with these columns and no rows. */
-export function emptyQuery(fields: DeltaField[]): string {
-  return `SELECT ${fields.map(({ name, type }) => `NULL::${duckDbType(type)} AS ${quoteName(name)}`).join(', ')} LIMIT 0`;
 }

@@ -9,11 +9,13 @@ import { isRemote, type ObjectStore } from '../../storage/object-store.ts';
 import { TrothError } from '../../support/errors.ts';
 import type { Scratch } from '../../support/scratch.ts';
 import { quoteLiteralPath, quoteName, quoteText } from '../../support/sql-text.ts';
+import { emptyQuery } from '../lake/fields.ts';
+import { notAmong, rewriteFile } from '../lake/rewrite-file.ts';
+import { readStoredSchema } from '../parquet/stored-schema.ts';
 import { deletedRows } from './deletion-vector.ts';
 import { keyOf } from './log.ts';
 import { columnMappingMode } from './protocol.ts';
-import { rewriteFile } from './rewrite-file.ts';
-import { type DeltaField, duckDbType, emptyQuery, fieldsWithin, isReadable } from './schema.ts';
+import { type DeltaField, duckDbType, fieldsWithin, isReadable, lakeFields } from './schema.ts';
 import type { Snapshot, TableFile } from './table-state.ts';
 
 export interface FileChoice extends Partial<Pick<FileRequest, 'parquetColumns' | 'inBatches' | 'settings' | 'signal'>> {
@@ -66,10 +68,10 @@ async function plainFiles(
   const isPartition = ({ name }: DeltaField): boolean => partitionColumns.includes(name);
   const fields = snapshot.fields.filter((field) => !isPartition(field) && isReadable(field));
 
-  const isMapped = columnMappingMode(snapshot) !== 'none';
+  const mode = columnMappingMode(snapshot);
   const isWidened = fieldsWithin(fields).some(({ metadata }) => metadata?.['delta.typeChanges']);
   const needsRewrite = ({ add }: TableFile): boolean =>
-    isMapped || isWidened || Boolean(add.deletionVector?.storageType);
+    mode !== 'none' || isWidened || Boolean(add.deletionVector?.storageType);
   const rewritesAny = chosen.some(needsRewrite);
   const files = await fetchFiles(store, snapshot, chosen, scratch, rewritesAny ? undefined : parquetColumns);
   const storesEveryColumn = showsEveryColumn(fields, chosen.at(-1));
@@ -84,12 +86,15 @@ async function plainFiles(
           tableFile.add.deletionVector,
         ];
         const deleted = vector?.storageType ? await deletedRows(store, vector) : [];
-        await rewriteFile(database, { from: file.path, to, fields, isMapped, deletedRows: deleted });
+        if (mode === 'id' && readStoredSchema(file.path).columns.every(({ id }) => id === undefined))
+          throw new Error(`its columns are mapped by id, and ${file.name} has no column ids`);
+        const keep = await notAmong(deleted, scratch);
+        await rewriteFile(database, { from: file.path, to, fields: lakeFields(fields, mode), keep });
         files[index] = { ...file, path: to, size: statSync(to).size };
       }
       if (storesEveryColumn) return;
       const path = scratch.newPath('.parquet');
-      await database.run(`COPY (${emptyQuery(fields)}) TO ${quoteText(path)}`);
+      await database.run(`COPY (${emptyQuery(lakeFields(fields))}) TO ${quoteText(path)}`);
       const partition = Object.fromEntries(partitionColumns.map((name) => [name, null]));
       const modifiedAt = files[0]?.modifiedAt ?? snapshot.committedAt;
       files.push({

@@ -29,7 +29,8 @@ const trustedWriters = [
 /** Read together, files with different schemas would all be cast to the first one's. */
 async function bySchema(files: DataFile[], { database }: PartRequest): Promise<[DataFile, ...DataFile[]][]> {
   const schemaBytesOf = schemaBytesReader();
-  const marksOf = ({ decimalTexts }: DataFile): string => (decimalTexts ? JSON.stringify(decimalTexts) : '');
+  const marksOf = ({ decimalTexts, columnNames }: DataFile): string =>
+    decimalTexts || columnNames ? JSON.stringify([decimalTexts, columnNames]) : '';
   const identical = groupBy(files, (file) =>
     files.length > 1 ? (schemaBytesOf(file) ?? file.path) + marksOf(file) : '',
   );
@@ -95,7 +96,7 @@ async function describe(
     const [asBytes, asText] = [wideDecimalOf(column), first.decimalTexts?.[name]];
     const size = asBytes ?? asText;
     return {
-      name,
+      name: first.columnNames?.[index] ?? name,
       type: parsePhysicalType(described?.[index]?.column_type ?? (sqlType as string)),
       isSplitTime: splitsTimes && physical === 'INT96',
       wide: size && { ...size, isText: !asBytes },
@@ -124,7 +125,12 @@ function cellOf({ name, type, isSplitTime, wide }: Stored, sql: string): PartCel
 
 /** A table's log, and not its files, says which columns it has and what their types are. */
 function asLogged(cells: PartCell[], logged: LoggedColumn[], { table }: PartRequest): PartCell[] {
-  const byName = new Map(cells.map((cell) => [cell.name.toLowerCase(), cell]));
+  const byName = new Map(cells.map((cell) => [cell.name, cell]));
+  // Iceberg may have both `id` and `ID`, and neither stands in for the other.
+  const loggedNames = new Set(logged.map(({ name }) => name));
+  const unclaimed = new Map(
+    cells.flatMap((cell) => (loggedNames.has(cell.name) ? [] : [[cell.name.toLowerCase(), cell]])),
+  );
   const declared = matchColumns(
     logged.map(({ name }) => name),
     table,
@@ -132,12 +138,12 @@ function asLogged(cells: PartCell[], logged: LoggedColumn[], { table }: PartRequ
   const plain = (written: string): string => written.replace(/["\s]/g, '');
   return logged.map(({ name, sqlType, written }, index): PartCell => {
     if (sqlType === undefined) {
-      const message = `The column ${name} has the Delta type ${written}, which cannot be read`;
-      if (declared[index]) throw new TrothError('delta-feature-unsupported', message);
+      const message = `The column ${name} has the type ${written}, which cannot be read`;
+      if (declared[index]) throw new TrothError('not-supported', message);
       const type = { family: 'other', name: written, written } as const;
       return { name, sql: `CAST(error(${quoteText(message)}) AS VARCHAR)`, holds: 'typed', type };
     }
-    const cell = byName.get(name.toLowerCase());
+    const cell = byName.get(name) ?? unclaimed.get(name.toLowerCase());
     if (cell?.holds === 'typed' && plain(cell.type.written) === plain(sqlType)) return { ...cell, name };
     return {
       name,

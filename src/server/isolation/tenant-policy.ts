@@ -95,9 +95,18 @@ export function hostsOf(connection: StoredConnection): { host: string; port: num
         },
       ];
     default: {
-      const { host, server_hostname, api_endpoint, endpoint_url, port = 0 } = connection.config;
-      const written = host ?? server_hostname ?? api_endpoint ?? endpoint_url;
-      return written === undefined ? [] : ofUrl(String(written)).map((each) => ({ ...each, port: Number(port) }));
+      const {
+        host,
+        server_hostname,
+        api_endpoint,
+        endpoint_url,
+        catalog_url,
+        s3_endpoint,
+        port = 0,
+      } = connection.config;
+      return [host ?? server_hostname ?? api_endpoint ?? endpoint_url ?? catalog_url, s3_endpoint]
+        .flatMap((written) => (written === undefined ? [] : ofUrl(String(written))))
+        .map((each) => ({ ...each, port: Number(port) }));
     }
   }
 }

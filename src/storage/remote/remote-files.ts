@@ -5,8 +5,8 @@ import { TrothError } from '../../support/errors.ts';
 import { fetchInBatches } from '../batches.ts';
 import { chooseDataFiles, isHousekeepingPath, noteHidden } from '../choose-files.ts';
 import { withActualCompression } from '../compression.ts';
-import type { FileRequest, FoundFiles } from '../data-file.ts';
-import { type FileFormat, formatOf } from '../file-formats.ts';
+import type { FileRequest, FoundFiles, TableFormat } from '../data-file.ts';
+import { type FileFormat, formatOf, isIcebergMetadata } from '../file-formats.ts';
 import { parseGlob } from '../glob.ts';
 import { partitionOf } from '../hive-partitions.ts';
 import type { StoredObject } from '../object-store.ts';
@@ -19,7 +19,7 @@ interface Matches {
   objects: StoredObject[];
   /** The user said which files, so none is left out for its extension. */
   areNamed?: boolean;
-  isDeltaTable?: boolean;
+  tableFormat?: TableFormat;
   /** The keys that matched too, but have hidden names. */
   hidden?: string[];
 }
@@ -44,7 +44,9 @@ async function findObjects(bucket: Bucket, key: string): Promise<Matches> {
     const object = folder === key ? undefined : await bucket.describe(key);
     if (object?.size) return { objects: [object], areNamed: true };
     const below = await bucket.list(folder);
-    if (below.some((each) => each.key.startsWith(`${folder}_delta_log/`))) return { objects: [], isDeltaTable: true };
+    if (below.some((each) => each.key.startsWith(`${folder}_delta_log/`))) return { objects: [], tableFormat: 'delta' };
+    if (below.some((each) => posix.dirname(each.key) === `${folder}metadata` && isIcebergMetadata(each.key)))
+      return { objects: [], tableFormat: 'iceberg' };
     if (below.length > 0) return dataBelow(folder, below);
     // Asked again with a GET, whose refusal says why.
     if (!parseGlob(key) && folder !== key) await bucket.call({ key }, async () => {});
@@ -62,8 +64,8 @@ export async function fetchRemoteFiles(request: FileRequest, format: FileFormat 
   if (isWebUrl(request.location)) return fetchWebFile(request);
   const { bucket, key } = await openBucket(request.location, request);
   const location = `${bucket.name}/${key}`;
-  const { objects, areNamed, isDeltaTable, hidden = [] } = await findObjects(bucket, key);
-  if (isDeltaTable) return { location, files: [], notes: [], isDeltaTable };
+  const { objects, areNamed, tableFormat, hidden = [] } = await findObjects(bucket, key);
+  if (tableFormat) return { location, files: [], notes: [], tableFormat };
   if (objects.length === 0) throw new TrothError('data-missing', `There are no data files at ${location}`);
 
   const notes: string[] = [];

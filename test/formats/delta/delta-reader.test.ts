@@ -15,10 +15,10 @@ const logName = (version: number, ending = 'json') => `${String(version).padStar
 async function tableOf(
   sql: string,
   fields: object[],
-  { features = [] as string[], configuration = {}, add = {} } = {},
+  { features = [] as string[], configuration = {}, add = {}, ids = '' } = {},
 ) {
   const folder = folderWith();
-  await database.run(`COPY (${sql}) TO '${folder}/a b.parquet'`);
+  await database.run(`COPY (${sql}) TO '${folder}/a b.parquet' ${ids && `(FIELD_IDS ${ids})`}`);
   const actions = [
     { protocol: { minReaderVersion: 3, minWriterVersion: 7, readerFeatures: features, writerFeatures: features } },
     {
@@ -79,6 +79,22 @@ test('mapped columns get their logical names, at any depth', async () => {
   expect(await read(table)).toEqual([{ id: 1, list: [{ n: '2' }, null], map: [{ key: 'k', value: { n: '3' } }] }]);
 });
 
+test('columns that are mapped by id are found by it, whatever the file calls them', async () => {
+  const mapped = (name: string, id: number, type: unknown) =>
+    field(name, type, { 'delta.columnMapping.id': id, 'delta.columnMapping.physicalName': name });
+  const struct = { type: 'struct', fields: [mapped('x', 5, 'integer'), mapped('y', 6, 'integer')] };
+  const { table } = await tableOf(
+    `SELECT 1 AS a, 2 AS b, {'y': 3} AS c`,
+    [mapped('a', 2, 'integer'), mapped('b', 9, 'integer'), mapped('s', 3, struct)],
+    {
+      features: ['columnMapping'],
+      configuration: { 'delta.columnMapping.mode': 'id' },
+      ids: '{a: 1, b: 2, c: {__duckdb_field_id: 3, y: 5}}',
+    },
+  );
+  expect(await read(table)).toEqual([{ a: 2, b: null, s: { x: 3, y: null } }]);
+});
+
 test('a widened column is read in its new type', async () => {
   const changes = { 'delta.typeChanges': [{ fromType: 'integer', toType: 'long' }] };
   const { table } = await tableOf('SELECT 1 AS id', [field('id', 'long', changes)], { features: ['typeWidening'] });
@@ -118,7 +134,7 @@ test.each([
   [
     { features: ['columnMapping'], configuration: { 'delta.columnMapping.mode': 'id' } },
     'integer',
-    'columnMapping by id',
+    'has no column ids',
   ],
   [{ features: ['variantType'] }, 'variant', 'type "variant"'],
   [{ add: { path: '..%2Fother.parquet' } }, 'integer', 'outside its folder'],

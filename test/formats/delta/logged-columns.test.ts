@@ -37,7 +37,7 @@ test('a column of a type that cannot be read is an error only where it is declar
   const folder = await tableOf("SELECT -1 AS id, {value: 'x'::BLOB} AS extra", { id: 'long', extra: 'variant' });
   const id = column('id', 'integer', { unique: true, logicalTypeOptions: { minimum: 0 } });
   expect(problems(await checkPath(folder, [id], asDelta))).toEqual({ id__field_minimum: 1 });
-  expect(reasons(await checkPath(folder, [id, column('extra', 'object')], asDelta))).toContain('Delta type variant');
+  expect(reasons(await checkPath(folder, [id, column('extra', 'object')], asDelta))).toContain('the type variant');
 });
 
 test('a timestamp partition is logged in UTC, and is the same partition as one logged with no zone', async () => {
