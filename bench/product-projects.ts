@@ -1,13 +1,29 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { dump } from 'js-yaml';
 
 export type Files = Record<string, string>;
 type Keys = Record<string, unknown>;
 
-function product(
-  folder: string,
-  name: string,
-  parts: { inputs: Keys[]; output: Keys; checks: Keys[]; sql: string; compute?: Keys },
-): Files {
+export function writeFiles(folder: string, files: Files): void {
+  for (const [path, text] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    writeFileSync(join(folder, path), text);
+  }
+}
+
+interface ProductParts {
+  inputs?: Keys[];
+  output: Keys;
+  checks?: Keys[];
+  sql: string;
+  compute?: Keys;
+  endpoints?: Keys[];
+  metadata?: Keys;
+}
+
+export function product(folder: string, name: string, parts: ProductParts): Files {
+  const { inputs = [], checks = [], endpoints = [{ type: 'lookup' }, { type: 'analytics' }] } = parts;
   const manifest = (kind: string, body: Keys = {}): string => dump({ apiVersion: 'akili/v1', kind, ...body });
   const metadata = {
     name,
@@ -16,19 +32,20 @@ function product(
     owner: 'bench',
     description: 'A product for the benchmark.',
     classification: 'internal',
+    ...parts.metadata,
   };
   return {
     [`${folder}/product.yaml`]: manifest('DataProduct', { metadata }),
-    [`${folder}/inputs.yaml`]: manifest('Inputs', { inputs: parts.inputs }),
+    [`${folder}/inputs.yaml`]: manifest('Inputs', { inputs }),
     [`${folder}/output.yaml`]: manifest('Output', parts.output),
-    [`${folder}/serving.yaml`]: manifest('Serving', { endpoints: [{ type: 'lookup' }, { type: 'analytics' }] }),
-    [`${folder}/quality.yaml`]: manifest('Quality', { checks: parts.checks }),
+    [`${folder}/serving.yaml`]: manifest('Serving', { endpoints }),
+    [`${folder}/quality.yaml`]: manifest('Quality', { checks }),
     [`${folder}/compute.yaml`]: manifest('Compute', parts.compute),
     [`${folder}/logic/transform.sql`]: parts.sql,
   };
 }
 
-const key = (name: string, type: string): Keys => ({ name, type, primary_key: true, role: 'identity' });
+export const key = (name: string, type: string): Keys => ({ name, type, primary_key: true, role: 'identity' });
 const required = (name: string, type: string): Keys => ({ name, type, nullable: false });
 const check = (type: string, config: Keys): Keys => ({ name: type, type, config });
 const file = (name: string): Keys[] => [{ id: `raw-${name}`, type: 'connector', connector_ref: name }];

@@ -155,7 +155,7 @@ async function assertLoaded({ name, cwd, warehouse }: Loader, records: number, i
     ...(isNested && { orders__items: items, orders__tags: records }),
   });
   const query = `SELECT concat_ws(' ', ${expected.map(([table]) => `(SELECT count(*) FROM bronze.${table})`).join(', ')}) AS counts`;
-  const script = `import duckdb, sys; print(duckdb.connect("${duckDbFile}", read_only=True).sql(sys.argv[1]).fetchone()[0])`;
+  const script = `import duckdb, sys; print(duckdb.connect("${duckDbFile}", read_only=True).sql(sys.argv[1]).fetchall()[0][0])`;
   const found = warehouse
     ? (await warehouse.query(query))[0]?.counts
     : spawnSync(join(dlt(), 'python'), ['-c', script, query], { cwd, encoding: 'utf8' }).stdout.trim();

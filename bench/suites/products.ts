@@ -1,20 +1,13 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { cpSync, existsSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { dbt } from '../../scripts/python-env.ts';
 import { DuckDb } from '../../src/duckdb/duckdb.ts';
 import { quoteText } from '../../src/support/sql-text.ts';
 import { type Contender, printRace, race, trothCommand, workFolder } from '../harness.ts';
-import { chainedProducts, dbtProject, type Files, shopProducts } from '../product-projects.ts';
+import { chainedProducts, dbtProject, shopProducts, writeFiles } from '../product-projects.ts';
 
 const day = '2026-03-01';
-
-function write(folder: string, files: Files): void {
-  for (const [path, text] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, path)), { recursive: true });
-    writeFileSync(join(folder, path), text);
-  }
-}
 
 function troth(cwd: string, ...args: string[]): string {
   const [node = '', ...script] = trothCommand;
@@ -45,7 +38,7 @@ async function writeSales(folder: string, rows: number, shops: number): Promise<
 async function raceRun(label: string, rows: number, shops: number, rounds: number): Promise<void> {
   const cwd = workFolder(`products/run-${rows}`);
   await writeSales(cwd, rows, shops);
-  write(cwd, { ...shopProducts, ...dbtProject(day) });
+  writeFiles(cwd, { ...shopProducts, ...dbtProject(day) });
   const [home, deployed, warehouse] = ['.troth', '.deployed', 'warehouse.duckdb'].map((name) => join(cwd, name)) as [
     string,
     string,
@@ -98,7 +91,7 @@ async function raceRun(label: string, rows: number, shops: number, rounds: numbe
 /** The last of 200 deployed products, which depends on all the others. */
 function raceValidation(): void {
   const cwd = workFolder('products/workspace');
-  write(cwd, chainedProducts(200));
+  writeFiles(cwd, chainedProducts(200));
   rmSync(join(cwd, '.troth'), { recursive: true, force: true });
   troth(cwd, 'deploy', '.');
   const validate = (...flags: string[]): Contender => ({

@@ -1,10 +1,11 @@
 import { execFile } from 'node:child_process';
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { createPostgresDatabase, startServers } from '../../test/support/servers.ts';
 import { median, trothCommand, workFolder } from '../harness.ts';
+import { key, product, writeFiles } from '../product-projects.ts';
 import { requestsPerSecond } from '../registry/load.ts';
 import { type Served, serveTroth } from '../registry/processes.ts';
 
@@ -14,30 +15,23 @@ const anyId = (): number => Math.floor(Math.random() * rowCount);
 
 /** Every row of a publish has the same `round`, which is also the table's version. */
 function writeProduct(folder: string, round: number): void {
-  const manifests = {
-    product: `DataProduct
-metadata: { name: accounts, domain: bank, version: 1.0.${round}, owner: bench, description: Generated accounts., classification: internal }`,
-    inputs: 'Inputs\ninputs: []',
-    output: `Output
-schema:
-  - { name: id, type: integer, primary_key: true, role: identity }
-  - { name: email, type: string }
-  - { name: balance, type: "decimal(12,2)" }
-  - { name: opened_at, type: timestamp }
-  - { name: round, type: integer }`,
-    serving: 'Serving\nendpoints: [{ type: lookup, config: { index_columns: [email] } }]',
-    quality: 'Quality\nchecks: []',
-    compute: 'Compute\nschedule: { type: manual }',
-  };
-  mkdirSync(join(folder, 'logic'), { recursive: true });
-  for (const [name, body] of Object.entries(manifests)) {
-    writeFileSync(join(folder, `${name}.yaml`), `apiVersion: akili/v1\nkind: ${body}\n`);
-  }
-  writeFileSync(
-    join(folder, 'logic/transform.sql'),
-    `SELECT range AS id, 'user' || range || '@example.org' AS email, (hash(range) % 1000000) / 100 AS balance,
+  const files = product('.', 'accounts', {
+    metadata: { domain: 'bank', version: `1.0.${round}` },
+    output: {
+      schema: [
+        key('id', 'integer'),
+        { name: 'email', type: 'string' },
+        { name: 'balance', type: 'decimal(12,2)' },
+        { name: 'opened_at', type: 'timestamp' },
+        { name: 'round', type: 'integer' },
+      ],
+    },
+    endpoints: [{ type: 'lookup', config: { index_columns: ['email'] } }],
+    compute: { schedule: { type: 'manual' } },
+    sql: `SELECT range AS id, 'user' || range || '@example.org' AS email, (hash(range) % 1000000) / 100 AS balance,
        to_timestamp(1600000000 + range * 60) AS opened_at, ${round} AS round FROM range(${rowCount})`,
-  );
+  });
+  writeFiles(folder, files);
 }
 
 async function publish(home: string, databaseUrl: string | undefined, round: number): Promise<void> {

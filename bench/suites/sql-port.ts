@@ -1,7 +1,8 @@
 // Queries over 10M rows through the SQL port, against the same queries in `troth query`'s own engine.
+
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import pg from 'pg';
@@ -10,6 +11,7 @@ import { withLocalContext } from '../../src/products/context.ts';
 import { queryProducts } from '../../src/products/query.ts';
 import { readLocalCredentials } from '../../src/registry/local-credentials.ts';
 import { median, trothCommand, workFolder } from '../harness.ts';
+import { key, product, writeFiles } from '../product-projects.ts';
 
 const rowCount = Number(process.env.TROTH_BENCH_ROWS ?? 10_000_000);
 const rounds = 7;
@@ -22,29 +24,22 @@ const queries = {
 };
 
 function writeProduct(folder: string): void {
-  const manifests = {
-    product: `DataProduct
-metadata: { name: sales, domain: shop, version: 1.0.0, owner: bench, description: Generated sales., classification: internal }`,
-    inputs: 'Inputs\ninputs: []',
-    output: `Output
-schema:
-  - { name: id, type: integer, primary_key: true, role: identity }
-  - { name: port, type: string }
-  - { name: day, type: date }
-  - { name: amount, type: "decimal(12,2)" }`,
-    serving: 'Serving\nendpoints: []',
-    quality: 'Quality\nchecks: []',
-    compute: 'Compute\nschedule: { type: manual }',
-  };
-  mkdirSync(join(folder, 'logic'), { recursive: true });
-  for (const [name, body] of Object.entries(manifests)) {
-    writeFileSync(join(folder, `${name}.yaml`), `apiVersion: akili/v1\nkind: ${body}\n`);
-  }
-  writeFileSync(
-    join(folder, 'logic/transform.sql'),
-    `SELECT range AS id, 'port ' || hash(range) % 200 AS port, DATE '2026-01-01' + (range % 365)::INTEGER AS day,
+  const files = product('.', 'sales', {
+    metadata: { domain: 'shop' },
+    output: {
+      schema: [
+        key('id', 'integer'),
+        { name: 'port', type: 'string' },
+        { name: 'day', type: 'date' },
+        { name: 'amount', type: 'decimal(12,2)' },
+      ],
+    },
+    endpoints: [],
+    compute: { schedule: { type: 'manual' } },
+    sql: `SELECT range AS id, 'port ' || hash(range) % 200 AS port, DATE '2026-01-01' + (range % 365)::INTEGER AS day,
        (hash(range, 1) % 100000) / 100 AS amount FROM range(${rowCount})`,
-  );
+  });
+  writeFiles(folder, files);
 }
 
 async function timed(work: () => Promise<unknown[]>): Promise<{ ms: number; rows: string }> {

@@ -56,6 +56,15 @@ export class SqlSession {
     await this.run(`SET memory_limit = '${needed}B'`);
   }
 
+  /** Runs a statement on one thread, which gives its rows out steadily and leaves the other cores to their reader. */
+  async runOnOneThread(sql: string): Promise<number> {
+    const [before] = await this.rows<{ threads: string }>("SELECT current_setting('threads') AS threads");
+    await this.run('SET threads = 1');
+    const count = await this.run(sql);
+    await this.run(`SET threads = ${before?.threads}`);
+    return count;
+  }
+
   /** Keeps a query's rows in a temporary table, and resolves to its name. */
   async materialise(query: string): Promise<string> {
     const name = `temp.main.staged_${this.#named++}`;

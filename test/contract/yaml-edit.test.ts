@@ -65,7 +65,11 @@ test('random edits of random layouts give the wanted document', () => {
     value: fc.oneof({ maxDepth: 4 }, scalar, tie('mapping'), fc.array(tie('value'), { maxLength: 3 })),
     mapping: fc.dictionary(fc.constantFrom('a', 'b', 'c d', 'e:'), tie('value'), { noNullPrototype: true }),
   }));
-  const layout = fc.record({ indent: fc.constantFrom(2, 4), flowLevel: fc.constantFrom(-1, 2, 3), seqNoIndent: fc.boolean() });
+  const layout = fc.record({
+    indent: fc.constantFrom(2, 4),
+    flowLevel: fc.constantFrom(-1, 2, 3),
+    seqNoIndent: fc.boolean(),
+  });
   function become(target, wanted) {
     for (const key of Object.keys(target)) if (!(key in wanted)) delete target[key];
     if (Array.isArray(target)) target.length = wanted.length;

@@ -218,8 +218,9 @@ test('an erasure asks first, refuses what is unclear, and is finished by a repea
     expect(await filesHolding(home)).toEqual([]);
   }
   expect(kills).toBeGreaterThan(4);
+  // The library's threads can abort an ordinary exit.
   const script =
-    'import sys, deltalake; print(deltalake.DeltaTable(sys.argv[1]).to_pyarrow_table()["email"].to_pylist())';
+    'import os, sys, deltalake; print(deltalake.DeltaTable(sys.argv[1]).to_pyarrow_table()["email"].to_pylist(), flush=True); os._exit(0)';
   expect(
     execFileSync(join(pythonReaders(), 'python'), ['-c', script, join(home, 'lake/default/shop/customers/v1')], {
       encoding: 'utf8',

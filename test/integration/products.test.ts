@@ -16,12 +16,13 @@ beforeAll(() => {
 });
 
 const readVersions = `
-import json, sys
+import json, os, sys
 from deltalake import DeltaTable
 def read(version):
     table = DeltaTable(sys.argv[1], version=version).to_pyarrow_table().sort_by("id")
     return {"types": {f.name: str(f.type) for f in table.schema}, "rows": table.to_pylist()}
-print(json.dumps([read(v) for v in range(DeltaTable(sys.argv[1]).version() + 1)], default=str))`;
+print(json.dumps([read(v) for v in range(DeltaTable(sys.argv[1]).version() + 1)], default=str), flush=True)
+os._exit(0)  # The library's threads can abort an ordinary exit.`;
 
 const everyType = (amount: string, more: [string, string, string][] = []): Spec => {
   const columns = [

@@ -288,7 +288,7 @@ export class PostgresDestination extends Destination {
     const path = this.#sql.database.scratch.newPath('.csv');
     const values = columns.map(({ type }, index) => (type === 'BLOB' ? `'\\x' || hex(k${index})` : `k${index}`));
     const written =
-      this.#sql.run(`COPY (SELECT ${values.join(', ')} FROM (${query}) AS sent (${positionalNames(columns)}))
+      this.#sql.runOnOneThread(`COPY (SELECT ${values.join(', ')} FROM (${query}) AS sent (${positionalNames(columns)}))
       TO ${quoteText(path)} (FORMAT csv, HEADER false, USE_TMP_FILE false)`);
     const copy = copyStreams.from(`COPY ${target} FROM STDIN (FORMAT csv)`);
     const sent = this.#session.use((client) => pipeline(follow(path, written), client.query(copy)));

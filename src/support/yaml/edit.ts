@@ -112,7 +112,10 @@ class Editor {
     // What a merge key brings has no entry of its own.
     const isInherited = (key: string): boolean =>
       !entries.some((entry) => entry.key === key) && isDeepStrictEqual(before[key], after[key]);
-    const own = [...entries.flatMap(({ key }) => (key === '<<' ? key : [])), ...keys.filter((key) => !isInherited(key))];
+    const own = [
+      ...entries.flatMap(({ key }) => (key === '<<' ? key : [])),
+      ...keys.filter((key) => !isInherited(key)),
+    ];
     return this.#updateEntries(
       entries,
       own.map((key) => {
@@ -211,7 +214,10 @@ function dropUndefined(value: unknown): void {
  * editYaml('a: 1  # why\n', 'a.yaml', (document) => void (document.a = 2), (mapping) => yamlText(mapping)); // 'a: 2  # why\n'
  */
 export function editYaml(text: string, file: string, edit: (document: Mapping) => void, write: WriteYaml): string {
-  const [mark, source] = [text.startsWith('\uFEFF') ? '\uFEFF' : '', text.replace(/^\uFEFF/, '').replaceAll('\r\n', '\n')];
+  const [mark, source] = [
+    text.startsWith('\uFEFF') ? '\uFEFF' : '',
+    text.replace(/^\uFEFF/, '').replaceAll('\r\n', '\n'),
+  ];
   const [before, originals] = [parseYaml(source, file).value, new Map<unknown, unknown>()];
   const after = copyOf(before, originals) as Mapping;
   edit(after);
