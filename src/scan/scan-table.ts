@@ -32,17 +32,20 @@ export interface ScanTable extends TableOutline {
 
 /** A thread must have so much to read to repay its start, and needs about so much memory. */
 const perThread = { work: 12 * 2 ** 20, memory: 64 * 2 ** 20 };
+/** With less work than this, a core does more good compiling the other threads' code than scanning. */
+const lastCoreWork = 96 * 2 ** 20;
 const defaultKeyBytes = 256 * 2 ** 20;
 
-/** As bytes of plain text. Opening a file costs as much as reading a few thousand. */
+/** As bytes of plain text. Opening a file costs as much as reading some thousands. */
 export const workOf = ({ size, compression }: DataFile, isParquet: boolean): number =>
-  8192 + size * (compression ? 5 : isParquet ? 2 : 1);
+  12_000 + size * (compression ? 5 : isParquet ? 2 : 1);
 
 export function threadsFor(
   work: number,
   { tuning, memoryBytes = Number.POSITIVE_INFINITY }: Pick<ScanTable, 'tuning' | 'memoryBytes'>,
 ): number {
-  const worthwhile = Math.min(availableParallelism(), 1 + work / perThread.work, memoryBytes / 2 / perThread.memory);
+  const cores = availableParallelism() - Number(work < lastCoreWork);
+  const worthwhile = Math.min(cores, 1 + work / perThread.work, memoryBytes / 2 / perThread.memory);
   return tuning.threads ?? Math.max(1, Math.floor(worthwhile));
 }
 

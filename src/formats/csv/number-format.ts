@@ -48,6 +48,8 @@ export function numberFormatOf(
   values: string[],
   declared: '.' | ',' | undefined,
 ): NumberFormat | { ambiguous: string } {
+  if (!declared && !values.some((value) => /,|\..*\./.test(value)))
+    return { decimal: '.', grouped: false, declared: false };
   const hasSpaces = is(withSpaces);
   const found = markFormatOf(
     values.map((value) => (hasSpaces(value) ? value.replace(/\s/g, '') : value)),

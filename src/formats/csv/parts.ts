@@ -86,7 +86,9 @@ async function examine(files: DataFile[], request: PartRequest): Promise<Examine
     const layout = await readCsvLayout(file, head, hints);
     const csv = { file, layout, columns: matchColumns(layout.header, table) };
     const formats = await findValueFormats(csv, request);
-    examined.push({ ...csv, encoding, formats, order: await findDateOrder(csv, formats, request) });
+    const order = await findDateOrder(csv, formats, request);
+    // With thousands of files, keeping their first rows would cost more than reading them.
+    examined.push({ file, layout: { ...layout, sample: [] }, columns: csv.columns, encoding, formats, order });
   }
   return examined;
 }

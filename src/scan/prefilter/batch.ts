@@ -118,6 +118,11 @@ export class Batch {
     }));
   }
 
+  /** Whether the task only fetches rows, and judges none. */
+  get isPicking(): boolean {
+    return this.#task.picks !== undefined;
+  }
+
   column(subject: Subject): BatchColumn {
     return this.columns.get(subject) as BatchColumn;
   }

@@ -84,19 +84,19 @@ export function valueCode(code: Code, { physical, ticksPerSecond }: FooterColumn
 export const isAlwaysRead = ({ kind, capacity }: ValueTest): boolean =>
   ['any', 'text', 'boolean', 'integer', 'decimal'].includes(kind) && !Number.isFinite(capacity);
 
-/** With no `column`, it tests a dictionary's entries, and keeps nothing. */
-export function columnReader(code: Code, stored: FooterColumn, test: ValueTest, column?: BatchColumn): ColumnReader {
+export function columnReader(code: Code, stored: FooterColumn, column: BatchColumn): ColumnReader {
+  const { test } = column;
   const { kind } = test;
   const body = `const { bytes: b, view, starts, isAscii } = values, more = 0;
     for (; n < count; n++) {
       const s = starts[(first + n) | 0];
       if (s === passedOver) continue;
-      if (s < 0) { ${column ? nullCode(code, column, fail) : ''} continue; }
+      if (s < 0) { ${nullCode(code, column, fail)} continue; }
       const e = (s + ${stored.width || 'view.getInt32(s - 4, true)'}) | 0;
       let v = 0, isLong = false;
-      ${column ? storeCode(code, column, 'Infinity') : ''}
-      ${kind === 'text' ? lengthCode(code, test, !!column?.isOperand) : valueCode(code, stored, test)}
-      ${column ? keepCode(code, column, kind === 'float' || stored.physical === 'INT96' || stored.physical === 'INT32' ? 'number' : 'bytes') : ''}
+      ${storeCode(code, column, 'Infinity')}
+      ${kind === 'text' ? lengthCode(code, test, column.isOperand) : valueCode(code, stored, test)}
+      ${keepCode(code, column, kind === 'float' || stored.physical === 'INT96' || stored.physical === 'INT32' ? 'number' : 'bytes')}
       ${testCode(code, test, fail)}
     }
     return count;`;

@@ -41,8 +41,8 @@ export class PageWriter {
     this.#rowCount++;
   }
 
-  add({ bytes, view, starts }: Values, row: number): void {
-    const [start, { physical, width, isOptional }, values] = [starts[row] as number, this.#column, this.#values];
+  add({ bytes, view }: Values, start: number): void {
+    const [{ physical, width, isOptional }, values] = [this.#column, this.#values];
     this.#rowCount++;
     // Each level is a run of one.
     if (isOptional) {

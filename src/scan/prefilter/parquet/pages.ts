@@ -3,6 +3,7 @@ import { isAscii, isUtf8 } from 'node:buffer';
 import type { ColumnChunk, FooterColumn } from '../../../formats/parquet/footer.ts';
 import { type Struct, ThriftReader } from '../../../formats/parquet/thrift.ts';
 import { type Decompress, isReadableCodec } from './codecs.ts';
+import { expect, readIndexes, readNullRows, spread, unpack } from './runs.ts';
 
 const pageTypes = { data: 0, dictionary: 2, dataV2: 3 };
 export const encodings = { plain: 0, oldDictionary: 2, runs: 3, bitPacked: 4, dictionary: 8 };
@@ -12,11 +13,6 @@ const padding = 8;
 
 export const isReadableChunk = ({ codec, encodings: used }: ColumnChunk): boolean =>
   isReadableCodec(codec) && used.every((encoding) => Object.values(encodings).includes(encoding));
-
-/** Pages that are damaged, or unusual, are for DuckDB to read or to refuse. */
-function expect(isSo: unknown, what: string): void {
-  if (!isSo) throw new RangeError(`A page has ${what}`);
-}
 
 /** Values in their plain form, and where each starts. A null starts at -1, and text has its length just before. */
 export interface Values {
@@ -45,33 +41,6 @@ class Memory {
   }
 }
 
-/** Parquet's mix of runs and packed bits. `bytes` start their buffer. */
-function readRuns(bytes: Buffer, start: number, end: number, width: number, into: Int32Array): void {
-  const [view, reader, mask] = [new DataView(bytes.buffer), new ThriftReader(bytes, start), (1 << width) - 1];
-  for (let count = 0; count < into.length; ) {
-    const header = reader.varint();
-    const at = reader.at;
-    const length = Math.min(header % 2 === 0 ? header / 2 : (header - 1) * 4, into.length - count);
-    reader.at += header % 2 === 0 ? (width + 7) >> 3 : Math.ceil((length * width) / 8);
-    expect(reader.at <= end && length > 0, 'runs that are cut off');
-    if (header % 2 === 0) into.fill(view.getInt32(at, true) & mask, count, count + length);
-    else unpack(view, at, width, into, count, count + length);
-    count += length;
-  }
-}
-
-function unpack(view: DataView, at: number, width: number, into: Int32Array, from: number, to: number): void {
-  const mask = (1 << width) - 1;
-  for (let index = from, bit = 0; index < to; index++, bit += width)
-    into[index] = (view.getInt32(at + (bit >> 3), true) >> (bit & 7)) & mask;
-}
-
-function sum(numbers: Int32Array, from: number, to: number): number {
-  let total = 0;
-  for (let index = from; index < to; index++) total = (total + (numbers[index] as number)) | 0;
-  return total;
-}
-
 /** Returns the end of the last, or less than 0 if one is 128 bytes or longer. */
 function locateTexts(view: DataView, start: number, end: number, into: Int32Array): number {
   let at = start;
@@ -90,23 +59,18 @@ function locateFixed(start: number, width: number, into: Int32Array): void {
   for (let index = 0; index < into.length; index++) into[index] = start + index * width;
 }
 
-function lookUp(indexes: Int32Array, starts: Int32Array): void {
-  for (let at = 0; at < indexes.length; at++) {
-    const index = indexes[at] as number;
-    if (index >= starts.length) expect(false, 'a value that is not in its dictionary');
-    indexes[at] = starts[index] as number;
+/** How many of the sorted `rows` are below `row`. */
+function countBelow(rows: Int32Array, row: number): number {
+  let low = 0;
+  for (let high = rows.length; low < high; ) {
+    const middle = (low + high) >> 1;
+    if ((rows[middle] as number) < row) low = middle + 1;
+    else high = middle;
   }
+  return low;
 }
 
-/** Moves the first `count` to the rows whose level is 1, with no branch to guess. */
-function spread(starts: Int32Array, count: number, levels: Int32Array): void {
-  for (let row = levels.length - 1, left = count; row >= left; row--) {
-    const level = levels[row] as number;
-    left -= level;
-    starts[row] = (starts[left] as number) | (level - 1);
-  }
-}
-
+const noRows: Int32Array = new Int32Array(0);
 const booleanBytes = Buffer.from(Uint8Array.of(0, 1, 0, 0, 0, 0, 0, 0).buffer);
 const booleans: Values = {
   bytes: booleanBytes,
@@ -135,7 +99,7 @@ export class PageReader {
   readonly #memory = {
     page: new Memory(),
     starts: new Memory(),
-    levels: new Memory(),
+    nullRows: new Memory(),
     levelBytes: new Memory(),
     dictionary: new Memory(),
     entries: new Memory(),
@@ -144,8 +108,7 @@ export class PageReader {
   #position = 0;
   #evenStarts = new Int32Array(0);
   #chunkDictionary: Values | undefined;
-  /** Unset where the page has no nulls. */
-  #levels: Int32Array | undefined;
+  #nullRows = noRows;
   #values: Values | (() => Values) = booleans;
 
   constructor(column: FooterColumn, isText: boolean) {
@@ -163,15 +126,22 @@ export class PageReader {
     ];
   }
 
-  /** By row of the page. They are found only when asked for. */
+  /** Where a page has a dictionary, `starts` has each row's index in it. They are found only when asked for. */
   get values(): Values {
     if (typeof this.#values === 'function') this.#values = this.#values();
     return this.#values;
   }
 
+  /** Where a row of the page has its value in `values`. */
+  startOf(row: number): number {
+    const place = this.values.starts[row] as number;
+    return this.dictionary && place >= 0 ? (this.dictionary.starts[place] as number) : place;
+  }
+
   /** Among these rows of the page. */
-  nullCount(from: number, to: number): number {
-    return this.#levels ? to - from - sum(this.#levels, from, to) : 0;
+  nullRows(from: number, to: number): Int32Array {
+    const rows = this.#nullRows;
+    return rows.length === 0 ? rows : rows.subarray(countBelow(rows, from), countBelow(rows, to));
   }
 
   /** Moves on to the page that holds `row`. Those before it are not unpacked. */
@@ -258,15 +228,9 @@ export class PageReader {
     );
     const start = isOptional && !isV2 ? 4 + bytes.readUInt32LE(0) : 0;
     const levelBytes = isV2 ? this.#unpack(stored, memory.levelBytes.bytes(levelSize), false) : bytes;
-    const levelStart = isV2 ? 0 : 4;
-    const firstRun = new ThriftReader(levelBytes, levelStart);
-    this.#levels = undefined;
-    if (isOptional && !(firstRun.varint() === 2 * rowCount && levelBytes[firstRun.at] === 1)) {
-      this.#levels = memory.levels.numbers(rowCount);
-      readRuns(levelBytes, levelStart, isV2 ? levelSize : start, 1, this.#levels);
-    }
-    const count = rowCount - this.nullCount(0, rowCount);
-    if (count === rowCount) this.#levels = undefined;
+    const levels = { bytes: levelBytes, start: isV2 ? 0 : 4, end: isV2 ? levelSize : start, width: 1 };
+    this.#nullRows = isOptional ? readNullRows(levels, memory.nullRows.numbers(rowCount)) : noRows;
+    const count = rowCount - this.#nullRows.length;
 
     const isListed = encoding === encodings.dictionary || encoding === encodings.oldDictionary;
     this.dictionary = physical === 'BOOLEAN' ? booleans : isListed ? this.#chunkDictionary : undefined;
@@ -277,27 +241,29 @@ export class PageReader {
       'another encoding',
     );
     this.#values = (): Values => {
-      if (!this.dictionary && !this.#levels && this.#column.width > 0)
+      if (!this.dictionary && count === rowCount && this.#column.width > 0)
         return this.#evenlySpaced(bytes.subarray(start), rowCount);
       const starts = memory.starts.numbers(rowCount);
       const present = starts.subarray(0, count);
       if (this.dictionary && count > 0) this.#readIndexes(bytes, start, encoding, present, this.dictionary);
       const values = this.dictionary ?? this.#plain(bytes, start, present);
-      if (this.#levels) spread(starts, count, this.#levels);
+      spread(starts, this.#nullRows);
       return { bytes: values.bytes, view: values.view, starts, isAscii: values.isAscii };
     };
     if (!this.dictionary && this.#isText) this.#values = this.#values();
   }
 
   #readIndexes(bytes: Buffer, start: number, encoding: unknown, into: Int32Array, { starts }: Values): void {
+    const end = bytes.length;
     if (encoding === encodings.plain) {
-      expect(start + into.length / 8 <= bytes.length, 'too few values');
-      unpack(new DataView(bytes.buffer), start, 1, into, 0, into.length);
-    } else if (encoding === encodings.runs) readRuns(bytes, start + 4, bytes.length, 1, into);
+      expect(start + into.length / 8 <= end, 'too few values');
+      unpack(new DataView(bytes.buffer), start, 1, starts.length, into, 0, into.length);
+    } else if (encoding === encodings.runs)
+      readIndexes({ bytes, start: start + 4, end, width: 1 }, starts.length, into);
     else {
-      expect(bytes.readUInt8(start) <= most.indexBits, 'too large a dictionary');
-      readRuns(bytes, start + 1, bytes.length, bytes.readUInt8(start), into);
-      lookUp(into, starts);
+      const width = bytes.readUInt8(start);
+      expect(width <= most.indexBits, 'too large a dictionary');
+      readIndexes({ bytes, start: start + 1, end, width }, starts.length, into);
     }
   }
 }

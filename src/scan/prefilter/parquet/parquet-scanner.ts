@@ -9,16 +9,18 @@ import { Code, codeMaker, fewColumns, testCode } from '../code.ts';
 import type { Split, Task, TaskOutcome } from '../task.ts';
 import { loadCodec } from './codecs.ts';
 import { type ColumnReader, columnReader, isAlwaysRead } from './columns.ts';
+import { nowhere, TestedDictionary } from './dictionary.ts';
 import { PageWriter, placeColumns } from './excerpt.ts';
 import { type ChunkSource, isReadableChunk, PageReader, type Values } from './pages.ts';
 
 /** A file this small is read in one call. */
 const smallFileBytes = 2 ** 16;
-const nowhere = -2;
+/** A doubted value that so many rows have had is worth a pass of its own. */
+const commonFrom = 1000;
 
-function countOf(start: number, starts: Int32Array, from: number, to: number): number {
+function countOf(place: number, starts: Int32Array, from: number, to: number): number {
   let count = 0;
-  for (let row = from; row < to; row++) count = (count + +(starts[row] === start)) | 0;
+  for (let row = from; row < to; row++) count = (count + +(starts[row] === place)) | 0;
   return count;
 }
 
@@ -32,24 +34,22 @@ interface ScannedColumn {
   read: ColumnReader;
   /** Only its nulls matter. */
   takesAnyValue: boolean;
-  /** Unset where every row's value is kept. */
-  readEntries: ColumnReader | undefined;
-  tested?: { dictionary: Values; passes: boolean };
+  tested?: TestedDictionary;
   /** A null or an entry of the dictionary that many rows have, and that is counted by its place alone. */
-  common?: { value: DoubtedValue; start: number; dictionary: Values | undefined } | undefined;
+  common?: { value: DoubtedValue; place: number; dictionary: Values | undefined } | undefined;
 }
 
 export class ParquetScanner {
   readonly #batch: Batch;
   readonly #columns: ScannedColumn[];
   readonly #places = placeColumns.map((column) => new PageWriter(column)) as [PageWriter, PageWriter];
+  readonly #doubted = new Int32Array(batchRows);
   #latest: { path: string; footer: Footer | undefined } | undefined;
   #stored = Buffer.allocUnsafeSlow(smallFileBytes);
 
   constructor(plan: PrefilterPlan, part: PartPlan, stored: FooterColumn[]) {
     this.#batch = new Batch(plan, part);
-    const sharedCode = codeMaker();
-    const newCode = plan.columns.length > fewColumns ? sharedCode : (): Code => new Code();
+    const newCode = plan.columns.length > fewColumns ? codeMaker() : (): Code => new Code();
     this.#columns = part.cells.flatMap(({ subject }, index) => {
       if (subject === undefined) return [];
       const [column, own] = [this.#batch.column(subject), stored[index] as FooterColumn];
@@ -59,9 +59,8 @@ export class ParquetScanner {
         width: own.width,
         pages: new PageReader(own, column.test.kind === 'text'),
         excerpt: new PageWriter(own),
-        read: columnReader(newCode(), own, column.test, column),
+        read: columnReader(newCode(), own, column),
         takesAnyValue: !column.values && isAlwaysRead(column.test) && testCode(new Code(), column.test, '') === '',
-        readEntries: column.values ? undefined : columnReader(sharedCode(), own, column.test),
       };
     });
   }
@@ -127,7 +126,8 @@ export class ParquetScanner {
       pages.seek(row);
       count = Math.min(count, pages.endRow - row);
     }
-    for (const scanned of this.#columns) this.#readColumn(scanned, row - scanned.pages.firstRow, count);
+    for (const scanned of batch.isPicking ? [] : this.#columns)
+      this.#readColumn(scanned, row - scanned.pages.firstRow, count);
     const chosen = batch.choose(count);
     for (const scanned of this.#columns) this.#countCommon(scanned, row - scanned.pages.firstRow, count, chosen);
     let size = this.#places[0].size;
@@ -136,7 +136,7 @@ export class ParquetScanner {
       this.#places[1].addNumber(batch.positionOf(each));
     }
     for (const { pages, excerpt } of this.#columns) {
-      for (const each of chosen) excerpt.add(pages.values, row - pages.firstRow + each);
+      for (const each of chosen) excerpt.add(pages.values, pages.startOf(row - pages.firstRow + each));
       size += excerpt.size;
     }
     batch.advance(count, chosen.length, size);
@@ -148,53 +148,53 @@ export class ParquetScanner {
     if (common) {
       const { starts } = pages.values;
       common.value.count +=
-        countOf(common.start, starts, first, first + count) -
-        chosen.filter((row) => starts[first + row] === common.start).length;
+        countOf(common.place, starts, first, first + count) -
+        chosen.filter((row) => starts[first + row] === common.place).length;
       return;
     }
     const value = column.values ? undefined : this.#batch.candidates.foldedValue(column.subject);
-    if (value?.bytes.length === 0) scanned.common = { value, start: -1, dictionary: undefined };
-    else if (value && pages.dictionary)
-      scanned.common = { value, start: value.start + (width ? 0 : 4), dictionary: pages.dictionary };
-  }
-
-  /** Rows need no test of their own where every entry of their dictionary passes. */
-  #allEntriesPass(scanned: ScannedColumn): boolean {
-    const {
-      readEntries,
-      pages: { dictionary },
-    } = scanned;
-    if (!dictionary || !readEntries) return false;
-    const { length } = dictionary.starts;
-    if (scanned.tested?.dictionary !== dictionary)
-      scanned.tested = { dictionary, passes: readEntries(dictionary, 0, 0, length, nowhere) === length };
-    return scanned.tested.passes;
+    if (!value || value.count < commonFrom) return;
+    const { dictionary } = pages;
+    if (value.bytes.length === 0) scanned.common = { value, place: -1, dictionary: undefined };
+    else if (dictionary)
+      scanned.common = { value, place: dictionary.starts.indexOf(value.start + (width ? 0 : 4)), dictionary };
   }
 
   #readColumn(scanned: ScannedColumn, first: number, count: number): void {
-    const { pages, column, read, width } = scanned;
-    if (scanned.common && scanned.common.start >= 0 && scanned.common.dictionary !== pages.dictionary)
-      scanned.common = undefined;
-    if (scanned.takesAnyValue || this.#allEntriesPass(scanned)) {
-      const nulls = column.test.nulls === 'pass' ? 0 : pages.nullCount(first, first + count);
-      if (nulls === 0 || column.test.nulls === 'count') {
-        (column.nulls[0] as number) += nulls;
-        return;
+    const { pages, column, read } = scanned;
+    const { dictionary } = pages;
+    if (scanned.common?.dictionary && scanned.common.dictionary !== dictionary) scanned.common = undefined;
+    if (dictionary && scanned.tested?.entries !== dictionary)
+      scanned.tested = new TestedDictionary(dictionary, column, read);
+    const tested = dictionary && scanned.tested;
+    const passedOver = scanned.common?.place ?? nowhere;
+    if (!tested && !scanned.takesAnyValue) {
+      const { values } = pages;
+      for (let row = read(values, first, 0, count, passedOver); row < count; ) {
+        this.#doubt(scanned, first, row);
+        row = read(values, first, row + 1, count, passedOver);
       }
+      return;
     }
-    const { values } = pages;
-    this.#batch.sources[column.subject] = values.bytes;
-    const common = scanned.common?.start ?? nowhere;
-    for (
-      let row = read(values, first, 0, count, common);
-      row < count;
-      row = read(values, first, row + 1, count, common)
-    ) {
-      const start = values.starts[first + row] as number;
-      // A null has no bytes, and empty text those of its length.
-      if (start < 0) this.#batch.candidates.doubt(row, column.subject, 0, 0);
-      else if (width > 0) this.#batch.candidates.doubt(row, column.subject, start, start + width);
-      else this.#batch.candidates.doubt(row, column.subject, start - 4, start + values.view.getInt32(start - 4, true));
-    }
+    const indexes = (): Int32Array => pages.values.starts.subarray(first, first + count);
+    const nullRows = pages.nullRows(first, first + count);
+    if (column.test.nulls === 'count') (column.nulls[0] as number) += nullRows.length;
+    if (column.values) tested?.keep(indexes());
+    if (tested?.hasDoubts) {
+      const doubts = tested.findDoubts(indexes(), passedOver, this.#doubted);
+      for (let at = 0; at < doubts; at++) this.#doubt(scanned, first, this.#doubted[at] as number);
+    } else if (column.test.nulls === 'doubt' && passedOver !== -1)
+      for (const row of nullRows) this.#doubt(scanned, first, row - first);
+  }
+
+  #doubt({ pages, column: { subject }, width }: ScannedColumn, first: number, row: number): void {
+    const { candidates, sources } = this.#batch;
+    const { bytes, view } = pages.values;
+    const start = pages.startOf(first + row);
+    sources[subject] = bytes;
+    // A null has no bytes, and empty text those of its length.
+    if (start < 0) candidates.doubt(row, subject, 0, 0);
+    else if (width > 0) candidates.doubt(row, subject, start, start + width);
+    else candidates.doubt(row, subject, start - 4, start + view.getInt32(start - 4, true));
   }
 }
