@@ -51,6 +51,10 @@ def transform(cursor: FakeSnowflakeCursor, tree: exp.Expr, params: Any) -> exp.E
         if name := PARSED.get(type(node)):
             arguments = [part for part in (node.this, node.expression) if part]
             node.replace(exp.Anonymous(this=f"variant_{name}", expressions=arguments))
+        elif isinstance(node, exp.ToChar) and node.text("format") in ("", "TME"):
+            # As on Snowflake, a float's plain text is cut short.
+            digits = exp.Literal.string("%.16E" if node.text("format") else "%.10g")
+            node.replace(exp.Anonymous(this="printf", expressions=[digits, exp.cast(node.this, "double")]))
         elif isinstance(node, exp.Trim) and node.expression:
             # fakesnow would drop the characters to trim.
             node.replace(exp.Anonymous(this="trim", expressions=[node.this, node.expression]))
@@ -67,6 +71,8 @@ def as_text(value: Any) -> str | None:
         return None
     if isinstance(value, bool):
         return str(int(value))
+    if isinstance(value, float):
+        return f"{value:.10g}"
     if isinstance(value, dict):
         zone = f" {value['timezone']}" if "timezone" in value else ""
         return f"{value['epoch']}.{value['fraction']:09d}{zone}"

@@ -6,6 +6,8 @@ import { describeError, TrothError } from '../support/errors.ts';
 export interface RetryOptions {
   /** Tries in all, the first included. */
   attempts?: number | undefined;
+  /** The same, while the server answers that it is busy. */
+  attemptsWhileBusy?: number | undefined;
   firstDelayMs?: number | undefined;
   /** Caps what a `Retry-After` header may ask for. */
   longestWaitMs?: number | undefined;
@@ -43,18 +45,24 @@ export async function withRetries<Result>(
   url: string,
   send: () => Promise<Response>,
   read: (response: Response) => Promise<Result>,
-  { attempts = 4, firstDelayMs = 250, longestWaitMs = 300_000, signal }: RetryOptions = {},
+  {
+    attempts = 4,
+    attemptsWhileBusy = attempts,
+    firstDelayMs = 250,
+    longestWaitMs = 300_000,
+    signal,
+  }: RetryOptions = {},
 ): Promise<Result> {
   for (let attempt = 1; ; attempt++) {
     let delay = firstDelayMs * 2 ** (attempt - 1) * (0.5 + Math.random() / 2);
     let response: Response | undefined;
     try {
       response = await send();
-      if (!isTransient(response) || attempt === attempts) return await read(response);
+      if (!isTransient(response) || attempt >= attemptsWhileBusy) return await read(response);
       delay = requestedDelayMs(response, longestWaitMs) ?? delay;
     } catch (error) {
       if (error instanceof TrothError || signal?.aborted) throw error;
-      if (attempt === attempts) {
+      if (attempt >= attempts) {
         const cause = error instanceof Error && error.cause !== undefined ? error.cause : error;
         throw new TrothError('http-unreachable', `The request to ${url} failed: ${describeError(cause)}`, { cause });
       }

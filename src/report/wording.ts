@@ -86,6 +86,13 @@ export function summarise(
       : `${formatCount(counts[result])} ${result}`;
   const parts = worstFirst.filter((result) => counts[result] > 0).map((result) => style(label(result), result));
   if (unselected > 0) parts.push(style(`${formatCount(unselected)} not selected`, 'skipped'));
+  // Every rule on rows holds where there are none, as when row-level security hides them all.
+  const empty = runs.flatMap((run) => run.datasets).filter(({ rowCount }) => rowCount === 0);
+  const [first] = empty;
+  if (first)
+    parts.push(
+      style(`no rows in ${empty.length > 1 ? counted(empty.length, 'table') : printable(first.model)}`, 'warning'),
+    );
   return parts.join(', ') || 'no checks';
 }
 

@@ -14,6 +14,8 @@ export interface CatalogTable {
   /** As stored, ending with the table's name. */
   path: string[];
   columns: CatalogColumn[];
+  /** A policy may keep rows from this account. */
+  hasHiddenRows?: boolean | undefined;
   comment?: string | undefined;
 }
 

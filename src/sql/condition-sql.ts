@@ -112,6 +112,8 @@ export function conditionSql(condition: Condition, field: Field, value: Value, d
   switch (condition.is) {
     case 'missing':
       if (written) return written.missing;
+      if (dialect.storesNullArraysEmpty && value.type.family === 'array' && field.column.minItems !== 0)
+        return `coalesce(${nestedDialect(dialect).itemCount(value)}, 0) = 0`;
       if (!withNaN || !dialect.floats) return `${sql} IS NULL`;
       return dialect.floats.isNullOrNaN?.(withNaN) ?? `(${withNaN} IS NULL OR ${dialect.floats.isNaN(withNaN)})`;
     case 'mistyped':

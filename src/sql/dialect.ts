@@ -126,6 +126,8 @@ export interface Dialect {
   limit(query: string, rows: number): string;
   /** The most expressions that one select list may hold. */
   selectWidth: number;
+  /** Set where a table keeps a null array as an empty one, so that an empty array may be a missing value. */
+  storesNullArraysEmpty?: boolean;
   /** Reads a column of JSON as the object or array that `column` declares. Set where the engine can tell them apart. */
   fromJson?: ((json: string, column: Column) => Value) | undefined;
   /** Unset when the engine cannot look inside nested values; rules on them are then errors. */

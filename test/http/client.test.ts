@@ -220,3 +220,12 @@ describe("a tenant's network guard", () => {
     expect(asked).toEqual([]);
   });
 });
+
+test('a busy server may be given more tries than one that cannot be reached', async () => {
+  const options = { attempts: 2, attemptsWhileBusy: 6, firstDelayMs: 0 };
+  let tries = 0;
+  const busy = async () => new Response('', { status: ++tries < 6 ? 503 : 200 });
+  expect(await withRetries('url', busy, async ({ status }) => status, options)).toBe(200);
+  const gone = () => Promise.reject(new Error(`try ${++tries}`));
+  await expect(withRetries('url', gone, async () => {}, options)).rejects.toThrow('try 8');
+});

@@ -15,6 +15,7 @@ import {
   createTable,
   type EngineSpelling,
   type Kind,
+  ownRule,
   quoted,
   runOn,
   sqlRule,
@@ -103,6 +104,21 @@ describe('Snowflake', () => {
     expect(requests.filter(({ path }) => path.includes('telemetry'))).toEqual([]);
   });
 
+  it('signs in as connections.toml says, for its own account only', async () => {
+    const toml = '[default]\naccount = "test"\nuser = "x"\npassword = "from-the-file"\n[other]\naccount = "prod"';
+    const HOME = folderWith({ 'connections.toml': toml });
+    expect((await recorded({ HOME })).login).toMatchObject({ LOGIN_NAME: 'tester', PASSWORD: 'from-the-file' });
+    const env = { SNOWFLAKE_HOME: HOME, SNOWFLAKE_DEFAULT_CONNECTION_NAME: 'other' };
+    expect((await runOn({ ...engine, env }, idOnly)).checks[0]?.reason).toContain('for the account prod, not test');
+  });
+
+  it('keeps every digit of a float', async () => {
+    await createTable(snowflake, engine, 'FLOATS', { X: 'double' }, [{ X: 100.00000000000004 }, { X: 1 }]);
+    const quality = [ownRule('top', { expression: 'X <= X.max()' }), ownRule('over', { expression: 'X.max() <= 100' })];
+    const { checks } = await runOn(engine, [{ name: 'floats', properties: [{ name: 'X' }], quality }]);
+    expect(checks.filter(({ qualityId }) => qualityId).map(({ result }) => result)).toEqual(['passed', 'failed']);
+  });
+
   it('signs in with a token, or with an encrypted key', async () => {
     expect((await recorded({ TOKEN: 'an-oauth-token' })).login).toMatchObject({
       AUTHENTICATOR: 'OAUTH',
@@ -131,6 +147,18 @@ describe('Snowflake', () => {
 
 describe('BigQuery', () => {
   const engine = withOrders(bigquery);
+
+  it('takes an empty array for a missing one, unless the contract allows it', async () => {
+    await engine.run('CREATE TABLE tagged (tags ARRAY<STRING>)');
+    await engine.run("INSERT INTO tagged VALUES (['a']), ([])");
+    const result = async (logicalTypeOptions: object) =>
+      (
+        await runOn(engine, [
+          { name: 'tagged', properties: [{ name: 'tags', logicalType: 'array', required: true, logicalTypeOptions }] },
+        ])
+      ).result;
+    expect([await result({}), await result({ minItems: 0 })]).toEqual(['failed', 'passed']);
+  });
 
   const list = async () =>
     (await (await fetch(`${servers.bigquery.url}/bigquery/v2/projects/test-project/jobs`)).json()).jobs.filter(

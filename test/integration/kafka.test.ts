@@ -4,11 +4,12 @@ import { type AddressInfo, connect } from 'node:net';
 import { join } from 'node:path';
 import { createServer } from 'node:tls';
 import { Admin } from '@platformatic/kafka';
-import { beforeAll, expect, onTestFinished, test } from 'vitest';
+import { beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { pythonReaders } from '../../scripts/python-env.ts';
 import { server } from '../../scripts/servers/kafka.ts';
 import { Settings } from '../../src/config/settings.ts';
 import { readTopic, type TopicRequest } from '../../src/engines/kafka/read-topic.ts';
+import { Topic } from '../../src/engines/kafka/topic.ts';
 import { runContract } from '../../src/run/run-contract.ts';
 import { loopbackCertificate, serve } from '../storage/loopback.ts';
 import { contractFor, parquetRows, scratch } from '../storage/request.ts';
@@ -39,9 +40,17 @@ beforeAll(() => {
   const first = encodeAvro(order(), '{"id": 9007199254740993}');
   const second = encodeAvro(order({ name: 'total', type: money }), '{"id": 2, "total": {"cents": 150}}');
   const commands = [
-    ...Object.entries({ json: 3, codecs: 5, txn: 1, bad: 1, avro: 1, plain: 1, empty: 1 }).map(
-      ([name, count]) => `topic ${run}-${name} ${count}`,
-    ),
+    ...Object.entries({
+      json: 3,
+      codecs: 5,
+      txn: 1,
+      bad: 1,
+      avro: 1,
+      plain: 1,
+      empty: 1,
+      compacted: 1,
+      expiring: 1,
+    }).map(([name, count]) => `topic ${run}-${name} ${count}`),
     ...codecs.map((codec) => `producer ${codec} compression.type ${codec} ${run}-codecs`),
     ...['a', 'b'].map((name) => `producer ${name} transactional.id ${run}-${name}`),
     ...['{"id": 9007199254740993}', '{\r\n "id": 2\n}', null].map((value) => send('none', 'json', value)),
@@ -52,6 +61,14 @@ beforeAll(() => {
     ...['{"id": 1}', 'top secret'].map((value) => send('none', 'bad', value)),
     ...[framed(1, first), framed(2, second)].map((value) => send('none', 'avro', value)),
     send('none', 'plain', first),
+    ...[
+      ['a', 1],
+      ['b', 2],
+      ['a', 3],
+      ['b', null],
+      ['c', 4],
+    ].map(([key, id]) => `${send('none', 'compacted', id === null ? null : `{"id": ${id}}`)} ${key}`),
+    ...Array.from({ length: 20 }, (_, id) => send('none', 'expiring', padded(id, 500_000))),
     // The aborted transaction spans several fetches, and the last one stays open.
     ...['begin a', send('a', 'txn', '{"id": 1}'), 'commit a', 'begin a'],
     ...Array.from({ length: 12 }, () => send('a', 'txn', padded(-1, 500_000))),
@@ -93,6 +110,34 @@ test('JSON messages are kept as spelt, the offsets are reported and no group is 
   const admin = new Admin({ clientId: 'test', bootstrapBrokers: [`${host}:${port}`] });
   const groups = await admin.listGroups().finally(() => admin.close());
   expect([...groups.keys()].filter((name) => name.startsWith('troth'))).toEqual([]);
+});
+
+test("a compacted topic is tested on each key's last value, and loaded whole", async () => {
+  const set = await read('compacted');
+  expect(lines(set)).toEqual(['{"id": 3}', '{"id": 4}']);
+  expect(set.notes).toContain('Left out 2 values of the compacted topic that a later message replaces');
+  expect(lines(await read('compacted', { COMPACTED: 'false' }))).toHaveLength(4);
+  expect(lines(await read('compacted', {}, { startOffsets: {} }))).toHaveLength(4);
+});
+
+test('messages that expire during a test are counted, and during a load are an error', async () => {
+  const admin = new Admin({ clientId: 'test', bootstrapBrokers: [`${host}:${port}`] });
+  const { fetch } = Topic.prototype;
+  const expireBefore = (offset: bigint) =>
+    vi.spyOn(Topic.prototype, 'fetch').mockImplementationOnce(async function (this: Topic, ...position) {
+      const batches = await fetch.apply(this, position);
+      await admin.deleteRecords({ topics: [{ name: `${run}-expiring`, partitions: [{ partition: 0, offset }] }] });
+      return batches.slice(0, 1);
+    });
+  expireBefore(5n);
+  const set = await read('expiring');
+  expect([lines(set).length, set.notes.at(-1)]).toEqual([
+    16,
+    '4 offsets expired during the read, and were not checked',
+  ]);
+  expireBefore(10n);
+  await expect(read('expiring', {}, { startOffsets: {} })).rejects.toThrow('OFFSET_OUT_OF_RANGE');
+  await admin.close();
 });
 
 test('a contract runs against a topic', async () => {

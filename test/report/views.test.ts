@@ -19,6 +19,13 @@ const awkwardRun = runOf(
   }),
 );
 
+test('the summary line names a table with no rows', () => {
+  const datasets = [{ model: 'orders', location: 'db', rowCount: 0, notes: [] }];
+  expect(renderTerminal({ ...runOf(check('required', 'passed')), datasets }, {})).toMatch(
+    /PASSED +1 passed, no rows in orders/,
+  );
+});
+
 test('the terminal tells a cause once, however many checks it stopped', () => {
   const run = runOf(
     ...['no disk', 'no disk', 'no file', 'no disk'].map((reason) => check('text', 'error', { reason })),

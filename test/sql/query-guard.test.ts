@@ -48,7 +48,22 @@ describe('a read-only query over the declared tables is let through', () => {
     ['SELECT 1 FROM orders JOIN orders AS p ON 1 = 1 WHERE a IN (1, 2)', sqliteRules],
     ['SELECT 1 FROM `my-shop.sales.orders` AS o, my-shop.sales.orders, UNNEST(o.tags)', bigQueryRules],
     ['SELECT 1 FROM orders, LATERAL FLATTEN(input => tags), TABLE(FLATTEN(tags))', snowflakeRules],
+    [
+      "SELECT payload:from.id, payload:update FROM orders WHERE kind = 'procedure' AND procedure <> '->>'",
+      snowflakeRules,
+    ],
+    ["SELECT v:from FROM orders, LATERAL variant_explode(v) WHERE note LIKE '%using' OR note = 'x'", sparkRules],
+    ["SELECT 1 FROM orders WHERE note = 'AI.generate(x)'", bigQueryRules],
   ])('%s', (sql, rules) => expect(guard(sql, rules)).not.toThrow());
+
+  it('leaves a path from an alias to the server, and refuses one that starts at no alias', () => {
+    expect(guard('SELECT 1 FROM orders o, o.items i, i.parts', bigQueryRules)()).toEqual([
+      ['o', 'items'],
+      ['i', 'parts'],
+    ]);
+    expect(guard('SELECT 1 FROM orders o, hr.salaries', bigQueryRules)).toThrow(/hr\.salaries/);
+    expect(guard('SELECT 1 FROM orders o, o.items', postgresRules)).toThrow(/o\.items/);
+  });
 
   it('takes more tables from the settings', () => {
     expect(guard('SELECT 1 FROM ref.countries', postgresRules, 'other, REF.countries')).not.toThrow();
@@ -137,6 +152,10 @@ describe('anything else is refused', () => {
     ["SELECT writefile('notes', 'x')", sqliteRules, /calls/],
     ["SELECT reflect('a', 'b')", sparkRules, /calls/],
     ["SELECT TRANSFORM(a) USING 'program' FROM orders", sparkRules, /USING/],
+    ["SELECT TRANSFORM(a) USING /* a */ r'program' FROM orders", sparkRules, /USING/],
+    ["WITH p AS /* a */ PROCEDURE () RETURNS int AS 'x' CALL p()", snowflakeRules, /PROCEDURE/],
+    ['SELECT a:b FROM salaries', snowflakeRules, /SALARIES/],
+    ['SELECT `AI` /* a */ . `GENERATE_BOOL`(a) FROM orders', bigQueryRules, /AI/],
     ["SELECT '${env:NAME}'", sparkRules, /\$\{/],
     ['SELECT SYSTEM$ABORT_SESSION(1)', snowflakeRules, /calls/],
     ['SELECT 1 ->> DROP TABLE orders', snowflakeRules, /->>/],

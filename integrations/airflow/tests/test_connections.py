@@ -81,6 +81,22 @@ SERVER = {**LOGIN, "host": "h", "port": 1}
         ),
         (connection("redshift", {"sslmode": "verify-ca"}, schema=""), "redshift", {**SERVER, "sslmode": "verify-ca"}),
         (connection("kafka"), "kafka", {"sasl_username": "u", "sasl_password": "p"}),
+        (
+            connection("kafka", {"bootstrap.servers": "b:1", "security.protocol": "SASL_SSL", "sasl.password": "x"}),
+            "kafka",
+            {"host": "b:1", "sslmode": "require", "sasl_username": "u", "sasl_password": "x"},
+        ),
+        (
+            connection("trino", {"protocol": "https", "verify": False, "auth": "jwt", "jwt__token": "t"}),
+            "trino",
+            {**SERVER, "sslmode": "no-verify", "jwt_token": "t"},
+        ),
+        (connection("snowflake", {"region": "eu-west-1"}), "snowflake", {**LOGIN, "region": "eu-west-1"}),
+        (
+            connection("redshift", {"iam": True, "db_user": "d"}),
+            "redshift",
+            {**SERVER, "database": "s", "authentication": "iam", "db_user": "d"},
+        ),
         (connection("trino", {"DataContract_TRINO_HOST": "x"}), "trino", {**SERVER, "host": "x"}),
         (connection("http", {"datacontract_trino_jwt_token": "t"}), "trino", {"jwt_token": "t"}),
     ],

@@ -90,6 +90,7 @@ export const bigQueryDialect: Dialect = withNested(
     // The product of two INT64 values does not fit a NUMERIC.
     widen: (sql) => `CAST(${sql} AS BIGNUMERIC)`,
     modulo: (dividend, divisor) => `MOD(${dividend}, ${divisor})`,
+    storesNullArraysEmpty: true,
     // Each column is billed once however often a statement names it, so the statements are made as wide as may be.
     selectWidth: 5000,
   },
@@ -104,8 +105,9 @@ export const bigQueryRules: QueryRules = {
   tableCase: 'exact',
   ignoresAliasCase: true,
   quotesPaths: true,
+  readsArraysByPath: true,
   forbiddenFunctions:
     /^(external_query|external_object_transform|generate_\w*(text|embedding|table)|get_access_url|fetch_metadata)$/,
   // These send rows to a model.
-  forbiddenText: /\bAI\s*\.\s*\w+\s*\(/i,
+  forbiddenCode: /\bAI\s*\.\s*\w+\s*\(/i,
 };

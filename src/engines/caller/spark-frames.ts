@@ -74,7 +74,7 @@ export function sparkFrames(
       };
     },
     assertReadOnly: async (sql, tableNames) =>
-      guardQuery(sql, sparkRules, { ...extraTables, paths: tableNames.map((name) => [...qualifiers, name]) }),
+      void guardQuery(sql, sparkRules, { ...extraTables, paths: tableNames.map((name) => [...qualifiers, name]) }),
     // Temporary views of these names would replace the caller's own.
     withTables: (sql, tables) =>
       `WITH ${[...tables].map(([name, query]) => `${quoteName(name)} AS (${query})`).join(', ')}\n(${sql.replaceAll(`${quoteName(noSchema)}.`, '')}\n)`,

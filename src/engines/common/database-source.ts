@@ -6,11 +6,12 @@ import { isSensitive, storedName, type Table } from '../../contract/model.ts';
 import type { Catalog, CatalogColumn, CatalogTable } from '../../sql/catalog.ts';
 import type { Dialect, Driver, Relation, Value } from '../../sql/dialect.ts';
 import { guardQuery, type QueryRules } from '../../sql/guard/query-guard.ts';
+import { refuseQuery } from '../../sql/guard/tokens.ts';
 import { explainBySql } from '../../sql/measure.ts';
 import type { Dataset, Source, SourceContext } from '../../sql/source.ts';
 import { sqlDataset, type TableOnEngine, targetOf } from '../../sql/sql-dataset.ts';
 import { typedValue } from '../../sql/standard-dialect.ts';
-import { TrothError } from '../../support/errors.ts';
+import { describeError, TrothError } from '../../support/errors.ts';
 import { didYouMean } from '../../support/suggest.ts';
 import { type Ask, declaredColumn, nameOf } from './catalog.ts';
 import { matchPatternsHere } from './client-patterns.ts';
@@ -84,6 +85,16 @@ function withJsonKind(column: CatalogColumn, table: Table, { dialect, physicalTy
   return !isJudgedByCatalog && ['object', 'map', 'array'].includes(logical) ? { ...column, readByValue: true } : column;
 }
 
+/** `o.items` may be an alias's array or another schema's table, and only the server knows which it would take. */
+async function assertNoTable(path: string[], { quoteName }: Dialect, query: Driver['query']): Promise<void> {
+  const failure = await query(`SELECT 1 FROM ${path.map(quoteName).join('.')} WHERE 1 = 0`).then(
+    () => '',
+    describeError,
+  );
+  if (!/not found|does not exist|invalid project/i.test(failure))
+    refuseQuery(`it reads ${path.join('.')}, which the contract does not declare`);
+}
+
 export function databaseSource(database: Database, settings: ServerSettings, context: SourceContext): Source {
   const { dialect, container, location } = database;
   const query = timedQuery(database.pool, settings, context);
@@ -99,7 +110,7 @@ export function databaseSource(database: Database, settings: ServerSettings, con
     query: (sql, options) =>
       query(sql, options).catch((error) => Promise.reject(hidesValues ? withoutValues(error, sql) : error)),
     async assertReadOnly(sql) {
-      guardQuery(sql, database.rules, readable);
+      for (const path of guardQuery(sql, database.rules, readable)) await assertNoTable(path, dialect, query);
       await database.assertReadOnly?.(sql);
     },
   };
@@ -132,7 +143,7 @@ export function databaseSource(database: Database, settings: ServerSettings, con
       table,
       relation,
       location: `${location}/${nameOf(found)}`,
-      notes: [],
+      notes: found.hasHiddenRows ? ['Row-level security limits the rows that this account sees'] : [],
       shape: { columns, catalog: database.physicalTypes },
       placeholders: {
         table: name,

@@ -1,6 +1,6 @@
 // One server's connection settings.
 
-import { ScopedSettings } from '../../config/scoped-settings.ts';
+import { ScopedSettings, type SettingScope } from '../../config/scoped-settings.ts';
 import type { Settings } from '../../config/settings.ts';
 import type { Server } from '../../contract/model.ts';
 import { TrothError } from '../../support/errors.ts';
@@ -45,6 +45,17 @@ export class ServerSettings extends ScopedSettings {
     return value;
   }
 
+  /** One of `choices`, in any letter case. */
+  choice<Choice extends string>(name: string, choices: readonly Choice[], usual: Choice): Choice {
+    const written = this.get(name);
+    const chosen = written === undefined ? usual : choices.find((each) => each.toLowerCase() === written.toLowerCase());
+    if (chosen) return chosen;
+    throw new TrothError(
+      'setting-invalid',
+      `${this.variable(name)} must be one of ${choices.join(', ')}, not "${written}"`,
+    );
+  }
+
   port(fallback: number): number {
     const written = this.option('port') ?? String(fallback);
     if (/^\d+$/.test(written) && Number(written) > 0 && Number(written) < 65536) return Number(written);
@@ -55,6 +66,11 @@ export class ServerSettings extends ScopedSettings {
     const seconds = this.number('STATEMENT_TIMEOUT') ?? defaultStatementSeconds;
     if (seconds > 0 && seconds <= 604_800) return seconds;
     throw new TrothError('setting-invalid', `${this.variable('STATEMENT_TIMEOUT')} must be above 0 and at most 604800`);
+  }
+
+  /** For the settings of another prefix, such as AWS's keys. */
+  get scope(): Required<SettingScope> {
+    return { settings: this.#settings, serverName: this.server.name, trusted: !this.fetched };
   }
 
   /** Whether the user chose this host, rather than a fetched contract alone. */

@@ -73,7 +73,7 @@ export async function connectDatabricks(
       client.openSession({
         initialCatalog: catalog,
         initialSchema: schema,
-        queryTags: { application: 'troth' },
+        ...(settings.flag('QUERY_TAGS') !== false && { queryTags: { application: 'troth' } }),
         configuration: {
           STATEMENT_TIMEOUT: String(Math.min(Math.ceil(settings.statementSeconds) + 1, longestTimeoutSeconds)),
         },

@@ -1,12 +1,14 @@
 // Reads a partition's committed messages.
 
 import { setTimeout as sleep } from 'node:timers/promises';
+import { crc32 } from 'node:zlib';
 import type { RecordsBatch } from '@platformatic/kafka';
-import { TrothError } from '../../support/errors.ts';
+import { describeError, TrothError } from '../../support/errors.ts';
 import type { OffsetRange, Topic } from './topic.ts';
 
 export interface Message {
   offset: bigint;
+  key: Buffer | null;
   /** Null for a tombstone. */
   value: Buffer | null;
   /** Of the newest message in its batch. */
@@ -61,9 +63,43 @@ export async function* messagesIn(topic: Topic, { partition, start, end }: Offse
     const isData = firstOffset < end && !(attributes & controlFlag) && batch.records.length > 0;
     if (isData && (!(attributes & transactionalFlag) || (await wasCommitted(batch)))) {
       yield batch.records
-        .map(({ offsetDelta, value }) => ({ offset: firstOffset + BigInt(offsetDelta), value, timestamp }))
+        .map(({ offsetDelta, key, value }) => ({ offset: firstOffset + BigInt(offsetDelta), key, value, timestamp }))
         .filter(({ offset }) => offset >= start && offset < end);
     }
     if (firstOffset + BigInt(batch.lastOffsetDelta) + 1n >= end) return;
   }
+}
+
+/** The same, going on after messages that retention removes meanwhile. `onExpired` hears how many offsets they took. */
+export async function* retainedMessages(
+  topic: Topic,
+  range: OffsetRange,
+  onExpired: (offsets: bigint) => void,
+): AsyncGenerator<Message[]> {
+  for (let { start } = range; ; ) {
+    try {
+      for await (const messages of messagesIn(topic, { ...range, start })) {
+        yield messages;
+        start = (messages.at(-1)?.offset ?? start - 1n) + 1n;
+      }
+      return;
+    } catch (error) {
+      const oldest = /OFFSET_OUT_OF_RANGE/.test(describeError(error))
+        ? (await topic.ranges())[range.partition]?.start
+        : undefined;
+      if (oldest === undefined || oldest <= start) throw error;
+      onExpired(oldest < range.end ? oldest - start : range.end - start);
+      start = oldest;
+    }
+  }
+}
+
+/** Tells whether a later message in the range has the same key. It reads the range once to find out. */
+export async function supersededIn(topic: Topic, range: OffsetRange): Promise<(message: Message) => boolean> {
+  // One map holds at most 2^24 keys.
+  const shards = Array.from({ length: 256 }, () => new Map<string, bigint>());
+  const shardOf = (key: Buffer): Map<string, bigint> | undefined => shards[crc32(key) & 255];
+  for await (const messages of retainedMessages(topic, range, () => {}))
+    for (const { key, offset } of messages) if (key) shardOf(key)?.set(key.toString('latin1'), offset);
+  return ({ key, offset }) => !!key && (shardOf(key)?.get(key.toString('latin1')) ?? offset) > offset;
 }

@@ -4,7 +4,7 @@ import { ScopedSettings } from '../../config/scoped-settings.ts';
 import { unreadableAs } from '../../formats/unreadable.ts';
 import type { FileRequest, FileSet, StoreAccess } from '../../storage/data-file.ts';
 import { TrothError } from '../../support/errors.ts';
-import { messagesIn } from './messages.ts';
+import { messagesIn, retainedMessages, supersededIn } from './messages.ts';
 import { avroSink, jsonSink, type Sink } from './sinks.ts';
 import { type OffsetRange, Topic } from './topic.ts';
 
@@ -28,18 +28,40 @@ interface Tally {
   allowance: number;
   messages: number;
   tombstones: number;
+  superseded: number;
+  expired: bigint;
   newest: bigint;
 }
 
+/** A load must account for every message. A test reads what is retained, and of a compacted topic each key's last. */
+type Reading = 'every' | 'retained' | 'latest';
+
 /** Gives the offset at which it stopped. */
-async function readPartition(topic: Topic, range: OffsetRange, sink: Sink, tally: Tally): Promise<bigint> {
+async function readPartition(
+  topic: Topic,
+  range: OffsetRange,
+  sink: Sink,
+  tally: Tally,
+  reading: Reading,
+): Promise<bigint> {
   const source = `${topic.location}/partition-${range.partition}`;
-  for await (const messages of messagesIn(topic, range)) {
-    for (const { offset, value, timestamp } of messages) {
+  const isSuperseded = reading === 'latest' ? await supersededIn(topic, range) : undefined;
+  const onExpired = (offsets: bigint): void => {
+    tally.expired += offsets;
+  };
+  for await (const messages of reading === 'every'
+    ? messagesIn(topic, range)
+    : retainedMessages(topic, range, onExpired)) {
+    for (const message of messages) {
+      const { offset, value, timestamp } = message;
       if (tally.messages >= tally.allowance) return offset;
       if (timestamp > tally.newest) tally.newest = timestamp;
       if (value === null) {
         tally.tombstones++;
+        continue;
+      }
+      if (isSuperseded?.(message)) {
+        tally.superseded++;
         continue;
       }
       try {
@@ -63,7 +85,11 @@ function resumeFrom(topic: Topic, range: OffsetRange, offsets: Offsets | undefin
   throw new TrothError('kafka-offset-lost', `${holds}, so the last read cannot be continued at ${start}`);
 }
 
-function describeCoverage(ranges: OffsetRange[], stops: bigint[], { messages, tombstones }: Tally): string[] {
+function describeCoverage(
+  ranges: OffsetRange[],
+  stops: bigint[],
+  { messages, tombstones, superseded, expired }: Tally,
+): string[] {
   const covered = ranges.map(({ partition, start }, index) => {
     const stop = stops[index] ?? start;
     return `partition ${partition} ${stop > start ? `offsets ${start} to ${stop - 1n}` : 'nothing'}`;
@@ -72,6 +98,8 @@ function describeCoverage(ranges: OffsetRange[], stops: bigint[], { messages, to
   return [
     `Read ${messages} messages: ${covered.join(', ')}`,
     ...(tombstones > 0 ? [`Left out ${tombstones} tombstones, which have no value`] : []),
+    ...(superseded > 0 ? [`Left out ${superseded} values of the compacted topic that a later message replaces`] : []),
+    ...(expired > 0n ? [`${expired} offsets expired during the read, and were not checked`] : []),
     ...(unread > 0n ? [`Stopped at DATACONTRACT_KAFKA_MAX_MESSAGES with ${unread} offsets unread`] : []),
   ];
 }
@@ -85,19 +113,27 @@ export async function readTopic(request: TopicRequest): Promise<TopicFiles> {
     });
   }
   const sink = format === 'json' ? jsonSink(request) : avroSink(request);
-  const allowance = new ScopedSettings('KAFKA', request).number('MAX_MESSAGES') ?? Number.POSITIVE_INFINITY;
+  const own = new ScopedSettings('KAFKA', request);
+  const allowance = own.number('MAX_MESSAGES') ?? Number.POSITIVE_INFINITY;
   const tally: Tally = {
     format: format === 'json' ? 'JSON' : 'Avro',
     allowance,
     messages: 0,
     tombstones: 0,
+    superseded: 0,
+    expired: 0n,
     newest: 0n,
   };
   const topic = await Topic.open(request.topic, request);
   try {
     const ranges = (await topic.ranges()).map((range) => resumeFrom(topic, range, request.startOffsets));
     const stops: bigint[] = [];
-    for (const range of ranges) stops.push(await readPartition(topic, range, sink, tally));
+    const reading = request.startOffsets
+      ? 'every'
+      : (own.flag('COMPACTED') ?? (await topic.isCompacted()))
+        ? 'latest'
+        : 'retained';
+    for (const range of ranges) stops.push(await readPartition(topic, range, sink, tally, reading));
     if (tally.messages === 0 && !request.startOffsets)
       throw new TrothError('data-missing', `${topic.location} holds no messages`);
     return {

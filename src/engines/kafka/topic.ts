@@ -1,6 +1,6 @@
 // The connection to a Kafka topic.
 
-import type { BaseOptions, Broker, Consumer, RecordsBatch, SASLOptions } from '@platformatic/kafka';
+import type { Admin, BaseOptions, Broker, Consumer, RecordsBatch, SASLOptions } from '@platformatic/kafka';
 import { ScopedSettings, untrustedHost } from '../../config/scoped-settings.ts';
 import type { StoreAccess } from '../../storage/data-file.ts';
 import { textOption } from '../../storage/text-option.ts';
@@ -19,6 +19,7 @@ export interface OffsetRange {
 const mechanisms = ['PLAIN', 'SCRAM-SHA-256', 'SCRAM-SHA-512'] as const;
 const [earliest, latest] = [-2n, -1n];
 const [readUncommitted, readCommitted] = [0, 1];
+const topicResource = 2 as const;
 const fetchBytes = 4 * 2 ** 20;
 
 function parseBrokers(text: string): { host: string; port: number }[] {
@@ -76,12 +77,20 @@ export class Topic {
   readonly location: string;
   readonly #name: string;
   readonly #consumer: Consumer;
+  readonly #newAdmin: () => Admin;
   readonly #signal: AbortSignal | undefined;
 
-  private constructor(name: string, location: string, consumer: Consumer, signal: AbortSignal | undefined) {
+  private constructor(
+    name: string,
+    location: string,
+    consumer: Consumer,
+    newAdmin: () => Admin,
+    signal: AbortSignal | undefined,
+  ) {
     this.location = location;
     this.#name = name;
     this.#consumer = consumer;
+    this.#newAdmin = newAdmin;
     this.#signal = signal;
   }
 
@@ -91,7 +100,13 @@ export class Topic {
     await completeCodecs(kafka.compressionsAlgorithms);
     const consumer = new kafka.Consumer({ ...options, groupId: 'troth-never-joined', autocreateTopics: false });
     const brokers = options.bootstrapBrokers;
-    return new Topic(name, `kafka://${brokers[0]?.host}:${brokers[0]?.port}/${name}`, consumer, access.signal);
+    return new Topic(
+      name,
+      `kafka://${brokers[0]?.host}:${brokers[0]?.port}/${name}`,
+      consumer,
+      () => new kafka.Admin(options),
+      access.signal,
+    );
   }
 
   /** What each partition holds now, up to its first transaction that is still open. */
@@ -108,6 +123,17 @@ export class Topic {
     const ends = await offsets(latest);
     const starts = await offsets(earliest);
     return ends.map((end, partition) => ({ partition, start: starts[partition] ?? 0n, end }));
+  }
+
+  /** False too where the account may not see the topic's settings. Every value is then checked. */
+  async isCompacted(): Promise<boolean> {
+    const admin = this.#newAdmin();
+    const resources = [
+      { resourceType: topicResource, resourceName: this.#name, configurationKeys: ['cleanup.policy'] },
+    ];
+    const [described] = await admin.describeConfigs({ resources }).catch(() => []);
+    await admin.close();
+    return !!described?.configs.some(({ name, value }) => name === 'cleanup.policy' && value?.includes('compact'));
   }
 
   /** The batches from the one that holds `offset` on, aborted ones included. None at the partition's end. */

@@ -3,7 +3,7 @@
 import { type DataType, parsePhysicalType } from '../../contract/physical-type.ts';
 import type { Catalog, CatalogColumn, CatalogTable } from '../../sql/catalog.ts';
 import { quoteName, quoteText } from '../../support/sql-text.ts';
-import { type Ask, firstCells, groupKeys, groupTables } from '../common/catalog.ts';
+import { type Ask, firstCells, groupKeys, groupTables, nameOf } from '../common/catalog.ts';
 
 export const tableId = ({ path }: CatalogTable): string =>
   `CAST(${quoteText(path.map(quoteName).join('.'))} AS regclass)`;
@@ -49,18 +49,18 @@ export function postgresCatalog(ask: Ask, schema: string | undefined): Catalog {
   return {
     tableNames: async () =>
       firstCells(await ask(`SELECT c.relname FROM ${tables} WHERE ${isTable} AND NOT c.relispartition ORDER BY 1`)),
-    lookUp: async (name) =>
-      groupTables(
-        await ask(`
+    async lookUp(name) {
+      const rows = await ask(`
           SELECT n.nspname, c.relname, obj_description(c.oid, 'pg_class'), a.attname,
             format_type(t.oid, innermost.modifier), innermost.brackets,
-            t.typcategory, a.attnotnull, col_description(c.oid, a.attnum)
+            t.typcategory, a.attnotnull, col_description(c.oid, a.attnum), row_security_active(c.oid)
           FROM ${tables} JOIN pg_attribute AS a ON a.attrelid = c.oid
           CROSS JOIN ${innermostType} JOIN pg_type AS t ON t.oid = innermost.id
           WHERE ${isTable} AND lower(CAST(c.relname AS text) COLLATE "default") = lower(${quoteText(name)}) AND a.attnum > 0 AND NOT a.attisdropped
-          ORDER BY a.attnum`),
-        toColumn,
-      ),
+          ORDER BY a.attnum`);
+      const secured = rows.filter((row) => row.at(-1) === 'true').map(([, table]) => table);
+      return groupTables(rows, toColumn).map((table) => ({ ...table, hasHiddenRows: secured.includes(nameOf(table)) }));
+    },
     keys: async (table) =>
       groupKeys(
         await ask(`

@@ -62,4 +62,4 @@ export const redshiftDialect: Dialect = {
   ),
 };
 
-export const redshiftRules: QueryRules = { ...postgresRules, backslashEscapes: true };
+export const redshiftRules: QueryRules = { ...postgresRules, backslashEscapes: true, readsArraysByPath: true };

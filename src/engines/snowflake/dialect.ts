@@ -23,16 +23,21 @@ const flatDialect: Dialect = {
     if (family !== 'timestamp') return `CAST('${text}' AS ${family.toUpperCase()})`;
     return zoned ? `CAST('${text}+00:00' AS TIMESTAMP_TZ)` : `CAST('${text}' AS TIMESTAMP_NTZ)`;
   },
-  numberLiteral: (text) => (/^-?\d{39}$/.test(text) ? `${text}e0` : text),
+  numberLiteral: (text, type) =>
+    // Text is read to the nearest float. A NUMBER need not be cast to it.
+    type.family === 'float' ? `CAST('${text}' AS DOUBLE)` : /^-?\d{39}$/.test(text) ? `${text}e0` : text,
   toText(value) {
     const { sql, type } = value;
-    // With no format these follow the account's settings, and a float would lose digits.
+    // With no format these follow the account's settings.
     const format = { date: 'YYYY-MM-DD', time: 'HH24:MI:SS.FF6', timestamp: 'YYYY-MM-DD HH24:MI:SS.FF6' }[
       type.family as string
     ];
     if (format) return `(TO_CHAR(${inUtc(value)}, '${format}')${type.zoned ? " || 'Z'" : ''})`;
     if (type.family === 'json') return `TO_JSON(${sql})`;
-    return type.family === 'float' || type.family === 'text' ? sql : `CAST(${sql} AS VARCHAR)`;
+    // A float in a result, or as plain text, is cut to about ten digits. The format TME keeps them all.
+    if (type.family === 'float')
+      return `CASE WHEN TRY_CAST(TO_VARCHAR(${sql}) AS DOUBLE) = ${sql} THEN TO_VARCHAR(${sql}) ELSE TO_VARCHAR(${sql}, 'TME') END`;
+    return type.family === 'text' ? sql : `CAST(${sql} AS VARCHAR)`;
   },
   textToTimestamp: (sql) => `CASE WHEN ${matches(sql, isoTimePattern)} THEN TRY_CAST(${sql} AS TIMESTAMP_TZ) END`,
   matches,
@@ -56,9 +61,10 @@ export const snowflakeRules: QueryRules = {
   nameQuotes: '"',
   backslashEscapes: true,
   lineComment: /--|\/\//,
+  colonPaths: true,
   tableCase: 'upper',
   forbiddenFunctions:
     /^(system\$\w+|identifier|result_scan|to_query|get_(ddl|presigned_url)|build_\w+_url|ai_\w+|cortex|nextval)$/,
   // The flow operator chains statements, and a WITH may hold a procedure.
-  forbiddenText: /->>|\bprocedure\b/i,
+  forbiddenCode: /- ?> ?>|\bas procedure ?\(/i,
 };

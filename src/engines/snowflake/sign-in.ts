@@ -41,14 +41,14 @@ function credentialsFrom(settings: ServerSettings): Partial<ConnectionOptions> {
 }
 
 export function signInOptions(settings: ServerSettings): ConnectionOptions {
-  const account = settings.requireOption('account');
+  const [account, region] = [settings.requireOption('account'), settings.get('REGION')];
   const written = settings.option('host');
   // Anyone can open an account, so a fetched contract's account is as little trusted as its host.
   settings.assertTrusted(written ?? account, written ? 'HOST' : 'ACCOUNT');
   const { host, port, scheme } = splitHost(written ?? '');
   const isPlain = scheme === 'http' && isLocalHost(host);
   return {
-    account,
+    account: region && !account.includes('.') ? `${account}.${region}` : account,
     ...(written && { accessUrl: `${isPlain ? 'http' : 'https'}://${host}:${settings.port(port ?? 443)}` }),
     ...credentialsFrom(settings),
     role: settings.get('ROLE'),

@@ -2,15 +2,15 @@
 
 import type { Server } from '../../contract/model.ts';
 import { type DataType, parsePhysicalType } from '../../contract/physical-type.ts';
-import type { Catalog, CatalogColumn } from '../../sql/catalog.ts';
+import type { Catalog, CatalogColumn, CatalogTable } from '../../sql/catalog.ts';
 import type { Rows } from '../../sql/connection.ts';
 import type { Source, SourceContext } from '../../sql/source.ts';
 import { type Ask, firstCells, groupKeys, groupTables } from '../common/catalog.ts';
 import { databaseSource } from '../common/database-source.ts';
 import { asDouble, typeWithDigits } from '../common/dialect-parts.ts';
 import { Pool } from '../common/pool.ts';
-import { ServerSettings } from '../common/server-settings.ts';
 import { connectSnowflake } from './connect.ts';
+import { snowflakeSettings } from './connections-file.ts';
 import { snowflakeDialect, snowflakeRules } from './dialect.ts';
 
 const { quoteName, quoteText } = snowflakeDialect;
@@ -43,21 +43,27 @@ function snowflakeCatalog(ask: Ask, show: (sql: string) => Promise<Rows>, databa
       .toSorted((a, b) => Number(cell(a, 'key_sequence')) - Number(cell(b, 'key_sequence')))
       .map((row) => [cell(row, keyName), kind, ...parts.map((name) => cell(row, name))]);
   }
+  const describe = async (isNamed: (column: string) => string): Promise<CatalogTable[]> =>
+    groupTables(
+      await ask(`
+        SELECT c.table_schema, c.table_name, t.comment AS table_comment, c.column_name, c.data_type, c.character_maximum_length,
+          c.numeric_precision, c.numeric_scale, c.is_nullable, c.comment
+        FROM ${view('columns')} AS c JOIN ${view('tables')} AS t ON t.table_schema = c.table_schema AND t.table_name = c.table_name
+        WHERE ${['c', 't'].map((each) => `${each}.table_schema = ${quoteText(schema)} AND ${isNamed(`${each}.table_name`)}`).join(' AND ')}
+        ORDER BY c.ordinal_position`),
+      toColumn,
+    );
   return {
     tableNames: async () =>
       firstCells(
         await ask(`SELECT table_name FROM ${view('tables')} WHERE table_schema = ${quoteText(schema)} ORDER BY 1`),
       ),
-    lookUp: async (name) =>
-      groupTables(
-        await ask(`
-          SELECT c.table_schema, c.table_name, t.comment AS table_comment, c.column_name, c.data_type, c.character_maximum_length,
-            c.numeric_precision, c.numeric_scale, c.is_nullable, c.comment
-          FROM ${view('columns')} AS c JOIN ${view('tables')} AS t ON t.table_schema = c.table_schema AND t.table_name = c.table_name
-          WHERE c.table_schema = ${quoteText(schema)} AND UPPER(c.table_name) = UPPER(${quoteText(name)})
-          ORDER BY c.ordinal_position`),
-        toColumn,
-      ),
+    async lookUp(name) {
+      // Only a bare name narrows Snowflake's search. With a function around it, the whole schema is described first.
+      const usual = [...new Set([name, name.toUpperCase(), name.toLowerCase()])].map(quoteText).join(', ');
+      const found = await describe((column) => `${column} IN (${usual})`);
+      return found.length > 0 ? found : describe((column) => `UPPER(${column}) = UPPER(${quoteText(name)})`);
+    },
     async keys({ path }) {
       const table = [database, ...path].map(quoteName).join('.');
       return groupKeys([
@@ -75,7 +81,7 @@ function snowflakeCatalog(ask: Ask, show: (sql: string) => Promise<Rows>, databa
 }
 
 export async function openSnowflake(server: Server, context: SourceContext): Promise<Source> {
-  const settings = new ServerSettings('SNOWFLAKE', server, context);
+  const settings = await snowflakeSettings(server, context);
   const [writtenDatabase, writtenSchema] = [settings.requireOption('database'), settings.requireOption('schema')];
   const [database, schema] = [folded(writtenDatabase), folded(writtenSchema)];
   const connection = await connectSnowflake(settings, writtenDatabase, writtenSchema);

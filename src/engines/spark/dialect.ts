@@ -84,6 +84,9 @@ export const sparkRules: QueryRules = {
   tableCase: 'ignored',
   forbiddenFunctions:
     /^((try_)?(reflect|secret)|java_method|identifier|http_request|read_\w+|ai_\w+|remote_query|list_secrets)$/,
-  // Variables, and the clause that pipes rows through a program.
-  forbiddenText: /\$\{|\busing\s*(?:\/\*|--|r?['"])/i,
+  colonPaths: true,
+  // The clause that pipes rows through a program.
+  forbiddenCode: /\busing ?r?'/i,
+  // The server fills in variables before it parses.
+  forbiddenText: /\$\{/,
 };

@@ -67,7 +67,7 @@ export function connectTrino(settings: ServerSettings, catalog: string, schema: 
     tls: tls?.options,
     idleTimeoutMs: 120_000,
   });
-  const fetchPage = (url: string, body?: string): Promise<Page> =>
+  const fetchPage = (url: string, signal: AbortSignal | undefined, body?: string): Promise<Page> =>
     withRetries(
       origin,
       () => send(url, { ...sessionFor(url), method: body ? 'POST' : 'GET', body }),
@@ -82,6 +82,8 @@ export function connectTrino(settings: ServerSettings, catalog: string, schema: 
             .slice(0, 200)}`,
         );
       },
+      // About a minute, for a coordinator that is starting or a gateway that has no cluster free.
+      { attemptsWhileBusy: 9, signal },
     ).catch((error) =>
       Promise.reject(body ? connectionFailure(product, origin, error) : lostConnection(product, error)),
     );
@@ -92,7 +94,11 @@ export function connectTrino(settings: ServerSettings, catalog: string, schema: 
       const abandon = async (): Promise<unknown> => next && send(next, { ...sessionFor(next), method: 'DELETE' });
       const collect = async (): Promise<Rows> => {
         const result: Rows = { names: [], rows: [] };
-        for (let page = await fetchPage(`${origin}/v1/statement`, sql); ; page = await fetchPage(next)) {
+        for (
+          let page = await fetchPage(`${origin}/v1/statement`, signal, sql);
+          ;
+          page = await fetchPage(next, signal)
+        ) {
           if (page.error) throw queryFailure(product, page.error.message);
           result.names = page.columns?.map(({ name }) => name) ?? result.names;
           for (const row of page.data ?? []) if (result.rows.length < maxRows) result.rows.push(row.map(toCell));

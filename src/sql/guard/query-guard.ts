@@ -8,8 +8,12 @@ import { type Lexis, refuseQuery, type Token, tokenize } from './tokens.ts';
 export interface QueryRules extends Lexis, TableNaming {
   /** Functions that reach files, settings, other sessions or other systems, by their names in lower case. */
   forbiddenFunctions: RegExp;
-  /** Anything else that is refused, wherever it stands. */
+  /** Anything else that is refused. It sees one blank for any gap or comment, names bare, and each text as `''`. */
+  forbiddenCode?: RegExp;
+  /** Refused even inside a text or a comment. */
   forbiddenText?: RegExp;
+  /** Set where `FROM orders AS o, o.items` spreads an array. */
+  readsArraysByPath?: boolean;
 }
 
 export interface ReadableTables {
@@ -42,27 +46,39 @@ function assertNoEffects(tokens: Token[], rules: QueryRules): void {
   }
 }
 
+/** Whether the name also stands alone, as an alias does where it is given. */
+function hasBareName(tokens: Token[], name: string): boolean {
+  const isDotted = (index: number): boolean =>
+    [tokens[index - 1], tokens[index + 1]].some((token) => token?.written === '.');
+  return tokens.some(({ value }, index) => value.toLowerCase() === name.toLowerCase() && !isDotted(index));
+}
+
 /**
  * Checks that a contract's SQL is one query, with no effects, over the tables that the contract declares.
  * This is a second line of defence: the first is the account's grants.
+ * It gives the paths that look like an alias's array. The caller must make sure that none is also a table.
  */
-export function guardQuery(sql: string, rules: QueryRules, readable: ReadableTables): void {
+export function guardQuery(sql: string, rules: QueryRules, readable: ReadableTables): string[][] {
   if (sql.length > longestQuery) refuseQuery(`it is longer than ${longestQuery} characters`);
   const tokens = tokenize(sql, rules);
   while (tokens.at(-1)?.written === ';') tokens.pop();
   assertNoEffects(tokens, rules);
-  const [forbidden] = rules.forbiddenText?.exec(sql) ?? [];
+  const code = tokens.map(
+    ({ kind, gap, value, written }) => (gap && ' ') + (kind === 'text' ? "''" : kind === 'name' ? value : written),
+  );
+  const [forbidden] = rules.forbiddenText?.exec(sql) ?? rules.forbiddenCode?.exec(code.join('')) ?? [];
   if (forbidden) refuseQuery(`it holds ${forbidden}`);
 
   const extra = readable.extra?.split(',').map((name) => name.trim()) ?? [];
   const tables = tablesReadBy(tokens, rules);
-  if (extra.includes('*')) return;
+  if (extra.includes('*')) return [];
   const declared = readable.paths
     .map((path) => (rules.tableCase === 'ignored' ? path.map(lowerAscii) : path))
     .flatMap((path) => path.map((_, start) => path.slice(start)));
   const allowed = [...declared, ...extra.map((name) => readPath(tokenize(name, rules), 0, rules).path)];
-  for (const path of tables) {
-    if (allowed.some((other) => isDeepStrictEqual(other, path))) continue;
+  const undeclared = tables.filter((path) => !allowed.some((other) => isDeepStrictEqual(other, path)));
+  for (const path of undeclared) {
+    if (rules.readsArraysByPath && path.length > 1 && hasBareName(tokens, path[0] ?? '')) continue;
     const name = path.join('.');
     const twin = declared.map((other) => other.join('.')).find((other) => lowerAscii(other) === lowerAscii(name));
     refuseQuery(
@@ -72,4 +88,5 @@ export function guardQuery(sql: string, rules: QueryRules, readable: ReadableTab
         : `Declare it, or name it in ${readable.variable}.`,
     );
   }
+  return undeclared;
 }

@@ -43,7 +43,7 @@ interface Scope {
 
 /** Functions in a FROM clause that only spread out their arguments. */
 const spreadingFunctions =
-  /^(unnest|generate_(series|subscripts)|range|(pos)?explode(_outer)?|inline|flatten|generator|split_to_table|string_to_table|regexp_(matches|split_to_table)|jsonb?_(each|tree|table|array_elements|object_keys|to_record(set)?|path_query)(_text)?)$/;
+  /^(unnest|generate_(series|subscripts)|range|(pos|variant_)?explode(_outer)?|inline(_outer)?|stack|json_tuple|flatten|generator|split_to_table|string_to_table|regexp_(matches|split_to_table)|jsonb?_(each|tree|table|array_elements|object_keys|to_record(set)?|path_query)(_text)?)$/;
 
 const isName = (token: Token | undefined): token is Token => token?.kind === 'word' || token?.kind === 'name';
 const startsRow = (token: Token | undefined, next: Token | undefined): boolean =>

@@ -12,6 +12,8 @@ export interface Lexis {
   /** What starts a comment that runs to the end of the line. */
   lineComment: RegExp;
   tripleQuotes?: boolean;
+  /** Set where `payload:from` is a field of a JSON value, so that a word after a colon is no keyword. */
+  colonPaths?: boolean;
 }
 
 export interface Token {
@@ -69,7 +71,8 @@ export function tokenize(sql: string, lexis: Lexis): Token[] {
       kind === 'name' || (kind === 'text' && (touching?.kind === 'word' || tokens.at(-1)?.kind === 'text'));
     if (mayEscape && /\\['"`]/.test(written)) refuseQuery(`the backslash before a quote in ${written} is ambiguous`);
     const value = kind === 'word' ? written.toLowerCase() : kind === 'name' ? unquote(written, false) : written;
-    tokens.push({ kind, value, written, gap });
+    const isField = lexis.colonPaths && kind === 'word' && tokens.at(-1)?.written === ':';
+    tokens.push({ kind: isField ? 'name' : kind, value, written, gap });
     gap = '';
   }
   return tokens;

@@ -11,24 +11,19 @@ export type SignAws = (
   request: { method?: string; headers: Record<string, string>; body?: string },
 ) => Promise<Headers>;
 
-type Scope = Pick<StoreAccess, 'settings' | 'serverName' | 'trusted'>;
+export type AwsScope = Pick<StoreAccess, 'settings' | 'serverName' | 'trusted'>;
 
 /** The region that the settings name. */
-export function awsRegion(scope: Scope): string | undefined {
+export function awsRegion(scope: AwsScope): string | undefined {
   const { settings } = scope;
   return (
     new ScopedSettings('S3', scope).get('REGION') ?? settings.get('AWS_REGION') ?? settings.get('AWS_DEFAULT_REGION')
   );
 }
 
-/** Gives the headers for a request. The keys are those of `DATACONTRACT_<prefix>_*`, else AWS's standard ones. */
-export async function signAwsRequest(
-  service: string,
-  region: string | undefined,
-  scope: Scope,
-  prefix = 'S3',
-): Promise<SignAws> {
-  const own = new ScopedSettings(prefix, scope);
+/** Gives the headers for a request. The keys are those of `DATACONTRACT_S3_*`, else AWS's standard ones. */
+export async function signAwsRequest(service: string, region: string | undefined, scope: AwsScope): Promise<SignAws> {
+  const own = new ScopedSettings('S3', scope);
   const findKeys = await findAwsKeys(own, scope.settings);
   return async (url, request) => {
     const keys = await findKeys();

@@ -110,24 +110,23 @@ export const redshift: EngineSpelling = {
   name: 'Redshift',
   types: standardTypes,
   backslashEscapes: isLive('redshift'),
-  // Troth does not read Redshift's foreign keys.
-  keyed: [
-    ...keyedTables.map((sql) => sql.replace(/, FOREIGN.*/, ')')),
-    "COMMENT ON COLUMN keyed.code IS 'On the label'",
-  ],
+  keyed: postgres.keyed,
   opaqueJson: { type: 'SUPER', parse: 'json_parse' },
   lacks: { 'nested values': 'PostgreSQL has no PartiQL to test them on, so Troth refuses such rules' },
   open: () =>
     onPostgres('redshift', [
       // The parts of Redshift's catalog that Troth reads and PostgreSQL lacks.
-      `CREATE VIEW svv_columns AS SELECT table_schema, table_name, column_name, ordinal_position, is_nullable, collation_name,
+      `CREATE VIEW public.svv_columns AS SELECT table_schema, table_name, column_name, ordinal_position, is_nullable, collation_name,
          coalesce(domain_name, data_type) AS data_type, character_maximum_length, numeric_precision, numeric_scale,
          col_description(format('%I.%I', table_schema, table_name)::regclass, ordinal_position) AS remarks
        FROM information_schema.columns`,
+      "CREATE VIEW public.svv_external_schemas AS SELECT 'spectrum' AS schemaname",
       'CREATE DOMAIN super AS text',
       'CREATE FUNCTION json_parse(text) RETURNS super RETURN $1',
       'CREATE FUNCTION json_typeof(text) RETURNS text RETURN pg_catalog.json_typeof($1::json)',
-      "CREATE FUNCTION db_collation() RETURNS text RETURN 'case_sensitive'",
+      "CREATE FUNCTION pg_catalog.db_collation() RETURNS text RETURN 'case_sensitive'",
+      // There they are on every path.
+      `UPDATE pg_class SET relnamespace = 'pg_catalog'::regnamespace WHERE relname LIKE 'svv%'`,
       // As on Redshift, patterns are POSIX's, their anchors match at line breaks, and comparisons ignore trailing blanks.
       ...textOperator('~', "regexp_like(a, '(?ew)' || b)"),
       ...textOperator('=', 'texteq(rtrim(a), rtrim(b))'),

@@ -4,6 +4,7 @@ import base64
 import json
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from troth_provider.aws_role import assume_role
@@ -56,7 +57,7 @@ def _pem_of(content: str) -> str:
 
 
 def _snowflake(connection: Any, extra: Fields) -> Fields:
-    keys = ("account", "warehouse", "role", "authenticator", "private_key_file")
+    keys = ("account", "region", "warehouse", "role", "authenticator", "private_key_file")
     values = {key: extra.get(key) for key in keys}
     if content := extra.get("private_key_content"):
         values["private_key"] = _pem_of(content)
@@ -118,12 +119,44 @@ def _azure(connection: Any, extra: Fields) -> Fields:
 
 
 def _kafka(connection: Any, extra: Fields) -> Fields:
+    """Airflow's own Kafka hooks keep everything in the extra, under librdkafka's names."""
+    protocol = extra.get("security.protocol", "").upper()
     return _section(
         "kafka",
-        sasl_username=connection.login,
-        sasl_password=connection.password,
+        host=extra.get("bootstrap.servers"),
+        sasl_username=extra.get("sasl.username") or connection.login,
+        sasl_password=extra.get("sasl.password") or connection.password,
+        sasl_mechanism=extra.get("sasl.mechanism") or extra.get("sasl.mechanisms"),
+        sslmode=protocol and ("require" if protocol.endswith("SSL") else "disable"),
+        sslrootcert=extra.get("ssl.ca.location"),
+        sslcert=extra.get("ssl.certificate.location"),
+        sslkey=extra.get("ssl.key.location"),
         schema_registry_url=extra.get("schema_registry_url"),
     )
+
+
+def _trino(connection: Any, extra: Fields) -> Fields:
+    token = extra.get("jwt__token") or (extra.get("jwt__file") and Path(extra["jwt__file"]).read_text().strip())
+    # `verify` is a flag or an authority's path, and false is not among the extras that have a value.
+    verify = str(connection.extra_dejson.get("verify", True))
+    secure = "no-verify" if verify.lower() == "false" else "require"
+    return _server(
+        "trino",
+        connection,
+        jwt_token=token if extra.get("auth") == "jwt" else None,
+        sslmode=secure if extra.get("protocol") == "https" else None,
+        sslrootcert=None if verify.lower() in ("true", "false") else verify,
+        sslcert=extra.get("certs__client_cert_path"),
+        sslkey=extra.get("certs__client_key_path"),
+    )
+
+
+def _redshift(connection: Any, extra: Fields) -> Fields:
+    fields = _server("redshift", connection, database=connection.schema, **_tls(extra))
+    if not extra.get("iam"):
+        return fields
+    iam = {key: extra.get(key) for key in ("db_user", "cluster_identifier", "region")}
+    return fields | _section("redshift", authentication="iam", workgroup=extra.get("serverless_work_group"), **iam)
 
 
 def _database(section: str) -> Callable[[Any, Fields], Fields]:
@@ -139,16 +172,13 @@ def _tls(extra: Fields) -> Fields:
     return tls
 
 
-def _database_with_tls(section: str) -> Callable[[Any, Fields], Fields]:
-    return lambda connection, extra: _server(section, connection, database=connection.schema, **_tls(extra))
-
-
 _MAPPERS: dict[str, Callable[[Any, Fields], Fields]] = {
     **{kind: _database(kind) for kind in ("mysql", "impala")},
-    **{kind: _database_with_tls(kind) for kind in ("postgres", "redshift")},
+    "postgres": lambda connection, extra: _server("postgres", connection, database=connection.schema, **_tls(extra)),
+    "redshift": _redshift,
     **dict.fromkeys(("wasb", "azure", "adls"), _azure),
     "mssql": _database("sqlserver"),
-    "trino": lambda connection, _: _server("trino", connection),
+    "trino": _trino,
     "oracle": lambda connection, extra: _server("oracle", connection, service_name=extra.get("service_name")),
     "databricks": _databricks,
     "snowflake": _snowflake,
