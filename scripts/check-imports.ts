@@ -13,7 +13,7 @@ const layers: string[][] = [
   ['sdk'],
   ['registry', 'infer', 'connections'],
   ['run', 'notify'],
-  ['engines', 'report', 'convert'],
+  ['engines', 'reconcile', 'report', 'convert'],
   ['scan'],
   ['formats', 'store'],
   ['sql', 'contract-files'],

@@ -1,43 +1,17 @@
-import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { dump } from 'js-yaml';
 import { dataContractCli, pythonEnv, soda } from '../../scripts/python-env.ts';
-import { server as postgresServer } from '../../scripts/servers/postgres.ts';
-import { postgresUrl, queryPostgres, queryTrino, servers, startServers } from '../../test/support/servers.ts';
+import { queryTrino, servers, startServers } from '../../test/support/servers.ts';
 import { type Contender, printRace, race, trothCommand, workFolder } from '../harness.ts';
 import { ordersContract, ordersFile, ordersSodaContract } from '../orders.ts';
+import { columns, database, loadPostgres, type OrdersTable, schemaOf } from '../orders-postgres.ts';
 
 /** `troth test` beside the Data Contract CLI and Soda, on tables with no index or constraint. CPU and memory are the clients'. */
 
-const database = 'troth_bench';
-const columns = `order_id varchar, customer_id bigint, email varchar, status varchar, country varchar, quantity integer,
-  unit_price double precision, total double precision, discount double precision, is_gift boolean,
-  created_at timestamp, shipped_at timestamp`;
-
-interface Workload {
+interface Workload extends OrdersTable {
   label: string;
-  rows: number;
-  dirty: boolean;
   rounds: number;
-}
-
-const schemaOf = ({ rows, dirty }: Workload): string => `rows_${rows}${dirty ? '_dirty' : ''}`;
-
-async function loadPostgres(workload: Workload): Promise<void> {
-  const schema = schemaOf(workload);
-  const known = await queryPostgres('postgres', `SELECT 1 FROM pg_database WHERE datname = '${database}'`);
-  if (known.length === 0) await queryPostgres('postgres', `CREATE DATABASE ${database}`);
-  if ((await queryPostgres(database, `SELECT 1 FROM pg_namespace WHERE nspname = '${schema}'`)).length > 0) return;
-  const file = await ordersFile(workload.rows, 'csv', { dirty: workload.dirty });
-  const steps = [
-    `CREATE SCHEMA ${schema}`,
-    `CREATE UNLOGGED TABLE ${schema}.orders (${columns})`,
-    `\\copy ${schema}.orders FROM '${file}' (FORMAT csv, HEADER, FREEZE)`,
-    `ANALYZE ${schema}.orders`,
-  ];
-  const psql = join(postgresServer.install(), 'psql');
-  execFileSync(psql, [postgresUrl(database), '-q1', '-v', 'ON_ERROR_STOP=1', ...steps.flatMap((step) => ['-c', step])]);
 }
 
 /** A Hive table over the Parquet file, as in a lake. */

@@ -2,7 +2,7 @@
 
 import { formatThreshold } from '../contract/rules.ts';
 import type { Scalar } from '../contract/scalars.ts';
-import { numberOrText } from '../support/decimal.ts';
+import { numberOrText, shownNumber } from '../support/decimal.ts';
 import { describeError, TrothError } from '../support/errors.ts';
 import { formatCount } from '../support/format-count.ts';
 import { present } from '../support/present.ts';
@@ -11,9 +11,10 @@ import type { HistoryPoint } from './history.ts';
 import { formatDuration, judgeAge } from './judge-age.ts';
 import { judgeDrift } from './judge-drift.ts';
 import { judgeGroups } from './judge-groups.ts';
-import type { Measure, Reading, Request } from './measure.ts';
+import type { Comparison, Measure, Reading, Request } from './measure.ts';
 import { newCheck } from './outcome.ts';
 import type { CheckHead, Expectation, MeasuredCheck, Verdict } from './planned-check.ts';
+import { judgeAgreement } from './reconciliation.ts';
 import type { Check } from './run.ts';
 import { percentMeets, valueMeets } from './thresholds.ts';
 
@@ -22,6 +23,7 @@ export interface Circumstances {
   now: Date;
   /** The values of the check's companions. */
   companions?: number[] | undefined;
+  comparison?: Comparison | undefined;
   /** This check's earlier values. Unset when runs are not recorded. */
   history?: HistoryPoint[] | undefined;
 }
@@ -141,10 +143,16 @@ function verdictOn(planned: MeasuredCheck, value: Scalar | null, circumstances: 
       const { companions = [], rowCount } = circumstances;
       return judgeDrift(expectation, companions, rowCount - Number(value), rowCount);
     }
+    case 'agreement':
+      return judgeAgreement(expectation, Number(value), present(circumstances.comparison));
     case 'count':
       return judgeCount(expectation, measure, Number(value ?? 0), circumstances.rowCount);
-    case 'value':
-      return judgeValue(expectation, value, circumstances.rowCount, hidesValue);
+    case 'value': {
+      // A query's result may be text that only looks like a number, where it is compared with text.
+      const isNumber =
+        typeof value === 'string' && (measure.kind !== 'sql' || typeof expectation.threshold.value === 'number');
+      return judgeValue(expectation, isNumber ? shownNumber(value) : value, circumstances.rowCount, hidesValue);
+    }
     case 'varies':
       return Number(value) === 0
         ? { result: 'passed', observed: 'not constant' }
@@ -157,13 +165,14 @@ function verdictOn(planned: MeasuredCheck, value: Scalar | null, circumstances: 
 }
 
 function verdictOnReading(planned: MeasuredCheck, reading: Taken, circumstances: Circumstances): Verdict {
-  const { value, groups, aggregates } = reading;
+  const { value, groups, aggregates, comparison, skipped } = reading;
+  if (skipped) return { result: 'skipped', reason: skipped };
   if (groups) {
     return judgeGroups(planned, groups, (group) =>
       verdictOn(planned, group.value, { ...circumstances, rowCount: group.rowCount }),
     );
   }
-  if (!aggregates) return verdictOn(planned, value, circumstances);
+  if (!aggregates) return verdictOn(planned, value, { ...circumstances, comparison });
   // The rule is about the table, so its count is only ever 0 or 1.
   const observed = planned.hidesValue ? 'withheld' : aggregates.join(', ');
   const expected = 'true';
@@ -181,7 +190,11 @@ function expectedOf(expectation: Expectation): string {
   if (expectation.kind === 'age') return `at most ${formatDuration(expectation.maxAgeSeconds)} old`;
   if (expectation.kind === 'varies') return 'different values';
   if (expectation.kind === 'usual') return 'in line with its history';
-  const isPercent = expectation.kind === 'count' && expectation.unit === 'percent';
+  const isPercent = 'unit' in expectation && expectation.unit === 'percent';
+  if (expectation.kind === 'agreement' && !isPercent) {
+    const limit = formatThreshold(expectation.threshold);
+    return `${limit === '= 0' ? 'no' : limit} differences`;
+  }
   return `${formatThreshold(expectation.threshold)}${isPercent ? ' %' : ''}`;
 }
 
@@ -242,6 +255,7 @@ export function requestsFor(
   samples: boolean,
 ): Request[] {
   const holds = (count: number, rowCount: number): boolean => {
+    if (expectation.kind === 'agreement') return false;
     if (expectation.kind === 'count') return countHolds(expectation, count, rowCount);
     return (
       expectation.kind !== 'value' ||
@@ -250,7 +264,8 @@ export function requestsFor(
     );
   };
   const isCount = expectation.kind === 'count';
-  const showsRows = samples && (isCount ? !expectation.blamesNoRow : measure.kind !== 'scoped');
+  const showsRows =
+    samples && (isCount ? !expectation.blamesNoRow : measure.kind !== 'scoped' || expectation.kind === 'agreement');
   // A percentage of the scope cannot be judged until the scope has been counted.
   const mayFail = scope !== undefined && isCount && expectation.unit === 'percent';
   const own: Request = {

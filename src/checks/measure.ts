@@ -1,7 +1,7 @@
 // What an engine is asked to compute, and what it gives back.
 
 import type { Expression } from '../contract/expression/syntax.ts';
-import type { ForeignKeyTarget, Period, Statistic, Summary } from '../contract/rules.ts';
+import type { ForeignKeyTarget, Period, ReconcileBy, ReconcileTarget, Statistic, Summary } from '../contract/rules.ts';
 import type { Scalar } from '../contract/scalars.ts';
 import type { SampleLocation } from './run.ts';
 import type { Field } from './shape.ts';
@@ -52,7 +52,9 @@ type TableMeasure =
   /** Rows whose value is below that of a row with a lower `orderBy`. */
   | { kind: 'disorder'; field: Field; orderBy: Field }
   /** Periods with no row. */
-  | { kind: 'gaps'; field: Field; period: Period };
+  | { kind: 'gaps'; field: Field; period: Period }
+  /** Differences from a table on another server, which no single engine can count. */
+  | { kind: 'reconcile'; target: ReconcileTarget; by: ReconcileBy; key: Field[]; fields: Field[] };
 
 export type Measure =
   | TableMeasure
@@ -63,6 +65,18 @@ export interface Group {
   key: (string | null)[];
   value: string | null;
   rowCount: number;
+}
+
+/** How a table differs from the other one of a reconciliation. */
+export interface Comparison {
+  rowCount: number;
+  otherRowCount: number;
+  /** The columns that the other table does not have. */
+  lacking: string[];
+  /** A missing row is only in the other table. `columns` counts the changed rows in which each differs. */
+  rows?: { missing: number; extra: number; changed: number; fetchedRows: number; columns: Record<string, number> };
+  /** Those that differ. A sensitive column's are left out. */
+  sums?: { column: string; here?: string | undefined; there?: string | undefined }[];
 }
 
 export interface Request {
@@ -86,6 +100,9 @@ export type Reading =
       groups?: Group[] | undefined;
       /** What the aggregates in an expression came to, such as `id.sum() is 26`. */
       aggregates?: string[] | undefined;
+      comparison?: Comparison | undefined;
+      /** Why there was nothing to measure. */
+      skipped?: string | undefined;
       sql?: string | undefined;
       samples?: Sample[] | undefined;
     }

@@ -20,6 +20,7 @@ import {
 } from './modified-rules.ts';
 import { absent } from './plan-column.ts';
 import { type CheckHead, noRowMay, type PlannedCheck, type Verdict } from './planned-check.ts';
+import { reconcileOutline } from './reconciliation.ts';
 import { counted, inWords, type Outline, type RuleBody, type RuleContext } from './rule-outline.ts';
 import { holdsSensitive, mayReturnSensitive } from './sensitive.ts';
 import type { Field } from './shape.ts';
@@ -106,7 +107,7 @@ function outline(rule: Rule, label: string, context: RuleContext): Outline {
       const [from, to] = [columns, target.columns].map((paths) => paths.map(formatPath).join(', '));
       return {
         type: 'foreign_key',
-        name: `${from} refers to ${to} in ${target.table}`,
+        name: `${from} refers to ${to} in ${target.table}${target.server ? ` on ${target.server}` : ''}`,
         dimension: 'consistency',
         paths: columns,
         plan: (_, fields) => ({
@@ -115,6 +116,8 @@ function outline(rule: Rule, label: string, context: RuleContext): Outline {
         }),
       };
     }
+    case 'reconcile':
+      return reconcileOutline(rule, context);
     case 'anomaly':
       return anomalyOutline(rule, label, context);
     case 'unchecked':

@@ -23,6 +23,8 @@ export interface Verdict {
 export type Expectation =
   /** `offence` finishes the sentence "3 rows …". */
   | { kind: 'count'; threshold: Threshold; unit: 'rows' | 'percent'; offence: string; blamesNoRow?: boolean }
+  /** `other` names the table that it is compared with. */
+  | { kind: 'agreement'; threshold: Threshold; unit: 'rows' | 'percent'; other: string }
   | { kind: 'drift'; threshold: Threshold; reference: DriftReference; subject: string }
   /** `subject` starts the sentence "… is 5". */
   | { kind: 'value'; threshold: Threshold; subject: string; passesOnNoRows?: boolean }

@@ -5,6 +5,7 @@ export const commandGroups: Record<string, Record<string, string>> = {
   'Check and test': {
     check: 'Find mistakes in contracts and products, reading no data',
     test: 'Test data against its contract',
+    compare: 'Find the rows that differ between two tables',
   },
   'Write and evolve contracts': {
     init: 'Start a contract, a pipeline or a product',

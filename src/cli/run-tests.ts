@@ -65,6 +65,7 @@ export async function runTests(paths: string[], flags: TestFlags, jsonView?: (ru
       settings,
       registry,
       prepare: (contract: Contract) => withStoredConnection(contract, flags.server, settings),
+      connect: (contract: Contract, server: string | undefined) => withStoredConnection(contract, server, settings),
       signal: interrupted,
       onProgress: progress?.update,
     };

@@ -59,7 +59,7 @@ export function filled(text: string): string {
   return text;
 }
 
-function list(text: string, earlier: string[] = []): string[] {
+export function list(text: string, earlier: string[] = []): string[] {
   const items = filled(text.replace(/^[,\s]+$/, '')).split(',');
   return [...earlier, ...items.map((item) => item.trim()).filter(Boolean)];
 }
@@ -100,7 +100,11 @@ export function addTestFlags(command: Command): Command {
   return command
     .optionsGroup('What to test:')
     .option('--server <name>', "one of the contract's servers (default: the first)", filled)
-    .option('--data <path>', "a file, folder, glob, URL or - (stdin) to test in place of the server's data", filled)
+    .option(
+      '--data <path>',
+      "a file, folder, glob, URL, database or - (stdin) to test in place of the server's data",
+      filled,
+    )
     .option('-n, --name <contract>', 'take the contract from the registry', filled)
     .option('--contract-version <version>', 'with --name (default: the current one)', filled)
     .option('--filter <sql>', 'test only the rows that meet this condition', filled)

@@ -28,7 +28,10 @@ export function findContradictions(contract: ContractBody, findings: Findings): 
       checkColumn(column, formatPath(path), findings);
     }
     const declared = new Set(table.columns.flatMap((column) => [column.name, storedName(column)]));
-    for (const rule of table.rules) checkRule(rule, declared, findings);
+    for (const rule of table.rules) {
+      checkRule(rule, declared, findings);
+      checkServerOf(withoutModifiers(rule), contract, findings);
+    }
     checkOpposedRules(table, findings);
   }
 }
@@ -139,12 +142,21 @@ function checkPattern(pattern: string, place: Place | undefined, findings: Findi
   }
 }
 
+function checkServerOf(rule: Rule, { servers }: ContractBody, findings: Findings): void {
+  const server = 'target' in rule && !('contract' in rule.target) ? rule.target.server : undefined;
+  const names = servers.map(({ name }) => name);
+  if (server === undefined || names.includes(server)) return;
+  const hint = findings.suggest(server, () => names);
+  findings.flaw('invalid-reference', `The rule names the server "${server}", which is not declared`, rule.place, hint);
+}
+
 function checkRule(written: Rule, declared: Set<string>, findings: Findings): void {
   const rule = withoutModifiers(written);
   const { place } = rule;
   let columns = rule.column?.slice(0, 1) ?? [];
   if (rule.kind === 'duplicateValues') columns = rule.columns ?? columns;
   if (rule.kind === 'foreignKey') columns = rule.columns.map(([name = '']) => name);
+  if (rule.kind === 'reconcile') columns = [...(rule.key ?? []), ...(rule.columns ?? [])];
   if (rule.kind === 'invalidValues' && rule.pattern !== undefined) checkPattern(rule.pattern, place, findings);
   if (rule.kind === 'expression') {
     try {

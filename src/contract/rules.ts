@@ -74,6 +74,8 @@ export type PlainRuleBody =
   | { kind: 'retention'; maxAgeSeconds: number }
   /** Rows with a null in the key are left out. */
   | { kind: 'foreignKey'; columns: ColumnPath[]; target: ForeignKeyTarget }
+  /** Counts the differences from another server's table. `key` and `columns` default to the primary key and all columns. */
+  | ({ kind: 'reconcile'; target: ReconcileTarget; by: ReconcileBy; key?: string[]; columns?: string[] } & Counted)
   /** The measure stays within `sensitivity` robust deviations of its own history. */
   | { kind: 'anomaly'; measure: 'rowCount' | 'nullRate' | 'mean'; sensitivity?: number }
   /**
@@ -98,7 +100,17 @@ export interface ModifiedRuleBody {
 
 export type RuleBody = PlainRuleBody | ModifiedRuleBody;
 
+export type ReconcileBy = 'rows' | 'sums' | 'rowCount';
+
+export interface ReconcileTarget {
+  server: string;
+  /** The table's name there, where it has another. */
+  table?: string;
+}
+
 export interface ForeignKeyTarget {
+  /** The server that holds the table, where that is not the one under test. */
+  server?: string;
   /** Another contract's path or URL, relative to this one. */
   contract?: string;
   /** In another contract, these may be `id`s instead of names. */

@@ -10,13 +10,14 @@ import { compact } from '../convert/plain-data.ts';
 import type { DataInput } from '../formats/data-input.ts';
 import { readingOptions } from '../formats/reading-options.ts';
 import { isFromFiles, openSource, readsFiles } from '../run/open-source.ts';
+import { serverAt } from '../run/server-at.ts';
 import type { Source, SourceContext } from '../sql/source.ts';
 import { TrothError } from '../support/errors.ts';
 
 import { refuseHeaderFaults } from './header-faults.ts';
 import { type InferredTable, inferTable } from './infer-table.ts';
 import type { InferOptions, Inferred, ServerOfContract } from './options.ts';
-import { formatRead, nameAt, serverAt, standardServer } from './server.ts';
+import { formatRead, nameAt, standardServer } from './server.ts';
 import { writeStarter } from './write-starter.ts';
 
 interface Subject {

@@ -5,31 +5,7 @@ import type { Server } from '../contract/model.ts';
 import type { Note } from '../convert/note.ts';
 import { parseDatabaseUrl } from '../engines/common/database-url.ts';
 import type { FileDataset } from '../engines/files/source.ts';
-import { extensionOf, formatOf } from '../storage/file-formats.ts';
-import type { InferOptions } from './options.ts';
-
-const typesByScheme: [RegExp, string][] = [
-  [/^s3a?:/i, 's3'],
-  [/^(gs|gcs):/i, 'gcs'],
-  [/^(az|azure|abfss?|wasbs?):/i, 'azure'],
-  [/^https?:/i, 'api'],
-];
-
-/** The server for a path, a URL or a connection string. */
-export function serverAt(location: string, { format, serverOptions }: InferOptions): Server {
-  const server = (type: string, options: Record<string, unknown>): Server => ({
-    name: 'source',
-    type,
-    options: { ...options, ...serverOptions },
-  });
-  const store = typesByScheme.find(([scheme]) => scheme.test(location))?.[1];
-  if (store) return server(store, { location, format });
-  if (format === 'sql' || /^(?!file:)[\w+]{2,}:\/\//i.test(location))
-    return server('sql', { connectionString: location });
-  const fileDatabase = format === undefined ? /^(?:(duckdb)|db|sqlite3?)$/.exec(extensionOf(location)) : undefined;
-  if (fileDatabase) return server('sql', { connectionString: `${fileDatabase[1] ?? 'sqlite'}:///${location}` });
-  return server('local', { path: location, format });
-}
+import { formatOf } from '../storage/file-formats.ts';
 
 /** `exports/Daily Sales.csv.gz` and `Daily Sales/*.parquet` both give `Daily_Sales`. */
 export function nameAt(location: string): string {

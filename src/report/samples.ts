@@ -20,10 +20,12 @@ function cellText(value: unknown): string | null {
   return text === '' || text === 'null' || text !== text.trim() ? `"${text}"` : text;
 }
 
-function captionOf({ diagnostics }: Check, shown: number): string {
+function captionOf({ diagnostics, type }: Check, shown: number): string {
   const { metric, value, failed_fraction } = diagnostics ?? {};
   // Duplicates are counted in rows or in values, and sampled by value.
   if (metric === 'duplicate_count') return `${counted(shown, 'sample')} of the repeated values`;
+  if (type === 'foreign_key') return `${counted(shown, 'sample')} of the values that are not found`;
+  if (metric === 'differences') return `${counted(shown, 'sample')} of the differences`;
   if (failed_fraction === undefined || typeof value !== 'number' || value < shown) return counted(shown, 'sample row');
   return (value > shown ? `${formatCount(shown)} of ` : '') + counted(value, 'offending row');
 }

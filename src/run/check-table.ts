@@ -1,7 +1,7 @@
 // Plans, measures and judges one table.
 
 import { checkWithVerdict, combineReadings, judge, requestsFor } from '../checks/judge.ts';
-import type { Readings, Request } from '../checks/measure.ts';
+import type { Reading, Readings, Request } from '../checks/measure.ts';
 import { errorCheck, newCheck } from '../checks/outcome.ts';
 import { planTable, rowShapeCheckType } from '../checks/plan.ts';
 import type { MeasuredCheck, PlannedCheck } from '../checks/planned-check.ts';
@@ -11,6 +11,7 @@ import { type Contract, storedName, type Table } from '../contract/model.ts';
 import type { Dataset, MeasureOptions } from '../sql/source.ts';
 import { present } from '../support/present.ts';
 import type { RunOptions } from './options.ts';
+import type { OtherServers } from './other-servers.ts';
 import { ContractVariables } from './variables.ts';
 
 export interface TableRun {
@@ -18,6 +19,7 @@ export interface TableRun {
   table: Table;
   dataset: Dataset;
   measureOptions: MeasureOptions;
+  others: OtherServers;
   now: Date;
   /** Sees every error before it is reported, and may throw to start the run again. */
   onError(error: unknown): void;
@@ -32,9 +34,20 @@ export interface TableResult {
 
 const isMeasured = (planned: PlannedCheck): planned is MeasuredCheck => 'measure' in planned;
 
-async function takeReadings(requests: Request[], { dataset, measureOptions }: TableRun): Promise<Readings> {
+async function takeReadings(
+  requests: Request[],
+  { table, dataset, measureOptions, others }: TableRun,
+): Promise<Readings> {
   try {
-    return await dataset.measure(requests, measureOptions);
+    const own = requests.filter(({ measure }) => !others.spans(measure));
+    const taken = await dataset.measure(own, measureOptions);
+    if (own.length === requests.length) return taken;
+    const readings: Reading[] = [];
+    for (const request of requests) {
+      const reading = taken.readings[own.indexOf(request)];
+      readings.push(reading ?? (await others.measure(request, { table, dataset, filter: measureOptions.filter })));
+    }
+    return { ...taken, readings };
   } catch (error) {
     return { rowCount: undefined, readings: requests.map(() => ({ error })).concat({ error }) };
   }
@@ -77,7 +90,8 @@ export async function checkTable(run: TableRun, options: RunOptions): Promise<Ta
   );
   const requests = [...requestsOf.values()].flat();
   if (options.explain && !options.metadataOnly) {
-    for (const sql of await dataset.explain(requests, run.measureOptions)) options.explain(sql);
+    const own = requests.filter(({ measure }) => !run.others.spans(measure));
+    for (const sql of await dataset.explain(own, run.measureOptions)) options.explain(sql);
   }
 
   const { rowCount, readings } = readsRows ? await takeReadings(requests, run) : { rowCount: undefined, readings: [] };

@@ -4,10 +4,12 @@ import { breachesOf } from '../checks/breaches.ts';
 import { errorCheck } from '../checks/outcome.ts';
 import type { Check, DatasetSummary } from '../checks/run.ts';
 import { isSensitive } from '../contract/model.ts';
+import { DuckDb } from '../duckdb/duckdb.ts';
 import { judgeRows } from '../engines/files/judged-rows.ts';
 import { type FileDataset, FileSource } from '../engines/files/source.ts';
 import type { AssembledColumn } from '../formats/table/assemble.ts';
 import { isRounded, unrounded } from '../sql/duckdb/digits.ts';
+import { DuckDbDriver } from '../sql/duckdb/driver.ts';
 import type { Source } from '../sql/source.ts';
 import { TrothError } from '../support/errors.ts';
 import { quoteText } from '../support/sql-text.ts';
@@ -41,10 +43,13 @@ const asWritten = ({ value, whole, sqlNames: [own] }: AssembledColumn): string =
 const defused = (text: string): string =>
   `CASE WHEN regexp_matches(${text}, '^[\\t\\r=+@-]') AND TRY_CAST(${text} AS DOUBLE) IS NULL THEN '''' || ${text} ELSE ${text} END`;
 
+const rulesIn = (path: string): string =>
+  extname(path).toLowerCase() === '.csv' ? "array_to_string(troth_rules, ' ')" : 'troth_rules';
+
 async function copyOut(
   query: string,
   path: string,
-  { driver }: FileSource,
+  driver: Pick<DuckDbDriver, 'query' | 'database'>,
   inputs: Set<string>,
   mode?: number,
 ): Promise<void> {
@@ -123,11 +128,10 @@ async function writeTable(
 
   if (options.failedRows !== undefined) {
     const shown = columns.filter(({ declared }) => !declared || !isSensitive(declared));
-    const rules = extname(failed).toLowerCase() === '.csv' ? "array_to_string(troth_rules, ' ')" : 'troth_rules';
     await copyOut(
-      `SELECT ${blamed(shown, rules, shown.length === columns.length ? ragged : [])} FROM ${judged} WHERE len(troth_rules) > 0`,
+      `SELECT ${blamed(shown, rulesIn(failed), shown.length === columns.length ? ragged : [])} FROM ${judged} WHERE len(troth_rules) > 0`,
       failed,
-      source,
+      source.driver,
       inputs,
       ownerOnly,
     );
@@ -138,12 +142,50 @@ async function writeTable(
     await copyOut(
       `SELECT ${blamed(columns, 'troth_rules', ragged)} FROM ${judged} WHERE troth_rejected`,
       rejected,
-      source,
+      source.driver,
       inputs,
       ownerOnly,
     );
-    await copyOut(`SELECT ${typed.join(', ')} FROM ${judged} WHERE NOT troth_rejected`, accepted, source, inputs);
+    await copyOut(
+      `SELECT ${typed.join(', ')} FROM ${judged} WHERE NOT troth_rejected`,
+      accepted,
+      source.driver,
+      inputs,
+    );
     current.add(accepted).add(rejected);
+  }
+}
+
+async function writeFromDatabase(
+  { run, result, summary }: CheckedTable,
+  { failedRows, quarantine, memoryLimit, signal }: RunOptions,
+  isOneOfMany: boolean,
+  current: Set<string>,
+): Promise<void> {
+  if (failedRows === undefined || quarantine !== undefined)
+    throw new TrothError('not-supported', "A database's rows cannot be quarantined", { hint: 'Use --failed-rows.' });
+  const path = failedRowsFile(failedRows, summary.model, isOneOfMany);
+  const database = new DuckDb({ memoryLimit, signal });
+  const driver = new DuckDbDriver(database, {
+    tableNames: () => [],
+    ruleTimeoutSeconds: () => 0,
+    confine: async () => {},
+    translate: (error) => error,
+  });
+  try {
+    const { fetchFailedRows } = await import('./database-evidence.ts');
+    const { query, rejected } = await fetchFailedRows(run, breachesOf(result.checks), database);
+    await copyOut(
+      `SELECT * REPLACE (${rulesIn(path)} AS troth_rules) FROM (${query})`,
+      path,
+      driver,
+      new Set(),
+      ownerOnly,
+    );
+    summary.rejectedRows = rejected;
+    current.add(path);
+  } finally {
+    database.close();
   }
 }
 
@@ -159,12 +201,8 @@ export async function writeEvidence(
   for (const table of tables) {
     const { model } = table.summary;
     try {
-      if (!(source instanceof FileSource))
-        throw new TrothError(
-          'not-supported',
-          'Rows are handed back from files; in a database, query them with the SQL in the report',
-        );
-      await writeTable(table, source, options, isOneOfMany, current);
+      if (source instanceof FileSource) await writeTable(table, source, options, isOneOfMany, current);
+      else await writeFromDatabase(table, options, isOneOfMany, current);
     } catch (error) {
       table.run.onError(error);
       errors.push(errorCheck(`Write the failed rows of ${model}`, error, { model, key: `${model}__failed_rows` }));

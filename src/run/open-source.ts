@@ -62,7 +62,16 @@ function fileRequest(
     contract.tables.every(({ rules }) =>
       rules.every(
         ({ kind, column }) =>
-          !['sql', 'predicate', 'expression', 'foreignKey', 'duplicateValues', 'order', 'modified'].includes(kind) &&
+          ![
+            'sql',
+            'predicate',
+            'expression',
+            'foreignKey',
+            'duplicateValues',
+            'order',
+            'modified',
+            'reconcile',
+          ].includes(kind) &&
           (!column || table.columns.some(({ name }) => name === column[0])),
       ),
     );

@@ -6,6 +6,7 @@ import type { Selection } from '../checks/selection.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Contract, Table } from '../contract/model.ts';
 import type { DataInput } from '../formats/data-input.ts';
+import type { Tuning } from '../reconcile/buckets.ts';
 import type { ScanTuning } from '../scan/scan-table.ts';
 import type { Source, SourceContext } from '../sql/source.ts';
 
@@ -57,6 +58,12 @@ export interface RunOptions extends CheckOptions {
   explain?: ((sql: string) => void) | undefined;
   /** For tests of the scan. */
   scan?: ScanTuning | undefined;
+  /** For tests of reconciliation. */
+  reconcile?: Tuning | undefined;
+  /** Gives another server that a rule names its stored connection. */
+  connect?:
+    | ((contract: Contract, server: string | undefined) => Promise<{ contract: Contract; settings: Settings }>)
+    | undefined;
   settings?: Settings | undefined;
 }
 

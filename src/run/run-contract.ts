@@ -5,6 +5,7 @@ import { errorCheck, newRun } from '../checks/outcome.ts';
 import { planContractRules } from '../checks/plan.ts';
 import type { Check, DatasetSummary, LogEntry, Run } from '../checks/run.ts';
 import { isSelected } from '../checks/selection.ts';
+import { Settings } from '../config/settings.ts';
 import { chooseServer } from '../contract/choose-server.ts';
 import { findNamed } from '../contract/columns.ts';
 import { type Contract, storedName, type Table } from '../contract/model.ts';
@@ -15,7 +16,9 @@ import { checkTable, type TableResult, type TableRun } from './check-table.ts';
 import { evidenceFiles, setAside } from './evidence-files.ts';
 import { type Home, isFromFiles, openSource } from './open-source.ts';
 import type { RunOptions } from './options.ts';
+import { OtherServers } from './other-servers.ts';
 import { type Attempt, attempt, findRelated, type Related, targetLookUp, unwrap } from './related-tables.ts';
+import { pinnedTo, serverAt } from './server-at.ts';
 import { ContractVariables } from './variables.ts';
 
 interface Findings {
@@ -61,6 +64,19 @@ function chooseFilters(contract: Contract, tables: Table[], { filter, filters = 
   return chosen.set(only, filter);
 }
 
+/** `data` that names a database takes the server's place, and keeps its schema if it is the same kind of server. */
+function withGivenDatabase(home: Home, options: RunOptions): { home: Home; options: RunOptions } {
+  const { data, settings = Settings.fromEnvironment() } = options;
+  const given = typeof data === 'string' ? { ...serverAt(data), name: 'data' } : undefined;
+  if (given?.type !== 'sql') return { home, options };
+  const isSameKind = home.server && String(given.options.connectionString).toLowerCase().startsWith(home.server.type);
+  const server = {
+    ...given,
+    options: { ...given.options, schema: isSameKind ? home.server?.options.schema : undefined },
+  };
+  return { home: { ...home, server }, options: { ...options, data: undefined, settings: pinnedTo(server, settings) } };
+}
+
 interface ReadOptions {
   /** Why no table is fetched in batches, once that has been tried. */
   allFilesReason?: string;
@@ -69,10 +85,16 @@ interface ReadOptions {
 class ReadAgain extends Error {}
 
 /** Whether nothing reads the table's rows but its own measures. */
-function isOnlyMeasured(table: Table, { targets }: Related, options: RunOptions): boolean {
+function isOnlyMeasured(table: Table, { targets, spanning }: Related, options: RunOptions): boolean {
   const { failedRows, quarantine, metadataOnly, validators } = options;
   const isParent = [...targets.values()].some((target) => 'value' in target && target.value === table);
-  return !isParent && (failedRows ?? quarantine) === undefined && !metadataOnly && !validators?.length;
+  return (
+    !isParent &&
+    !spanning.has(table) &&
+    (failedRows ?? quarantine) === undefined &&
+    !metadataOnly &&
+    !validators?.length
+  );
 }
 
 /** A refusal for size says why the table was not fetched in batches. */
@@ -100,6 +122,7 @@ async function checkTables(scope: Scope, options: RunOptions, reading: ReadOptio
       inBatches: (table) => !reading.allFilesReason && !options.incremental && isOnlyMeasured(table, related, options),
     },
   );
+  const others = new OtherServers(related.remotes, options);
   const onError = (error: unknown): void => {
     options.signal?.throwIfAborted();
     if (error instanceof ReadAgain) throw error;
@@ -123,7 +146,7 @@ async function checkTables(scope: Scope, options: RunOptions, reading: ReadOptio
       try {
         const dataset = unwrap(datasets.get(table));
         const measureOptions = { filter: filters.get(table), lookUp: targetLookUp(related, datasets) };
-        const run = { contract: home.contract, table, dataset, measureOptions, now, onError };
+        const run = { contract: home.contract, table, dataset, measureOptions, others, now, onError };
         const result = await checkTable(run, options);
         // Files are verified as they are scanned, and a table that cannot be read is one error.
         if (result.rowCount === undefined && isFromFiles(dataset)) await dataset.verify?.();
@@ -147,6 +170,7 @@ async function checkTables(scope: Scope, options: RunOptions, reading: ReadOptio
     }
     return findings;
   } finally {
+    await others.close();
     await source.close();
   }
 }
@@ -199,12 +223,12 @@ export async function runContract(written: Contract, options: RunOptions = {}): 
       );
     }
 
-    const home = { contract, server };
+    const { home, options: reading } = withGivenDatabase({ contract, server }, options);
     const now = options.now ?? new Date();
-    const related = await findRelated(tables, home, options);
+    const related = await findRelated(tables, home, reading);
     const { checks, datasets, unselectedChecks } = await checkTablesWithRetry(
       { home, tables, filters, related, now, current },
-      options,
+      reading,
     );
     const general = planContractRules(contract.rules, now);
     const selected = general.filter(({ head }) => isSelected(head, options.selection));

@@ -14,7 +14,7 @@ import { isRecord } from '../support/records.ts';
 import { isSecretName, redact } from '../support/secrets.ts';
 
 /** What a measure holds under these keys is found by its identity, and has no variables. */
-const columnKeys = new Set(['field', 'fields', 'groupBy', 'orderBy', 'target']);
+const columnKeys = new Set(['field', 'fields', 'groupBy', 'orderBy', 'key', 'target']);
 
 /** The keys of a server that say which data is read, rather than how to reach it. */
 const dataKeys = ['path', 'location', 'topic', 'project', 'catalog', 'database', 'dataset', 'schema'];

@@ -68,16 +68,11 @@ async function scanLater({ first, partsOf }: BatchedTable, files: FileSet, table
 }
 
 /** The names of the columns that these measures, and their samples, read. */
-function gatheredNames(jobs: Job[], { table }: Target, { columns }: Assembly): string[] {
+function gatheredNames(jobs: Job[], { columns }: Assembly): string[] {
   const needed = new Set(
     jobs.flatMap(({ probe }) => (probe && 'fields' in probe ? probe.fields.map(({ stored }) => stored) : [])),
   );
-  const showsKeys = jobs.some(({ probe }) => probe?.form === 'orphans');
-  const isKey = ({ declared }: AssembledColumn): boolean =>
-    !!declared && (!!declared.unique || table.primaryKey.includes(declared.name));
-  return columns
-    .filter((column) => needed.has(column.stored) || (showsKeys && isKey(column)))
-    .flatMap(({ sqlNames }) => sqlNames);
+  return columns.filter((column) => needed.has(column.stored)).flatMap(({ sqlNames }) => sqlNames);
 }
 
 /** Where no two hashes are the same, no key need be grouped. */
@@ -140,7 +135,7 @@ export async function measureInBatches(
     return measure ? [{ job, measure, readings: [], samples: [] }] : [];
   });
   const others = jobs.filter((job) => !merged.some((merging) => merging.job === job));
-  const columns = ['0 AS troth_file', ...gatheredNames(others, whole, first.assembly)].join(', ');
+  const columns = ['0 AS troth_file', ...gatheredNames(others, first.assembly)].join(', ');
   const [catalog, path] = [database.newName('gathered'), database.scratch.newPath('.duckdb')];
   const gathered = `${catalog}.gathered`;
   await database.run(`ATTACH ${quoteText(path)} AS ${catalog};

@@ -123,6 +123,12 @@ export interface Dialect {
   lookUpForm?(key: Value): string;
   /** A 64-bit hash of text, where counting distinct hashes first is a cheap proof that no key repeats. */
   textHash?(sql: string): string;
+  /** The last characters of a text, where that is cheaper than `substr`. */
+  right?(sql: string, count: number): string;
+  /** Bytes as hexadecimal digits, where `toText` gives something else. */
+  toHex?(sql: string): string;
+  /** Lets a reconciliation hash rows in the engine. Where it is unset, every row is fetched. */
+  hashing?: Hashing | undefined;
   limit(query: string, rows: number): string;
   /** The most expressions that one select list may hold. */
   selectWidth: number;
@@ -132,6 +138,22 @@ export interface Dialect {
   fromJson?: ((json: string, column: Column) => Value) | undefined;
   /** Unset when the engine cannot look inside nested values; rules on them are then errors. */
   nested?: NestedDialect | undefined;
+}
+
+/** `sha256` is enough. The rest are faster ways to what is otherwise done in standard SQL. */
+export interface Hashing {
+  /** The first 15 hexadecimal digits of the SHA-256 of a text in UTF-8, as an integer whose sums do not overflow. */
+  sha256(text: string): string;
+  /** The same of a faster hash, for when both tables are on this engine. */
+  ownHash?(text: string): string;
+  /** Texts with `|` between them, a null being empty. */
+  join?(texts: string[]): string;
+  /** A whole number below 2 ** 53 as an integer. */
+  toInteger?(sql: string): string;
+  /** `2026-01-31 09:30:00.5` or `09:30:00.5`, in UTC and with no needless zeros. */
+  timeText?(value: Value): string;
+  /** Set where a float that is cast to text loses digits. */
+  roundsFloats?: boolean;
 }
 
 export interface NestedDialect {

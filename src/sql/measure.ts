@@ -5,7 +5,7 @@ import { mapLimited } from '../support/map-limited.ts';
 import { duplicateCountQuery, keysOf, orphanTest, repeatedKeysQuery } from './key-queries.ts';
 import { columnBatches, narrowedFor, sharedSamplers } from './narrowing.ts';
 import { assertRowCondition, filtered, fromClause, type Probe, type Target } from './probes.ts';
-import { sampleRepeatedKeys, sampleRows, shownColumns } from './samples.ts';
+import { sampleOrphans, sampleRepeatedKeys, sampleRows, shownColumns } from './samples.ts';
 import { probeFor } from './scoped-probes.ts';
 import { type Aggregate, type Outcome, scanSql, scanStatements, sharedScan } from './shared-scan.ts';
 import type { MeasureOptions } from './source.ts';
@@ -91,8 +91,7 @@ export function querySamples(probe: Probe, whole: Target): Promise<Sample[]> {
     );
   }
   if (probe.form === 'orphans') {
-    const { from, condition } = orphanTest(probe, relation, dialect, source);
-    return sampleRows(from, condition, shownColumns(probe.fields, target), target);
+    return sampleOrphans(probe.fields, orphanTest(probe, relation, dialect, source), target);
   }
   if (probe.form === 'statement' && probe.offenders) {
     return querySamples(probe.offenders.probe, { ...target, relation: probe.offenders.relation });

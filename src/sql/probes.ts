@@ -7,13 +7,14 @@ import type { Expression } from '../contract/expression/syntax.ts';
 import { operandsOf } from '../contract/expression/walk.ts';
 import type { Table } from '../contract/model.ts';
 import { isNumeric, isTemporal, parsePhysicalType } from '../contract/physical-type.ts';
+import { shownNumber } from '../support/decimal.ts';
 import { TrothError } from '../support/errors.ts';
 import { conditionSql } from './condition-sql.ts';
 import type { Cell } from './connection.ts';
 import type { Dialect, Driver, Relation } from './dialect.ts';
 import { violationSql } from './expression/violation-sql.ts';
 import { flatten, passesThroughArray, testField } from './field-sql.ts';
-import { countedCondition, fillPlaceholders, type Placeholders } from './rule-sql.ts';
+import { countedCondition, fillPlaceholders, type Placeholders, readsFiltered, withFilter } from './rule-sql.ts';
 import type { MeasureOptions } from './source.ts';
 
 /** One table on one engine. */
@@ -35,7 +36,7 @@ export type Probe =
       sql: string;
       untrusted: boolean;
       /** Finds the rows behind the number. */
-      offenders?: { probe: Probe; relation: Relation } | undefined;
+      offenders?: { probe: Probe; relation: Relation; isKept: string } | undefined;
       /** For a statement with many rows. Otherwise the reading is the first cell. */
       read?: ((rows: Cell[][]) => Reading) | undefined;
       aggregates?: string[] | undefined;
@@ -116,7 +117,7 @@ async function expressionProbe(
     },
     async aggregate(sql, label) {
       const value = (await driver.query(`SELECT ${sql} FROM ${fromClause(relation)}`)).rows[0]?.[0] ?? null;
-      aggregates.push(`${label} is ${value}`);
+      aggregates.push(`${label} is ${value && shownNumber(value)}`);
       return value;
     },
   });
@@ -139,8 +140,9 @@ function mentionedFields(sql: string, { table, fields }: Target): Field[] {
 
 export async function assertRowCondition(condition: string, { driver, placeholders }: Target): Promise<void> {
   // Tried bare as well, so that it cannot close the parentheses that it is put in.
-  await driver.assertReadOnly(`SELECT 1 FROM ${placeholders.table} WHERE ${condition}`);
-  await driver.assertReadOnly(`SELECT 1 FROM ${placeholders.table} WHERE (${condition}\n)`);
+  const table = placeholders.qualified ?? placeholders.table;
+  await driver.assertReadOnly(`SELECT 1 FROM ${table} WHERE ${condition}`);
+  await driver.assertReadOnly(`SELECT 1 FROM ${table} WHERE (${condition}\n)`);
 }
 
 export function placeholdersFor(field: Field | undefined, { dialect, placeholders }: Target): Placeholders {
@@ -152,11 +154,15 @@ export function placeholdersFor(field: Field | undefined, { dialect, placeholder
 async function queryProbe(
   { query, field }: Extract<Measure, { kind: 'sql' }>,
   target: Target,
-  isFiltered: boolean,
+  filter: string | undefined,
 ): Promise<Probe> {
-  const sql = fillPlaceholders(query, placeholdersFor(field, target));
+  const names = placeholdersFor(field, target);
+  const unfiltered = fillPlaceholders(query, names);
+  const takesFilter = filter !== undefined && readsFiltered(query);
+  const sql = takesFilter ? withFilter(query, filter, names) : unfiltered;
   await target.driver.assertReadOnly(sql);
-  const condition = isFiltered ? undefined : countedCondition(sql, target.placeholders);
+  // The shared scan is of the filtered rows.
+  const condition = filter === undefined || takesFilter ? countedCondition(unfiltered, names) : undefined;
   if (condition === undefined) return { form: 'statement', sql, untrusted: true };
   return { form: 'rows', condition, fields: mentionedFields(condition, target), untrusted: true };
 }
@@ -190,7 +196,7 @@ export async function plainProbeFor(measure: PlainMeasure, target: Target, optio
     case 'statistic':
       return statisticProbe(measure, target);
     case 'sql':
-      return queryProbe(measure, target, options.filter !== undefined);
+      return queryProbe(measure, target, options.filter);
     case 'duplicates':
       return { ...measure, form: 'duplicates' };
     case 'orphans': {

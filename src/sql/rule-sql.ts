@@ -3,31 +3,47 @@
 import { TrothError } from '../support/errors.ts';
 import { scanSql } from '../support/sql-lexer.ts';
 
-/** Quoted names for a rule's `{object}`, `{property}`, `{schema}` and so on. */
+/** Quoted names for a rule's `{object}`, `{property}`, `{schema}` and so on. `qualified` is set for a table in another schema. */
 export type Placeholders = Partial<
-  Record<'table' | 'column' | 'schema' | 'dataset' | 'project' | 'catalog' | 'database', string>
+  Record<'table' | 'column' | 'schema' | 'dataset' | 'project' | 'catalog' | 'database' | 'qualified', string>
 >;
 
 const synonyms: Record<string, keyof Placeholders> = {
   model: 'table',
   object: 'table',
+  filtered: 'table',
   field: 'column',
   property: 'column',
 };
 const placeholder =
-  /(["'`]?)\$?\{(model|table|object|field|column|property|schema|dataset|project|catalog|database)\}\1/g;
+  /(["'`]?)\$?\{(model|table|object|field|column|property|schema|dataset|project|catalog|database|filtered)\}\1/g;
 
 export const isPlaceholder = (text: string): boolean => text.replace(placeholder, '') === '';
 
 export function fillPlaceholders(query: string, names: Placeholders): string {
   return query
     .replace(/`((?:\$?\{\w+\}\.)+\$?\{\w+\})`/g, '$1')
-    .replace(placeholder, (_, __, word: string) => {
-      const name = names[synonyms[word] ?? (word as keyof Placeholders)];
+    .replace(placeholder, (written, _, word: string, at: number, text: string) => {
+      const key = synonyms[word] ?? (word as keyof Placeholders);
+      const standsAlone = text[at - 1] !== '.' && text[at + written.length] !== '.';
+      const name = (key === 'table' && standsAlone && names.qualified) || names[key];
       if (name === undefined) throw new TrothError('rule-invalid', `The query uses {${word}}, which has no value here`);
       return name;
     })
     .replace(/[\s;]+$/, '');
+}
+
+const filteredTable = /(["'`]?)\$?\{filtered\}\1/g;
+const leadingWith = /^((?:\s|--.*\n|\/\*[\s\S]*?\*\/)*)with\s+(recursive\s+)?/i;
+
+export const readsFiltered = (query: string): boolean => query.search(filteredTable) >= 0;
+
+/** Makes `{filtered}` the rows that meet `filter`. Where this is not called, it is the whole table. */
+export function withFilter(query: string, filter: string, names: Placeholders): string {
+  const sql = fillPlaceholders(query.replace(filteredTable, 'troth_filtered'), names);
+  const rows = `troth_filtered AS (SELECT * FROM ${names.qualified ?? names.table} WHERE (${filter}\n))`;
+  const [opening] = leadingWith.exec(sql) ?? [];
+  return opening ? `${opening}${rows}, ${sql.slice(opening.length)}` : `WITH ${rows}\n${sql}`;
 }
 
 /** Whether the text can stand in parentheses as a condition on one row without changing what surrounds it. */
@@ -63,7 +79,8 @@ export function countedCondition(query: string, names: Placeholders): string | u
   const [, from = '', condition = ''] =
     /^\s*select\s+count\s*\(\s*[*1]\s*\)(?:\s+as\s+\w+)?\s+from\s+(\S+|"[^"]+")\s+where\b([\s\S]+)$/i.exec(query) ?? [];
   const { table = '', schema } = names;
-  const spellings = [table, `${schema}.${table}`, ...(/^.[a-z_][a-z\d_]*.$/.test(table) ? [table.slice(1, -1)] : [])];
+  const bare = [table, ...(/^.[a-z_][a-z\d_]*.$/.test(table) ? [table.slice(1, -1)] : [])];
+  const spellings = [`${schema}.${table}`, ...(names.qualified ? [] : bare)];
   const canShare = spellings.includes(from) && isRowCondition(condition) && !namesWholeRow(condition, table);
   return canShare ? `(${condition.trim()})` : undefined;
 }

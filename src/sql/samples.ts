@@ -5,12 +5,15 @@ import type { Field, StoredColumn } from '../checks/shape.ts';
 import { type Column, isSensitive, storedName } from '../contract/model.ts';
 import { isNumeric } from '../contract/physical-type.ts';
 import { numberOrText } from '../support/decimal.ts';
+import { comparable } from './condition-sql.ts';
 import type { Cell } from './connection.ts';
 import type { Relation, Value } from './dialect.ts';
-import { keyName } from './key-queries.ts';
+import { keyName, type orphanTest } from './key-queries.ts';
 import type { Target } from './probes.ts';
 
 export const sampleSize = 5;
+/** Beside an orphaned key in a sample: how many rows hold it. */
+export const orphanCount = 'orphan_count';
 const mostKeyColumns = 4;
 const longestValue = 500;
 
@@ -59,7 +62,7 @@ export function shownText({ value }: Shown, { dialect }: Target): string {
   return `coalesce(${held}, ${written})`;
 }
 
-function decode(cell: Cell, { type }: Value): unknown {
+export function decodeCell(cell: Cell, { type }: Value): unknown {
   if (cell === null) return null;
   if (isNumeric(type)) return numberOrText(cell);
   if (type.family === 'boolean' && /^(true|false)$/.test(cell)) return cell === 'true';
@@ -70,7 +73,7 @@ function decode(cell: Cell, { type }: Value): unknown {
 export async function toSamples(rows: Cell[][], shown: Shown[], { positions }: Relation): Promise<Sample[]> {
   const locations = await positions?.locate(rows.map((row) => Number(row.at(-1))));
   return rows.map((row, index) => ({
-    values: Object.fromEntries(shown.map(({ name, value }, column) => [name, decode(row[column] ?? null, value)])),
+    values: Object.fromEntries(shown.map(({ name, value }, column) => [name, decodeCell(row[column] ?? null, value)])),
     location: locations?.[index],
   }));
 }
@@ -99,14 +102,14 @@ export async function sampleRows(
 }
 
 /** The columns of a `repeatedKeysQuery` that may be shown. */
-export function shownKeys(fields: Field[], keys: Value[], target: Target): Shown[] {
+export function shownKeys(fields: Field[], keys: Value[], target: Target, countName = 'duplicate_count'): Shown[] {
   return [
     ...fields.flatMap((field, index) => {
       const type = keys[index]?.type;
       return type && mayShow(field, target) ? [{ name: field.label, value: { sql: keyName(index), type } }] : [];
     }),
     {
-      name: 'duplicate_count',
+      name: countName,
       value: { sql: 'troth_rows', type: { family: 'integer', name: 'bigint', written: 'bigint' } },
     },
   ];
@@ -127,5 +130,29 @@ export async function sampleRepeatedKeys(
   ];
   const order = `troth_rows DESC, ${keys.map((_, index) => keyName(index)).join(', ')}`;
   const query = `SELECT ${columns.join(', ')} FROM ${repeated} AS troth_repeated ORDER BY ${order}`;
+  return toSamples((await driver.query(dialect.limit(query, sampleSize))).rows, shown, relation);
+}
+
+/** The most frequent keys that the other table lacks, each with its count and its first row's place. */
+export async function sampleOrphans(
+  fields: Field[],
+  { from, condition, values }: ReturnType<typeof orphanTest>,
+  target: Target,
+): Promise<Sample[]> {
+  const { dialect, driver, relation } = target;
+  // Numbers that round to one double are different keys.
+  const keys = values.map((value) =>
+    value.digits && isNumeric(value.type)
+      ? { sql: shownText({ name: '', value }, target), type: value.type }
+      : comparable(value, dialect),
+  );
+  const shown = shownKeys(fields, keys, target, orphanCount);
+  const [names, places] = [keys.map((_, index) => keyName(index)), keys.map((_, index) => index + 1)];
+  const first = relation.positions ? [`min(${relation.positions.column}) AS troth_position`] : [];
+  const grouped = [...keys.map(({ sql }, index) => `${sql} AS ${names[index]}`), 'count(*) AS troth_rows', ...first];
+  const columns = [...shown.map((column) => shownText(column, target)), ...first.map(() => 'troth_position')];
+  const query = `SELECT ${columns.map((sql, index) => `${sql} AS m${index}`).join(', ')}
+    FROM (SELECT ${grouped.join(', ')} FROM ${from} WHERE ${condition} GROUP BY ${places.join(', ')}) AS troth_orphans
+    ORDER BY troth_rows DESC, ${names.join(', ')}`;
   return toSamples((await driver.query(dialect.limit(query, sampleSize))).rows, shown, relation);
 }

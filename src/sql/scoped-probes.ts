@@ -48,6 +48,7 @@ async function compile(
   if (measure.kind === 'summary') return { perGroup: () => summaryMeasure(measure, target) };
   if (measure.kind === 'disorder') return { perGroup: () => disorderMeasure(measure, target) };
   if (measure.kind === 'gaps') return { perGroup: () => gapsMeasure(measure, target) };
+  if (measure.kind === 'reconcile') throw new TrothError('not-supported', 'This run cannot reach another server');
   const probe = await plainProbeFor(measure, target, options);
   return { probe, perGroup: () => groupMeasureOf(probe, target) };
 }
@@ -64,7 +65,7 @@ function masked(relation: Relation, condition: string): Relation {
 }
 
 const isPlain = (measure: Measure): measure is PlainMeasure =>
-  !['scoped', 'summary', 'disorder', 'gaps'].includes(measure.kind);
+  !['scoped', 'summary', 'disorder', 'gaps', 'reconcile'].includes(measure.kind);
 
 export async function probeFor(measure: Measure, whole: Target, options: MeasureOptions): Promise<Probe> {
   if (isPlain(measure)) return plainProbeFor(measure, whole, options);
@@ -102,7 +103,7 @@ export async function probeFor(measure: Measure, whole: Target, options: Measure
     form: 'statement',
     sql: isGrouped ? whole.dialect.limit(sql, mostGroups + 1) : sql,
     untrusted: untrusted || (probe?.form === 'rows' && probe.untrusted),
-    offenders: probe && { probe: rows ?? probe, relation: target.relation },
+    offenders: probe && { probe: rows ?? probe, relation: target.relation, isKept },
     aggregates: probe?.form === 'aggregate' ? probe.aggregates : undefined,
     read: isGrouped ? readGroups : undefined,
   };

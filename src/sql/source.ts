@@ -5,8 +5,9 @@ import type { Field, Shape } from '../checks/shape.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Server, Table } from '../contract/model.ts';
 import type { ForeignKeyTarget } from '../contract/rules.ts';
-import type { Catalog } from './catalog.ts';
+import type { Catalog, CatalogKey } from './catalog.ts';
 import type { Dialect, Driver, Relation } from './dialect.ts';
+import type { Placeholders } from './rule-sql.ts';
 
 /** What a run gives to the engine that it opens. */
 export interface SourceContext {
@@ -32,7 +33,7 @@ export interface Source {
 export type OpenSource = (server: Server, context: SourceContext) => Promise<Source>;
 
 export interface MeasureOptions {
-  /** A SQL condition on the rows. SQL rules still see the whole table. */
+  /** A SQL condition on the rows. A SQL rule sees it as `{filtered}`. */
   filter?: string | undefined;
   /** The table that a foreign key points at, in the same source. */
   lookUp(target: ForeignKeyTarget): { dataset: Dataset; fields: Field[] };
@@ -48,6 +49,9 @@ export interface Dataset {
   /** For Troth's own statements about the table, such as a profile. */
   dialect: Dialect;
   driver: Driver;
+  placeholders: Placeholders;
+  /** Set where a catalog lists the table's keys. */
+  keys?: (() => Promise<CatalogKey[]>) | undefined;
   /** A measure that cannot be taken gets an error as its reading, and takes no other with it. */
   measure(requests: Request[], options: MeasureOptions): Promise<Readings>;
   /** The statements that would take these measures. */

@@ -14,7 +14,7 @@ export function targetOf(found: TableOnEngine): Target {
 
 /** All that an engine must do is find the table; measuring it is the same everywhere. */
 export function sqlDataset(found: TableOnEngine, shortcut?: Shortcut): Dataset {
-  const { location, notes, shape, relation, dialect, driver } = found;
+  const { location, notes, shape, relation, dialect, driver, placeholders } = found;
   const target = targetOf(found);
   return {
     location,
@@ -23,6 +23,7 @@ export function sqlDataset(found: TableOnEngine, shortcut?: Shortcut): Dataset {
     relation,
     dialect,
     driver,
+    placeholders,
     measure: (requests, options) => measureBySql(requests, target, options, shortcut),
     explain: (requests, options) => explainBySql(requests, target, options),
     async query(written) {

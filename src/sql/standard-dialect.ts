@@ -2,7 +2,7 @@
 
 import type { DataType } from '../contract/physical-type.ts';
 import { quoteName, quoteText } from '../support/sql-text.ts';
-import type { Dialect, Value } from './dialect.ts';
+import type { Dialect, Hashing, Value } from './dialect.ts';
 
 /** Standard SQL, for all that engines mostly agree on. */
 export const standardDialect: Omit<Dialect, 'matches' | 'textToTimestamp'> = {
@@ -31,6 +31,21 @@ export const standardDialect: Omit<Dialect, 'matches' | 'textToTimestamp'> = {
   limit: (query, rows) => `${query} LIMIT ${rows}`,
   selectWidth: 1000,
 };
+
+/** For engines whose `concat` skips nulls and that print times with no needless zeros. */
+export const plainHashing: Omit<Hashing, 'sha256'> = {
+  // PostgreSQL's functions take 100 arguments.
+  join: (texts) =>
+    Array.from({ length: Math.ceil(texts.length / 50) }, (_, index) => texts.slice(index * 50, (index + 1) * 50))
+      .map((some) => `concat(${some.join(", '|', ")})`)
+      .join(" || '|' || "),
+  toInteger: (sql) => `CAST(${sql} AS BIGINT)`,
+  // The session is in UTC, so the cast only drops the offset.
+  timeText: ({ sql, type }) =>
+    `CAST(${type.written.endsWith('_NS') || !type.zoned || type.family === 'time' ? sql : `CAST(${sql} AS TIMESTAMP)`} AS VARCHAR)`,
+};
+
+export const right = (sql: string, count: number): string => `right(${sql}, ${count})`;
 
 export function isSingleFloat(type: DataType): boolean {
   return type.family === 'float' && (type.bits ?? 32) === 32;

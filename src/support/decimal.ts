@@ -25,6 +25,18 @@ export function formatDecimal({ digits, scale }: Decimal): string {
   return `${digits < 0n ? '-' : ''}${magnitude.slice(0, magnitude.length - scale)}${fraction}`;
 }
 
+/** `1.50`, `1.5E0` and `+1.5` all give `1.5`. Text that is no number stays as it is. */
+export function plainDecimal(written: string): string {
+  const number = parseDecimal(written);
+  return number ? formatDecimal(number) : written;
+}
+
+/** A measure as reports show it, however the engine printed it. */
+export function shownNumber(written: string): string {
+  const number = numberOrText(written);
+  return typeof number === 'number' ? String(number) : plainDecimal(written);
+}
+
 export function multiplyDecimal(value: Decimal, factor: number): Decimal {
   return { digits: value.digits * BigInt(factor), scale: value.scale };
 }

@@ -6,6 +6,7 @@ import { inferContract } from '../../src/infer/infer-contract.ts';
 import { runContract } from '../../src/run/run-contract.ts';
 import { documentCounts, documents, documentsSchema } from './documents.ts';
 import { expected, itemColumns, itemRows, itemsSchema, makers, now, oddName } from './items.ts';
+import { expectReconciled } from './ledger.ts';
 import { parcelCounts, parcelsSchema } from './parcels.ts';
 import { patterns, texts } from './patterns.ts';
 import { salesColumns, salesMisses, salesRows, salesSchema } from './sales.ts';
@@ -76,12 +77,17 @@ export function describeEngine(spelling: EngineSpelling, more?: (engine: () => T
       expect(samples('items_true')).toMatchObject([{ items: false }, { items: false }]);
       expect(samples('day field_minimum')).toMatchObject([{ day: '1969-12-31' }]);
       expect(samples('größe field_multiple_of')).toMatchObject([{ größe: 0.35 }]);
-      expect(samples('maker foreign_key')).toMatchObject([{ maker: 9 }, { maker: 9 }]);
+      expect(samples('maker foreign_key')).toEqual([{ maker: 9, orphan_count: 2 }]);
     });
 
     it('takes where, groupBy and tolerances, and measures distributions', async () => {
       await createTable(spelling, engine, 'sales', salesColumns, salesRows);
       expect(salesMisses(await runOn(engine, salesSchema, { samples: true }))).toEqual([]);
+    });
+
+    it('reconciles with a file, and hands back its failed rows', async ({ skip }) => {
+      skip(engine.caller !== undefined, 'Another program starts the run');
+      await expectReconciled(spelling, engine);
     });
 
     it('matches patterns as JavaScript does', async () => {

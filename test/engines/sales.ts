@@ -112,8 +112,7 @@ export const salesSchema = [
 export function salesMisses({ checks }) {
   return salesRules.flatMap(([implementation, wanted], index) => {
     const { result, observed, reason } = checks.find(({ qualityId }) => qualityId === `r${index}`) ?? checks[0];
-    // Some engines spell a whole double as 1.0.
-    const detail = result === 'error' ? reason : String(observed).replace(/(\d)\.0\b/g, '$1');
+    const detail = result === 'error' ? reason : observed;
     const found = result === 'passed' ? result : `${result} ${detail}`;
     return (wanted instanceof RegExp ? wanted.test(found) : found === wanted) ? [] : [{ implementation, found }];
   });

@@ -128,7 +128,7 @@ describe('foreign keys', () => {
     properties: [column('id', 'integer', { unique: true }), column('customer', 'integer', { relationships: [{ to }] })],
   });
   const customers = { id: 'people', name: 'customers', properties: [column('id', 'integer', { id: 'person' })] };
-  const orphans = { result: 'failed', failedSamples: [{ id: 2, customer: 11 }] };
+  const orphans = { result: 'failed', failedSamples: [{ customer: 11, orphan_count: 1 }] };
 
   test('between objects', async () => {
     const contract = contractOf([orders('customers.id'), customers], { path: join(folderWith(files), '{model}.csv') });

@@ -205,16 +205,24 @@ function guaranteesOf(rule: Rule, index: TableIndex): Guarantee[] {
       return [{ path: `${rule.kind}.max_age_${unit}`, measure: `${rule.kind} ${column}`, terms }];
     }
     case 'foreignKey': {
-      const { contract, table, columns } = rule.target;
+      const { contract, table, columns, server } = rule.target;
       const pairs = rule.columns.map((from, at) => [formatPath(from), formatPath(columns[at] ?? [])]).sort();
       const from = pairs.map(([own]) => own).join('+');
-      const target = `${contract ? `${contract}#` : ''}${table}.${pairs.map(([, other]) => other).join('+')}`;
+      const target = `${contract ? `${contract}#` : ''}${table}.${pairs.map(([, other]) => other).join('+')}${server ? ` on ${server}` : ''}`;
       const says = {
         added: `foreign key to ${target} added`,
         removed: `foreign key to ${target} removed`,
         changed: 'target',
       };
       return [{ path: `foreign_keys.${from}`, measure: `references ${from}`, terms: exact(target), says }];
+    }
+    case 'reconcile': {
+      const { target, by, key, columns } = rule;
+      return limitsOf(rule.threshold, rule.unit).map((terms) => ({
+        path: `reconciliation.${target.server}.${sideOf(terms)}_${by}_differences`,
+        measure: `${sideOf(terms)} reconcile ${JSON.stringify([target.server, target.table, by, key, columns?.toSorted()])}`,
+        terms,
+      }));
     }
     case 'anomaly': {
       const terms: Terms =

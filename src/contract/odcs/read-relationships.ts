@@ -14,6 +14,8 @@ export interface Relationship {
   column?: ColumnPath | undefined;
   from?: string | string[] | undefined;
   to: string | string[];
+  /** A table on another server is not one of the contract's own. */
+  server?: string | null | undefined;
   place: Place;
 }
 
@@ -82,8 +84,13 @@ export function readForeignKey(
     return fault('"to" must name columns of one object');
   }
   const columnsOf = (ends: (End | undefined)[]): ColumnPath[] => ends.map((end) => end?.column ?? []);
-  if (first.contract === undefined) warnIfUndeclared(first.table, columnsOf(targets), tables, link.place, findings);
-  const target = { ...stated({ contract: first.contract }), table: first.table, columns: columnsOf(targets) };
+  if (first.contract === undefined && !link.server)
+    warnIfUndeclared(first.table, columnsOf(targets), tables, link.place, findings);
+  const target = {
+    ...stated({ contract: first.contract, server: link.server }),
+    table: first.table,
+    columns: columnsOf(targets),
+  };
   return { kind: 'foreignKey', columns: columnsOf(sources), target };
 }
 

@@ -16,7 +16,16 @@ type Implementation = YamlNode<TrothImplementation>;
 
 const type = 'quality_custom_troth';
 const columnForms = ['statistic', 'share', 'outside', 'varies', 'increasesWith', 'gaps', 'drift', 'retention'] as const;
-const forms = ['expression', 'predicate', 'metric', 'references', 'freshness', 'anomaly', ...columnForms] as const;
+const forms = [
+  'expression',
+  'predicate',
+  'metric',
+  'references',
+  'reconcile',
+  'freshness',
+  'anomaly',
+  ...columnForms,
+] as const;
 type Form = (typeof forms)[number];
 
 /** The usual reading of the population stability index. */
@@ -57,12 +66,16 @@ function misuseOf(form: Form, keys: TrothImplementation, { column }: RuleScope):
     (form === 'references' && !keys.arguments?.properties);
   if (needsColumn && !column) return `This ${form} rule needs a column. Add "column", or move it to a property`;
   if (keys.where?.trim() === '' || keys.predicate?.trim() === '') return 'A SQL condition of the rule is empty';
-  if (keys.groupBy && (form === 'anomaly' || form === 'drift')) return `This ${form} rule takes no groupBy`;
+  if (keys.groupBy && ['anomaly', 'drift', 'reconcile'].includes(form)) return `This ${form} rule takes no groupBy`;
   if ((keys.statistic === 'percentile') !== (typeof keys.percentile === 'number')) {
     return '"statistic: percentile" and a number under "percentile" go together';
   }
   if (keys.bins && form !== 'drift') return 'Only a drift rule takes bins';
-  const takesNoOperator = ['freshness', 'retention', 'anomaly', 'varies'].includes(form);
+  if (keys.server && form !== 'references') return 'Only a references rule takes a server';
+  if ((keys.by ?? keys.table ?? keys.key) && form !== 'reconcile')
+    return 'Only a reconcile rule takes by, table and key';
+  if (keys.key && (keys.by ?? 'rows') !== 'rows') return 'Only a comparison by rows takes a key';
+  const takesNoOperator = ['freshness', 'retention', 'anomaly', 'varies'].includes(form) || keys.by === 'sums';
   return takesNoOperator && (keys.warn || Object.keys(keys).some((key) => key.startsWith('must')))
     ? `This ${form} rule takes no operator`
     : undefined;
@@ -101,8 +114,14 @@ function readForm(form: Form, node: Implementation, scope: RuleScope): PlainRule
   }
   if (references) {
     const from = keys.arguments?.properties ?? undefined;
-    const link = { column: from ? undefined : column, from, to: references, place: node.place };
+    const link = { column: from ? undefined : column, from, to: references, server: keys.server, place: node.place };
     return [readForeignKey(link, table, scope.tables ?? [], findings)];
+  }
+  if (keys.reconcile) {
+    const target = { server: keys.reconcile, ...stated({ table: keys.table }) };
+    const columns = keys.arguments?.properties ?? column?.slice(0, 1);
+    const chosen = { by: keys.by ?? 'rows', ...stated({ key: keys.key ? [keys.key].flat() : undefined, columns }) };
+    return each((threshold) => ({ kind: 'reconcile', target, ...chosen, threshold, unit: unit() }), noRows);
   }
   if (anomaly) return [{ kind: 'anomaly', measure: anomaly, ...stated({ sensitivity }) }];
   if (form === 'share') {

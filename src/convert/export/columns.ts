@@ -20,7 +20,7 @@ export function localForeignKeys(contract: Contract, table: Table): ForeignKey[]
     return found.length === paths.length ? found : undefined;
   };
   return table.rules.flatMap((rule) => {
-    if (rule.kind !== 'foreignKey' || rule.target.contract !== undefined) return [];
+    if (rule.kind !== 'foreignKey' || (rule.target.contract ?? rule.target.server) !== undefined) return [];
     const target = contract.tables.find(({ name }) => name === rule.target.table);
     const columns = resolve(table, rule.columns);
     const targetColumns = target && resolve(target, rule.target.columns);

@@ -104,8 +104,10 @@ function describeBody(rule: Rule): string {
     case 'foreignKey': {
       const { contract, table, columns } = rule.target;
       const target = `${contract ? `${contract}#` : ''}${table} (${columns.map(formatPath).join(', ')})`;
-      return `foreign key (${rule.columns.map(formatPath).join(', ')}) to ${target}`;
+      return `foreign key (${rule.columns.map(formatPath).join(', ')}) to ${target}${rule.target.server ? ` on ${rule.target.server}` : ''}`;
     }
+    case 'reconcile':
+      return counted(`differences in ${rule.by} from the server ${rule.target.server}`, rule);
     case 'anomaly':
       return `no anomaly in ${rule.measure}`;
     case 'unchecked':

@@ -91,6 +91,11 @@ export const bigQueryDialect: Dialect = withNested(
     widen: (sql) => `CAST(${sql} AS BIGNUMERIC)`,
     modulo: (dividend, divisor) => `MOD(${dividend}, ${divisor})`,
     storesNullArraysEmpty: true,
+    hashing: {
+      sha256: (text) => `CAST(CAST(CONCAT('0x', SUBSTR(TO_HEX(SHA256(${text})), 1, 15)) AS INT64) AS NUMERIC)`,
+      join: (texts) => `ARRAY_TO_STRING([${texts.join(', ')}], '|', '')`,
+      toInteger: (sql) => `CAST(${sql} AS INT64)`,
+    },
     // Each column is billed once however often a statement names it, so the statements are made as wide as may be.
     selectWidth: 5000,
   },

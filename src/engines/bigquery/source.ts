@@ -110,7 +110,7 @@ export async function openBigQuery(server: Server, context: SourceContext): Prom
       rules: bigQueryRules,
       // Every integer type is INT64.
       physicalTypes: { oneTextType: true, oneIntegerType: true },
-      catalog: () => bigQueryCatalog(connection.client, project, dataset),
+      catalog: (_, other = dataset) => bigQueryCatalog(connection.client, project, other),
       // Qualified, because a bare name that is also the table's would mean the whole row.
       value: (name, { read, type }, _, alias) =>
         typedValue(read?.(`${alias}.${name}`) ?? `${alias}.${name}`, type, bigQueryDialect),

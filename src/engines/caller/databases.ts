@@ -45,7 +45,7 @@ const postgres: Describe = async (connection, settings) => {
     dialect: postgresDialect,
     rules: postgresRules,
     physicalTypes: {},
-    catalog: (ask) => postgresCatalog(ask, schema),
+    catalog: (ask, other) => postgresCatalog(ask, other ?? schema, other === undefined),
   };
 };
 
@@ -120,7 +120,7 @@ const duckdb: Describe = async (connection, settings) => {
     namesContainer: true,
     dialect: withoutMatcher(storedDuckDbDialect),
     rules: duckDbRules,
-    catalog: (ask) => duckDbCatalog(ask, schema),
+    catalog: (ask, other = schema) => duckDbCatalog(ask, other),
     async assertReadOnly(sql) {
       const [tree, tables = '[]'] = await firstRow(
         connection,

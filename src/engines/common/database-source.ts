@@ -12,6 +12,7 @@ import type { Dataset, Source, SourceContext } from '../../sql/source.ts';
 import { sqlDataset, type TableOnEngine, targetOf } from '../../sql/sql-dataset.ts';
 import { typedValue } from '../../sql/standard-dialect.ts';
 import { describeError, TrothError } from '../../support/errors.ts';
+import { foldName } from '../../support/names.ts';
 import { didYouMean } from '../../support/suggest.ts';
 import { type Ask, declaredColumn, nameOf } from './catalog.ts';
 import { matchPatternsHere } from './client-patterns.ts';
@@ -35,7 +36,8 @@ export interface Database {
   rules: QueryRules;
   /** A further check on a contract's SQL, by the engine's own parser. */
   assertReadOnly?(sql: string): Promise<void>;
-  catalog(ask: Ask): Catalog;
+  /** Of the server's own schema or, for a name such as `mart.daily`, of another. */
+  catalog(ask: Ask, schema?: string): Catalog;
   /** Set where a contract's physical types are compared with the catalog's. Elsewhere the values must fit them. */
   physicalTypes?: TypeEquivalence;
   /** For a database whose stored types leave open how a column is meant. */
@@ -102,6 +104,7 @@ export function databaseSource(database: Database, settings: ServerSettings, con
   const catalog = database.catalog(ask);
   const readable = {
     paths: [] as string[][],
+    qualifiedPaths: [] as string[][],
     variable: settings.variable('EXTRA_TABLES'),
     extra: settings.get('EXTRA_TABLES'),
   };
@@ -115,10 +118,23 @@ export function databaseSource(database: Database, settings: ServerSettings, con
     },
   };
 
+  /** `mart.daily` is the table of that whole name if there is one, and otherwise `daily` in the schema `mart`. */
+  async function locate(name: string): Promise<{ found: CatalogTable; owner: Catalog }> {
+    const [, schema, own = ''] = /^([^.]+)\.([^.]+)$/.exec(name) ?? [];
+    if (schema === undefined || (await catalog.lookUp(name).catch(() => [])).length > 0)
+      return { found: await findTable(name, catalog, location), owner: catalog };
+    const owner = database.catalog(ask, schema);
+    // An engine that has no schemas answers for its only one.
+    const lookUp: Catalog['lookUp'] = async (each) =>
+      (await owner.lookUp(each)).filter(({ path }) => foldName(path[0] ?? '') === foldName(schema));
+    return { found: await findTable(own, { ...owner, lookUp }, `the schema ${schema}, beside ${location}`), owner };
+  }
+
   async function open(table: Table): Promise<Dataset> {
-    const found = await findTable(storedName(table), catalog, location);
+    const { found, owner } = await locate(storedName(table));
+    const isElsewhere = owner !== catalog;
     const fullPath = container === undefined ? found.path : [container, ...found.path];
-    readable.paths.push(fullPath);
+    (isElsewhere ? readable.qualifiedPaths : readable.paths).push(fullPath);
     hidesValues ||= table.columns.some(isSensitive);
     const [schema = '', name = ''] = found.path.map(dialect.quoteName);
     const quotedContainer = container === undefined ? schema : dialect.quoteName(container);
@@ -137,12 +153,12 @@ export function databaseSource(database: Database, settings: ServerSettings, con
         return dialect.fromJson?.(value.sql, declaredColumn(table, column.name)) ?? value;
       },
     };
-    return databaseDataset({
+    const dataset = databaseDataset({
       dialect,
       driver,
       table,
       relation,
-      location: `${location}/${nameOf(found)}`,
+      location: `${location}/${isElsewhere ? found.path.join('.') : nameOf(found)}`,
       notes: found.hasHiddenRows ? ['Row-level security limits the rows that this account sees'] : [],
       shape: { columns, catalog: database.physicalTypes },
       placeholders: {
@@ -152,8 +168,10 @@ export function databaseSource(database: Database, settings: ServerSettings, con
         database: quotedContainer,
         catalog: quotedContainer,
         project: quotedContainer,
+        ...(isElsewhere && { qualified: `${schema}.${name}` }),
       },
     });
+    return { ...dataset, keys: async () => (await owner.keys?.(found)) ?? [] };
   }
   return { open, catalog, close: () => database.pool.close() };
 }

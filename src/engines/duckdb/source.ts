@@ -65,7 +65,7 @@ export async function openDuckDbFile(
       dialect: storedDuckDbDialect,
       rules: duckDbRules,
       assertReadOnly: (sql) => assertReadOnlyQuery(database, sql, names?.tables ?? []),
-      catalog: (ask) => duckDbCatalog(ask, schema),
+      catalog: (ask, other = schema) => duckDbCatalog(ask, other),
     },
     settings,
     context,

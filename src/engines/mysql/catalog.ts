@@ -42,11 +42,12 @@ export function adaptMysqlColumn(column: CatalogColumn, table: Table): CatalogCo
   return column.type.written === 'longtext' && isMeantAsJson ? asJson(column) : column;
 }
 
-export function mysqlCatalog(ask: Ask): Catalog {
+export function mysqlCatalog(ask: Ask, database?: string): Catalog {
+  const inSchema = `table_schema = ${database === undefined ? 'DATABASE()' : quoteText(database)}`;
   const tables = async (): Promise<(string | null)[][]> =>
-    ask('SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() ORDER BY 1');
+    ask(`SELECT table_name FROM information_schema.tables WHERE ${inSchema} ORDER BY 1`);
   const columnsOf = (name: string): Promise<(string | null)[][]> => {
-    const own = `table_schema = DATABASE() AND table_name = ${quoteText(name)}`;
+    const own = `${inSchema} AND table_name = ${quoteText(name)}`;
     return ask(`
       SELECT table_schema, table_name,
         (SELECT max(table_comment) FROM information_schema.tables WHERE ${own} AND table_type <> 'VIEW'),

@@ -79,6 +79,7 @@ export const mysqlDialect: Dialect = withNested(
     epochSeconds: ({ sql }) => `(TIMESTAMPDIFF(MICROSECOND, TIMESTAMP '1970-01-01 00:00:00', ${sql}) * 0.000001)`,
     // Long text cannot be put in a temporary index, and its digest can.
     lookUpForm: ({ sql, type }) => (type.family === 'text' ? `UNHEX(SHA2(${sql}, 256))` : sql),
+    hashing: { sha256: (text) => `CAST(CONV(LEFT(SHA2(${unicode(text)}, 256), 15), 16, 10) AS SIGNED)` },
     concat: (left, right) => `CONCAT(${left}, ${right})`,
   },
   { json },

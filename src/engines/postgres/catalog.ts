@@ -39,12 +39,12 @@ function toColumn([name = '', base = '', brackets = '', kind, isRequired, commen
 }
 
 /** From `pg_catalog`, since `information_schema` leaves out materialized views. A domain reads as its base type. */
-export function postgresCatalog(ask: Ask, schema: string | undefined): Catalog {
+export function postgresCatalog(ask: Ask, schema: string | undefined, isCurrent = true): Catalog {
   const tables = 'pg_class AS c JOIN pg_namespace AS n ON n.oid = c.relnamespace';
   const inSchema =
     schema === undefined
       ? "pg_table_is_visible(c.oid) AND n.nspname <> 'pg_catalog'"
-      : `n.nspname = current_schema() AND lower(n.nspname) = lower(${quoteText(schema)})`;
+      : `${isCurrent ? 'n.nspname = current_schema() AND ' : ''}lower(n.nspname) = lower(${quoteText(schema)})`;
   const isTable = `c.relkind IN ('r', 'p', 'v', 'm', 'f') AND ${inSchema}`;
   return {
     tableNames: async () =>

@@ -4,7 +4,7 @@ import { parsePhysicalType } from '../../contract/physical-type.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import type { QueryRules } from '../../sql/guard/query-guard.ts';
 import type { PatternFlavor } from '../../sql/patterns/portable-pattern.ts';
-import { isSingleFloat, standardDialect } from '../../sql/standard-dialect.ts';
+import { isSingleFloat, plainHashing, right, standardDialect } from '../../sql/standard-dialect.ts';
 import { quoteText } from '../../support/sql-text.ts';
 import { type JsonSql, type TypedSql, withNested } from '../common/nested.ts';
 import { backtrackingFlavor, isoTimePattern, patternIn } from '../common/patterns.ts';
@@ -88,6 +88,14 @@ export const postgresDialect: Dialect = withNested(
     log10: (sql) => `log(${sql})`,
     percentile: (sql, fraction) => `percentile_cont(${fraction}) WITHIN GROUP (ORDER BY ${sql})`,
     mayRepeat,
+    right,
+    toHex: (sql) => `encode(${sql}, 'hex')`,
+    hashing: {
+      ...plainHashing,
+      sha256: (text) =>
+        `CAST(CAST('x' || encode(substr(sha256(convert_to(${text}, 'UTF8')), 1, 8), 'hex') AS bit(60)) AS bigint)`,
+      ownHash: (text) => `hashtextextended((${text}) COLLATE "C", 0)`,
+    },
     selectWidth: 1600,
   },
   { typed, json },

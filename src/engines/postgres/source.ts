@@ -22,7 +22,7 @@ export const searchPath = (schema: string): string =>
 export async function openPostgres(server: Server, context: SourceContext, fromUrl?: DatabaseAddress): Promise<Source> {
   const settings = new ServerSettings('POSTGRES', server, context);
   const address = addressOf(settings, 5432, fromUrl);
-  const schema = fromUrl ? undefined : settings.option('schema');
+  const schema = fromUrl && server.options.schema === undefined ? undefined : settings.option('schema');
   const [begin = '', ...usual] = postgresOpening;
   const session = [
     ...usual,
@@ -58,7 +58,7 @@ export async function openPostgres(server: Server, context: SourceContext, fromU
       dialect: postgresDialect,
       rules: postgresRules,
       physicalTypes: {},
-      catalog: (ask) => postgresCatalog(ask, schema),
+      catalog: (ask, other) => postgresCatalog(ask, other ?? schema, other === undefined),
     },
     settings,
     context,

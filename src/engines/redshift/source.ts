@@ -116,7 +116,7 @@ export async function openRedshift(server: Server, context: SourceContext, fromU
       dialect: redshiftDialect,
       rules: redshiftRules,
       physicalTypes: { oneTextType: true },
-      catalog: (ask) => redshiftCatalog(ask, schema, collation ?? ''),
+      catalog: (ask, other = schema) => redshiftCatalog(ask, other, collation ?? ''),
     },
     settings,
     context,

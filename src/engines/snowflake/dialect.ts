@@ -52,6 +52,7 @@ const flatDialect: Dialect = {
   // One digit is left for a carry.
   widen: (sql) => `CAST(${sql} AS NUMBER(37, 0))`,
   log10: (sql) => `LOG(10, ${sql})`,
+  hashing: { sha256: (text) => `TO_NUMBER(LEFT(SHA2(${text}, 256), 15), 'XXXXXXXXXXXXXXX')`, roundsFloats: true },
   selectWidth: 5000,
 };
 

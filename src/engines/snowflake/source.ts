@@ -94,8 +94,8 @@ export async function openSnowflake(server: Server, context: SourceContext): Pro
       dialect: snowflakeDialect,
       rules: snowflakeRules,
       physicalTypes: { oneTextType: true, charIsText: true, oneNumberType: true },
-      catalog: (ask) =>
-        snowflakeCatalog(ask, (sql) => connection.query(sql, { signal: context.signal }), database, schema),
+      catalog: (ask, other = writtenSchema) =>
+        snowflakeCatalog(ask, (sql) => connection.query(sql, { signal: context.signal }), database, folded(other)),
     },
     settings,
     context,

@@ -72,6 +72,7 @@ const flatDialect: Dialect = {
   epochSeconds: ({ sql }) => `(unix_micros(CAST(${sql} AS TIMESTAMP)) * 0.000001)`,
   // At 38 digits Spark would round away the decimals of whatever it is multiplied by.
   widen: (sql) => `CAST(${sql} AS DECIMAL(19, 0))`,
+  hashing: { sha256: (text) => `CAST(conv(substr(sha2(${text}, 256), 1, 15), 16, 10) AS DECIMAL(28, 0))` },
   selectWidth: 5000,
 };
 

@@ -41,7 +41,7 @@ export async function sparkSource(
       dialect: sparkDialect,
       rules: sparkRules,
       physicalTypes: {},
-      catalog: (ask) => sparkCatalog(ask, namespace),
+      catalog: (ask, other = schema) => sparkCatalog(ask, namespace.with(-1, other)),
     },
     settings,
     context,

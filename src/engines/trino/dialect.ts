@@ -67,6 +67,10 @@ export const trinoDialect: Dialect = withNested(
     datePart: (part, { sql, type }) =>
       `extract(${part} FROM ${type.zoned ? `at_timezone(${sql}, 'UTC')` : `CAST(${sql} AS TIMESTAMP(9))`})`,
     textHash: (sql) => `from_big_endian_64(xxhash64(to_utf8(${sql})))`,
+    hashing: {
+      sha256: (text) => `CAST(from_base(substr(to_hex(sha256(to_utf8(${text}))), 1, 15), 16) AS DECIMAL(38, 0))`,
+      join: (texts) => `array_join(ARRAY[${texts.join(', ')}], '|', '')`,
+    },
     // Each statement is compiled to Java methods, which have a limit on their size.
     selectWidth: 500,
     fromJson: opaqueJson(jsonKind, jsonText),

@@ -46,7 +46,7 @@ export async function openTrino(server: Server, context: SourceContext): Promise
       dialect: trinoDialect,
       rules: trinoRules,
       physicalTypes: { oneTextType: true },
-      catalog: (ask) => trinoCatalog(ask, catalog, schema),
+      catalog: (ask, other = schema) => trinoCatalog(ask, catalog, other.toLowerCase()),
     },
     settings,
     context,

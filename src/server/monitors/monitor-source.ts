@@ -14,7 +14,7 @@ import {
 } from '../../connections/contract-server.ts';
 import { chooseServer } from '../../contract/choose-server.ts';
 import type { Contract, Server } from '../../contract/model.ts';
-import type { Rule } from '../../contract/rules.ts';
+import { type Rule, withoutModifiers } from '../../contract/rules.ts';
 import { guardingNetwork } from '../../http/network-guard.ts';
 import { dataFolderOf, localPolicy, type ProductContext, remoteActorPrefix } from '../../products/context.ts';
 import { grantsOf } from '../../registry/access/grants.ts';
@@ -81,7 +81,7 @@ export function assertMayRun(server: Server, { connection }: Choice, reach: Reac
 function confinedTo(folder: string, server: Server, { tables }: Contract): Server {
   const location = resolve(folder, locationOf(server));
   const referred = tables.flatMap(({ rules }) =>
-    rules.flatMap((rule) => (rule.kind === 'foreignKey' ? rule.target.table : [])),
+    rules.map(withoutModifiers).flatMap((rule) => (rule.kind === 'foreignKey' ? rule.target.table : [])),
   );
   const real = (path: string): string => (existsSync(path) ? realpathSync(path) : path);
   const isWithin = (root: string, path: string): boolean => `${path}${sep}`.startsWith(`${root}${sep}`);
@@ -99,16 +99,17 @@ function confinedTo(folder: string, server: Server, { tables }: Contract): Serve
   return withLocation(server, location);
 }
 
-/** The other contract would be fetched, and its server read, with none of these limits. */
-function withinContract(rule: Rule): Rule {
-  if (rule.kind !== 'foreignKey' || rule.target.contract === undefined) return rule;
-  const { columns: _columns, target: _target, ...info } = rule;
-  return {
-    ...info,
-    kind: 'broken',
-    type: 'foreign_key',
-    reason: 'A monitor does not follow a reference to another contract',
+/** Another contract would be fetched, and another server or table read, with none of these limits. */
+function withinContract(written: Rule): Rule {
+  const rule = withoutModifiers(written);
+  const refused = (type: string, what: string): Rule => {
+    const reason = `A monitor does not follow a reference to another ${what}`;
+    return { ...written, kind: 'broken', type, reason };
   };
+  if (rule.kind === 'reconcile') return refused('reconcile', 'server');
+  if (rule.kind !== 'foreignKey') return written;
+  if (rule.target.contract !== undefined) return refused('foreign_key', 'contract');
+  return rule.target.server === undefined ? written : refused('foreign_key', 'server');
 }
 
 async function openChosen(
@@ -141,7 +142,7 @@ export async function openMonitorSource(
   if (reach === 'machine') {
     const own = settings.with(connected?.values ?? {});
     return {
-      contract: { ...stored, servers: [connected?.server ?? written] },
+      contract: { ...stored, servers: connected ? [connected.server] : stored.servers },
       settings: own,
       reach,
       whileReading: (read) => read(),

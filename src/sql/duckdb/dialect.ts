@@ -6,7 +6,7 @@ import { findByName } from '../../support/names.ts';
 import { quoteName, quoteText } from '../../support/sql-text.ts';
 import type { Dialect, NestedDialect, Value } from '../dialect.ts';
 import { portablePattern } from '../patterns/portable-pattern.ts';
-import { isSingleFloat, standardDialect, typedValue } from '../standard-dialect.ts';
+import { isSingleFloat, plainHashing, right, standardDialect, typedValue } from '../standard-dialect.ts';
 import { isInNanoseconds } from './digits.ts';
 import { itemsIn, itemsInTree, pointerTo, propertyInTree, whenJsonIs, withoutJsonNull } from './json-tree.ts';
 import { jsonValue } from './json-values.ts';
@@ -119,6 +119,13 @@ export const duckDbDialect: Dialect = {
   countIf: (condition) => `count_if(${condition})`,
   percentile: (sql, fraction) => `quantile_cont(${sql}, ${fraction}::DOUBLE)`,
   floats,
+  right,
+  toHex: (sql) => `hex(${sql})`,
+  hashing: {
+    ...plainHashing,
+    sha256: (text) => `CAST('0x' || left(sha256(${text}), 15) AS BIGINT)`,
+    ownHash: (text) => `hash(${text})`,
+  },
   selectWidth: 5000,
   nested,
 };

@@ -19,6 +19,8 @@ export interface QueryRules extends Lexis, TableNaming {
 export interface ReadableTables {
   /** Each as its full path, as stored. A query may leave out the leading parts. */
   paths: string[][];
+  /** Those outside the session's schema, where the bare name would be another table. */
+  qualifiedPaths?: string[][];
   /** The setting that allows more, and its value: a list of names as queries write them, or `*`. */
   variable: string;
   extra: string | undefined;
@@ -72,9 +74,11 @@ export function guardQuery(sql: string, rules: QueryRules, readable: ReadableTab
   const extra = readable.extra?.split(',').map((name) => name.trim()) ?? [];
   const tables = tablesReadBy(tokens, rules);
   if (extra.includes('*')) return [];
-  const declared = readable.paths
-    .map((path) => (rules.tableCase === 'ignored' ? path.map(lowerAscii) : path))
-    .flatMap((path) => path.map((_, start) => path.slice(start)));
+  const endings = (paths: string[][] = []): string[][] =>
+    paths
+      .map((path) => (rules.tableCase === 'ignored' ? path.map(lowerAscii) : path))
+      .flatMap((path) => path.map((_, start) => path.slice(start)));
+  const declared = [...endings(readable.paths), ...endings(readable.qualifiedPaths).filter(({ length }) => length > 1)];
   const allowed = [...declared, ...extra.map((name) => readPath(tokenize(name, rules), 0, rules).path)];
   const undeclared = tables.filter((path) => !allowed.some((other) => isDeepStrictEqual(other, path)));
   for (const path of undeclared) {

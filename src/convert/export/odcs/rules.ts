@@ -101,7 +101,12 @@ function trothForm(rule: Rule): Mapping | undefined {
     case 'foreignKey': {
       const { contract, table, columns } = rule.target;
       const references = columns.map((path) => `${contract ? `${contract}#` : ''}${table}.${formatPath(path)}`);
-      return { references, arguments: { properties: rule.columns.map(formatPath) } };
+      return { references, server: rule.target.server, arguments: { properties: rule.columns.map(formatPath) } };
+    }
+    case 'reconcile': {
+      const { target, by, key, columns } = rule;
+      const chosen = { by, table: target.table, key, arguments: columns && { properties: columns } };
+      return { reconcile: target.server, ...chosen, ...(by !== 'sums' && comparison(rule)) };
     }
     case 'modified': {
       const { where, groupBy, tolerance } = rule;

@@ -16,6 +16,10 @@ import { Identifiers, isPlainName, plainName } from '../names.ts';
 import { numberBounds } from '../value-type.ts';
 import { allowedValuesRule, qualityEntry, serviceLevelEntry } from './rules.ts';
 
+/** A relationship cannot name a server. */
+const isRelationship = (rule: Rule): rule is RuleOf<'foreignKey'> =>
+  rule.kind === 'foreignKey' && rule.target.server === undefined;
+
 export function customProperties(values: Mapping): Mapping[] {
   return Object.entries(compact(values)).map(([property, value]) => ({ property, value }));
 }
@@ -41,7 +45,7 @@ export class SchemaWriter {
   objects(): Mapping[] {
     const { tables } = this.#contract;
     const relationships = tables.map((table) =>
-      table.rules.flatMap((rule) => (rule.kind === 'foreignKey' ? [this.#relationship(table, rule)] : [])),
+      table.rules.flatMap((rule) => (isRelationship(rule) ? [this.#relationship(table, rule)] : [])),
     );
     return tables.map((table, index) => this.#object(table, relationships[index]));
   }
@@ -50,7 +54,7 @@ export class SchemaWriter {
     const declared = new Set(allColumns(table.columns).map(({ path }) => pathKey(path)));
     const quality = new Map<string, Mapping[]>();
     for (const rule of table.rules) {
-      if (rule.kind === 'foreignKey' || mapSide(rule)) continue;
+      if (isRelationship(rule) || mapSide(rule)) continue;
       const home = rule.column && declared.has(pathKey(rule.column)) ? rule.column : [];
       const level = serviceLevelEntry(rule, home.length > 0 ? formatPath([table.name, ...home]) : undefined);
       const entry = level ? undefined : qualityEntry(rule, home.length > 0);
