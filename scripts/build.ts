@@ -89,6 +89,8 @@ await Promise.all([
     ...shared,
     entryPoints: ['src/index.ts'],
     outdir: 'dist/sdk',
+    minifyWhitespace: true,
+    minifySyntax: true,
     format: 'esm',
     splitting: true,
     banner: {

@@ -1,6 +1,5 @@
 // Reads files as they were at a Git revision.
 
-import { execFileSync } from 'node:child_process';
 import { resolve } from 'node:path';
 import { TrothError } from '../support/errors.ts';
 import { present } from '../support/present.ts';
@@ -8,6 +7,8 @@ import { yamlLimits } from '../support/yaml/parse.ts';
 
 function git(folder: string, args: string[], input?: string): Buffer {
   try {
+    // Every command loads this file, and few need Git.
+    const { execFileSync } = process.getBuiltinModule('node:child_process');
     return execFileSync('git', ['--literal-pathspecs', ...args], {
       cwd: folder,
       input,

@@ -5,6 +5,8 @@ import { dirname, relative } from 'node:path';
 import { describeError, TrothError } from './errors.ts';
 
 const code = 'disk-unwritable';
+/** A path in one of the folders that `Scratch` makes, in this process or another. */
+const inScratch = /^troth-\w+-\d+-\w{6}[/\\]/;
 
 const reasons: Record<string, string> = {
   ENOSPC: 'No space left on device',
@@ -47,7 +49,7 @@ export function asDiskFault(error: unknown): unknown {
   const system: NodeJS.ErrnoException & { dest?: string } = error;
   const [, path = system.dest ?? system.path, reason = reasonOf(system)] = ofEngine.exec(error.message) ?? [];
   if (!reason) return error;
-  if (path && /^troth-\w+-\d+-\w{6}[/\\]/.test(relative(tmpdir(), path))) return scratchUnwritable(error, reason);
+  if (path && inScratch.test(relative(tmpdir(), path))) return scratchUnwritable(error, reason);
   return new TrothError(code, `Cannot write to ${path ? dirname(path) : 'the disk'}: ${reason}`, { cause: error });
 }
 

@@ -45,7 +45,8 @@ const properties = [
 test.each(['default', 'plain', 'outgrown', 'v2', 'bare', 'spark', 'delta'])(
   "the pages of Arrow's %s file give exact counts",
   async (name) => {
-    const { problems } = await checkBothWays(join(folder, `${name}.parquet`), properties);
+    const { problems, wholeReads } = await checkBothWays(join(folder, `${name}.parquet`), properties);
+    expect(wholeReads.some((sql) => sql.includes('regexp_matches'))).toBe(name === 'delta');
     expect(problems).toEqual({
       id__field_unique: 2,
       id__field_min_length: 1,
