@@ -81,11 +81,16 @@ export function readNullRows(levels: Runs, into: Int32Array): Int32Array {
 
 /** Moves the values, which lie at the start, to their rows, and puts -1 in the others. */
 export function spread(values: Int32Array, nullRows: Int32Array): void {
-  let end = values.length;
-  for (let nulls = nullRows.length; nulls > 0; nulls--) {
+  let nulls = nullRows.length;
+  // Among many nulls, a branch would often be guessed wrong.
+  for (let row = values.length - 1; nulls > 0 && nullRows.length > values.length >> 5; row--) {
+    const isNull = +(nullRows[nulls - 1] === row);
+    nulls -= isNull;
+    values[row] = (values[row - nulls] as number) | (0 - isNull);
+  }
+  for (let end = values.length; nulls > 0; nulls--) {
     const row = nullRows[nulls - 1] as number;
-    if (end - row > 48) values.copyWithin(row + 1, row + 1 - nulls, end - nulls);
-    else for (let at = end - 1; at > row; at--) values[at] = values[at - nulls] as number;
+    values.copyWithin(row + 1, row + 1 - nulls, end - nulls);
     values[row] = -1;
     end = row;
   }
