@@ -7,6 +7,7 @@ import type { Rule, RuleOf } from '../contract/rules.ts';
 import { withoutModifiers } from '../contract/rules.ts';
 import { describeError } from '../support/errors.ts';
 import { present } from '../support/present.ts';
+import { columnsOutline } from './column-list.ts';
 import { countOutline } from './count-rules.ts';
 import {
   driftOutline,
@@ -62,6 +63,8 @@ function outline(rule: Rule, label: string, context: RuleContext): Outline {
       return shareOutline(rule, label);
     case 'outside':
       return outsideOutline(rule, label);
+    case 'columns':
+      return columnsOutline(rule, context);
     case 'varies':
       return variesOutline(label);
     case 'order':

@@ -57,6 +57,9 @@ export type PlainRuleBody =
   | ({ kind: 'outside'; low: Scalar; high: Scalar } & Counted)
   /** The column's values are not all the same. Fewer than two values pass. */
   | { kind: 'varies' }
+  /** The table has `all` of these columns, `only` them, only them and `ordered` so, or `none` of them. */
+  | { kind: 'columns'; names: string[]; match: 'all' | 'only' | 'ordered' | 'none' }
+  | { kind: 'columns'; count: number }
   /** Counts the rows whose value is below that of a row with a lower `orderBy`. */
   | ({ kind: 'order'; orderBy: ColumnPath } & Counted)
   /** Counts the periods with no row, between the column's first and last time. */

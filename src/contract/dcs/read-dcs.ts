@@ -4,13 +4,14 @@ import type { YamlNode } from '../../support/yaml/node.ts';
 import { findNamed } from '../columns.ts';
 import { stated } from '../fields.ts';
 import type { ContractBody, Findings } from '../findings.ts';
+import { placeRules } from '../foreign/read-translation.ts';
 import type { Server, Table } from '../model.ts';
 import { inWrittenOrder } from '../odcs/read-odcs.ts';
 import { readQuality } from '../odcs/read-quality.ts';
 import { readRelationship } from '../odcs/read-relationships.ts';
 import { serverType } from '../odcs/read-servers.ts';
 import { placeServiceLevel } from '../odcs/read-service-levels.ts';
-import type { Rule } from '../rules.ts';
+import type { Rule, RuleInfo } from '../rules.ts';
 import { configured, type ModelScope, readFields } from './read-field.ts';
 import type { ReadLinkedFile } from './references.ts';
 import type { DcsDocument, DcsModel } from './schema.ts';
@@ -35,18 +36,8 @@ export function readDcs(root: Root, findings: Findings, readLinkedFile?: ReadLin
   }
   const rules = readServiceLevels(root, tables, findings);
   if (quality) {
-    const engine = quality.type ?? 'another tool';
-    rules.push({
-      kind: 'unchecked',
-      type: 'quality_custom',
-      warns: true,
-      reason: `The rules are for ${engine}, and were not run`,
-      terms: { engine, implementation: quality.specification ?? null },
-      category: 'quality',
-      severity: 'error',
-      tags: [],
-      place: root.get('quality').place,
-    });
+    const about: RuleInfo = { category: 'quality', severity: 'error', tags: [], place: root.get('quality').place };
+    rules.push(...placeRules(quality.type ?? 'another tool', quality.specification, tables, about));
   }
   const owner = stated({ team: info.owner, email: info.contact?.email });
   return {

@@ -237,6 +237,18 @@ function guaranteesOf(rule: Rule, index: TableIndex): Guarantee[] {
         },
       ];
     }
+    case 'columns': {
+      if ('count' in rule)
+        return [{ path: 'column_list.count', measure: 'column count', terms: exact(String(rule.count)) }];
+      const { names, match } = rule;
+      const listed =
+        match === 'all' || match === 'none' ? names : [(match === 'only' ? names.toSorted() : names).join(', ')];
+      return listed.map((each) => ({
+        path: `column_list.${match}`,
+        measure: `columns ${match} ${each}`,
+        terms: exact(each),
+      }));
+    }
     case 'varies':
       return [{ path: `${group}.varies`, group, measure: `varies ${column}`, terms: none }];
     case 'summary':

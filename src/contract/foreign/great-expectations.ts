@@ -1,6 +1,8 @@
 // Translates Great Expectations' expectations, from version 0.x and 1.x suites.
 
 import { isRecord } from '../../support/records.ts';
+import { quoteText } from '../../support/sql-text.ts';
+import type { LogicalType } from '../model.ts';
 import { CheckWriter, literal, type Mapping, type Translation, typeFor, Untranslatable } from './translation.ts';
 
 type Translator = (check: CheckWriter) => Mapping[];
@@ -48,6 +50,18 @@ const inSet = (operator: string): Translator =>
   eachValue((check, value) => `${value(check.take('value_set'))} ${operator} ${literal(check.take('value_set'))}`);
 const matching = (prefix: string): Translator =>
   eachValue((check, value) => `${prefix}${value()}.str.contains(${literal(check.take('regex'))})`);
+const matchingList = (prefix: string): Translator =>
+  eachValue((check, value) => {
+    const tests = [check.take('regex_list')]
+      .flat()
+      .map((regex) => `${prefix}${value()}.str.contains(${literal(regex)})`);
+    return tests.join(prefix || check.take('match_on') === 'all' ? ' and ' : ' or ');
+  });
+const containsSet: Translator = (check) => {
+  const values = [check.take('value_set')].flat();
+  const column = check.column(check.take('column'), typeFor(values));
+  return values.map((value) => ({ share: [value], column, unit: 'rows', mustBeGreaterThan: 0 }));
+};
 const statistic =
   (name: string): Translator =>
   (check) =>
@@ -70,12 +84,69 @@ function unique(check: CheckWriter, names: unknown, metric: string): Mapping[] {
   return [{ metric, arguments: { properties: names.map((name) => check.column(name)) }, mustBe: 0 }];
 }
 
+/** The names that Python, NumPy, Spark and SQL give to each kind of value. */
+const typeNames: [LogicalType, RegExp][] = [
+  ['integer', /^(u?int\d*|integer|(tiny|small|big)int|long|short|byte)$/],
+  ['number', /^(float\d*|double(_precision)?|real|decimal|numeric)$/],
+  ['string', /^(str|string|text|n?varchar|char|unicode)$/],
+  ['boolean', /^bool(ean)?$/],
+  ['date', /^date$/],
+  ['timestamp', /^(datetime(64.*)?|timestamp)$/],
+];
+
+function ofType(check: CheckWriter, names: unknown[]): Mapping[] {
+  const bare = names.map((name) =>
+    String(name)
+      .toLowerCase()
+      .replace(/type$|_$/, ''),
+  );
+  const kinds = new Set(bare.map((name) => typeNames.find(([, pattern]) => pattern.test(name))?.[0]));
+  if (kinds.has('number')) kinds.delete('integer');
+  const [logicalType] = kinds;
+  if (!logicalType || kinds.size > 1 || toleranceOf(check))
+    throw new Untranslatable(`no one type stands for ${names.join(', ')}`);
+  check.declareType(check.take('column'), { logicalType });
+  return [];
+}
+
+const comparison =
+  /^(?:col\("(\w+)"\)|(\w+))\s*(?:(\.notNull\(\))|(==|!=|[<>]=?)\s*(?:(-?\d+(?:\.\d+)?)|"([^"\\]*)"|'([^'\\]*)'))$/;
+
+/** One comparison of a column with a constant, as SQL. In pandas a null differs from everything. */
+function rowCondition(check: CheckWriter): string | undefined {
+  const [written, parser] = [check.take('row_condition'), check.take('condition_parser')];
+  if (written === undefined) return undefined;
+  const [, quoted, name = quoted, notNull, operator, number, double, text = double] =
+    comparison.exec(String(written).trim()) ?? [];
+  if (!name)
+    throw new Untranslatable('only a row_condition that compares one column with a constant has an equivalent');
+  const column = check.column(name, number ? 'number' : undefined);
+  if (notNull) return `${column} IS NOT NULL`;
+  const test = `${column} ${operator === '==' ? '=' : operator} ${number ?? quoteText(String(text))}`;
+  return operator === '!=' && parser === 'pandas' ? `(${test} OR ${column} IS NULL)` : test;
+}
+
 const translators = new Map<string, Translator>(
   Object.entries({
     table_row_count_to_be_between: (check) => between(check, { metric: 'rowCount' }),
     table_row_count_to_equal: (check) => [{ metric: 'rowCount', mustBe: check.take('value') }],
-    // Any rule on a column fails when the column is missing.
-    column_to_exist: (check) => [{ metric: 'nullValues', column: check.take('column'), mustBeGreaterOrEqualTo: 0 }],
+    table_column_count_to_equal: (check) => [{ columns: check.take('value') }],
+    table_columns_to_match_ordered_list: (check) => [{ columns: check.take('column_list'), match: 'ordered' }],
+    table_columns_to_match_set: (check) => [
+      { columns: check.take('column_set'), match: check.take('exact_match') === false ? 'all' : 'only' },
+    ],
+    column_to_exist: (check) => [{ columns: [check.take('column')] }],
+    column_values_to_be_of_type: (check) => ofType(check, [check.take('type_')]),
+    column_values_to_be_in_type_list: (check) => ofType(check, [check.take('type_list')].flat()),
+    column_distinct_values_to_contain_set: containsSet,
+    column_distinct_values_to_equal_set: (check) => [...containsSet(check), ...inSet('in')(check)],
+    column_values_to_match_regex_list: matchingList(''),
+    column_values_to_not_match_regex_list: matchingList('not '),
+    column_proportion_of_unique_values_to_be_between: (check) => {
+      const value = check.operand(check.take('column'));
+      const ratio = `${value}.nunique() / ${value}.count()`;
+      return boundsOf(check).map(([, operator, bound]) => ({ expression: `${ratio} ${operator} ${literal(bound)}` }));
+    },
     column_values_to_not_be_null: (check) => [
       { metric: 'nullValues', column: check.column(check.take('column')), ...(toleranceOf(check) ?? { mustBe: 0 }) },
     ],
@@ -128,7 +199,11 @@ function translateExpectation(written: unknown): Translation {
       description: typeof description === 'string' ? description : name + column,
       ...((severity === 'warning' || severity === 'info') && { severity: 'warning' }),
     };
-    for (const implementation of translator(check)) check.addTrothRule(implementation, info);
+    const condition = name.includes('type') ? undefined : rowCondition(check);
+    for (const implementation of translator(check)) {
+      const where = [condition, implementation.where].filter(Boolean).join(' AND ');
+      check.addTrothRule({ ...implementation, ...(where && { where }) }, info);
+    }
   });
 }
 

@@ -1,9 +1,11 @@
 // What the translators of other tools' checks share. They write Troth's own rules, which the one reader then reads.
 
 import { isRecord } from '../../support/records.ts';
-import type { LogicalType } from '../model.ts';
+import type { Column, LogicalType } from '../model.ts';
 
 export type Mapping = Record<string, unknown>;
+
+export type DeclaredType = Pick<Column, 'logicalType' | 'physicalType'>;
 
 /** One of another tool's checks. */
 export type Translation = {
@@ -13,10 +15,14 @@ export type Translation = {
   label: string;
 } & (
   | {
-      /** Each has the `implementation` of a Troth rule, and may have a name, description and severity. */
+      /** Each has the `implementation` of a Troth rule, or a `query` with an operator in its place, and may have a name, description and severity. */
       entries: Mapping[];
       /** The columns that it needs, each with the type that it takes the column for. */
       columns: Map<string, LogicalType | undefined>;
+      /** The types that it demands. Only a column's declaration can state those. */
+      types: Map<string, DeclaredType>;
+      /** The other tables that it reads, with their columns. */
+      tables: Map<string, string[]>;
     }
   /** Why it has no equivalent. */
   | { obstacle: string }
@@ -28,6 +34,8 @@ export class Untranslatable extends Error {}
 export class CheckWriter {
   readonly #entries: Mapping[] = [];
   readonly #columns = new Map<string, LogicalType | undefined>();
+  readonly #types = new Map<string, DeclaredType>();
+  readonly #tables = new Map<string, string[]>();
   readonly #keys: Mapping;
   readonly #unread: Set<string>;
 
@@ -53,6 +61,14 @@ export class CheckWriter {
     return `\`${this.column(name, type).replaceAll('`', '``')}\``;
   }
 
+  declareType(name: unknown, type: DeclaredType): void {
+    this.#types.set(this.column(name), type);
+  }
+
+  otherTable(name: string, columns: string[] = []): void {
+    this.#tables.set(name, columns);
+  }
+
   addTrothRule(implementation: Mapping, info: Mapping): void {
     this.#entries.push({ ...info, implementation });
   }
@@ -62,7 +78,8 @@ export class CheckWriter {
       write();
       const [unread] = this.#unread;
       if (unread !== undefined) throw new Untranslatable(`"${unread}" has no equivalent`);
-      return { ...head, entries: this.#entries, columns: this.#columns };
+      if (/\$\{\s*[\w.]+\s*\}/.test(JSON.stringify(this.#entries))) throw new Untranslatable('it has a variable');
+      return { ...head, entries: this.#entries, columns: this.#columns, types: this.#types, tables: this.#tables };
     } catch (error) {
       if (error instanceof Untranslatable) return { ...head, obstacle: error.message };
       throw error;

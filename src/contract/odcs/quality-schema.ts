@@ -42,6 +42,8 @@ export const trothImplementation = z.strictObject({
   gaps: z.nullish(z.enum(['hour', 'day', 'week', 'month'])),
   drift: z.nullish(z.union([z.array(share), z.record(z.string(), share)])),
   bins: z.nullish(z.array(z.number()).check(z.minLength(1))),
+  columns: z.nullish(z.union([z.int().check(z.gte(0)), z.array(name)])),
+  match: z.nullish(z.enum(['all', 'only', 'ordered', 'none'])),
   references: oneOrMore,
   server: z.nullish(name),
   reconcile: z.nullish(name),

@@ -22,6 +22,7 @@ const forms = [
   'metric',
   'references',
   'reconcile',
+  'columns',
   'freshness',
   'anomaly',
   ...columnForms,
@@ -71,11 +72,14 @@ function misuseOf(form: Form, keys: TrothImplementation, { column }: RuleScope):
     return '"statistic: percentile" and a number under "percentile" go together';
   }
   if (keys.bins && form !== 'drift') return 'Only a drift rule takes bins';
+  if (keys.match && !Array.isArray(keys.columns)) return 'Only a list of columns takes match';
+  if (isScoped && form === 'columns') return 'A columns rule takes no where or groupBy';
   if (keys.server && form !== 'references') return 'Only a references rule takes a server';
   if ((keys.by ?? keys.table ?? keys.key) && form !== 'reconcile')
     return 'Only a reconcile rule takes by, table and key';
   if (keys.key && (keys.by ?? 'rows') !== 'rows') return 'Only a comparison by rows takes a key';
-  const takesNoOperator = ['freshness', 'retention', 'anomaly', 'varies'].includes(form) || keys.by === 'sums';
+  const takesNoOperator =
+    ['freshness', 'retention', 'anomaly', 'varies', 'columns'].includes(form) || keys.by === 'sums';
   return takesNoOperator && (keys.warn || Object.keys(keys).some((key) => key.startsWith('must')))
     ? `This ${form} rule takes no operator`
     : undefined;
@@ -133,6 +137,8 @@ function readForm(form: Form, node: Implementation, scope: RuleScope): PlainRule
     if (Number(low) > Number(high)) return broken(type, 'The lower end of the range must come first', node, findings);
     return each((threshold) => ({ kind: 'outside', low, high, threshold, unit: unit() }), noRows);
   }
+  if (typeof keys.columns === 'number') return [{ kind: 'columns', count: keys.columns }];
+  if (keys.columns) return [{ kind: 'columns', names: keys.columns, match: keys.match ?? 'all' }];
   if (keys.varies) return [{ kind: 'varies' }];
   if (form === 'drift') {
     const reference = readDrift(keys);

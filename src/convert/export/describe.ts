@@ -74,6 +74,8 @@ function describeBody(rule: Rule): string {
       return counted(`share of ${listed(rule.values)}`, rule);
     case 'outside':
       return counted(`values outside ${rule.low} to ${rule.high}`, rule);
+    case 'columns':
+      return 'count' in rule ? `${rule.count} columns` : `columns (${rule.match}): ${rule.names.join(', ')}`;
     case 'varies':
       return 'not constant';
     case 'order':

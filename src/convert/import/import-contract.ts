@@ -67,7 +67,10 @@ export function importContract(format: string, text: string, options: ImportOpti
   const notes: Note[] = [];
   const found = importers[name]({ text, file, dialect, notes });
   if (found.length === 0)
-    throw new TrothError('import-empty', `There is nothing to import: no ${wanted[name]}`, { place: { file } });
+    throw new TrothError('import-empty', `There is nothing to import: no ${wanted[name]}`, {
+      place: { file },
+      hint: notes[0]?.message,
+    });
   const tables = chooseTables(found, options.tables);
   const dropped = found.filter((table) => !tables.includes(table));
   const isAbout = ({ path }: Note, { name: own }: Table): boolean => path === own || path.startsWith(`${own}.`);

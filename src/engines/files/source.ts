@@ -226,7 +226,11 @@ export class FileSource implements Source {
       table,
       keys,
       needsEveryColumn:
-        needsEveryColumn || table.forbidsExtraColumns || !!table.warnsOfExtraColumns || table.columns.length === 0,
+        needsEveryColumn ||
+        table.forbidsExtraColumns ||
+        !!table.warnsOfExtraColumns ||
+        table.columns.length === 0 ||
+        table.rules.some(({ kind }) => kind === 'columns'),
       notes,
       signal,
     };

@@ -86,6 +86,8 @@ function trothForm(rule: Rule): Mapping | undefined {
       return { share: rule.values, ...comparison(rule), unit: rule.unit };
     case 'outside':
       return { outside: [rule.low, rule.high], ...comparison(rule) };
+    case 'columns':
+      return 'count' in rule ? { columns: rule.count } : { columns: rule.names, match: rule.match };
     case 'varies':
       return { varies: true };
     case 'order':
