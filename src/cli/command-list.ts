@@ -13,6 +13,7 @@ export const commandGroups: Record<string, Record<string, string>> = {
     diff: 'Find breaking changes between two versions',
     import: 'Make a contract from SQL, JSON Schema, Avro or dbt',
     export: 'Turn a contract into types, DDL, docs or another format',
+    dbt: "Keep a dbt project's tests in step with contracts",
   },
   Registry: {
     serve: 'Start the registry and its dashboard',

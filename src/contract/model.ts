@@ -50,6 +50,12 @@ export interface Party {
 }
 
 export interface Consumer extends Party {
+  /** A dashboard or other thing that is built from the data, as a dbt exposure is. */
+  name?: string;
+  type?: string;
+  url?: string;
+  /** By table, the dbt models between it and this consumer. */
+  through?: Record<string, string[]>;
   slackWebhook?: string;
   /** Paths as `diff` prints them. Empty means the whole contract. */
   dependsOn: string[];

@@ -1,5 +1,6 @@
 // The one HTTP client. Every request takes the environment's proxy and passes the tenants' network guard.
 
+import { setMaxListeners } from 'node:events';
 import { pipeline, type Readable, type Transform } from 'node:stream';
 import type { ConnectionOptions } from 'node:tls';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
@@ -65,6 +66,8 @@ export async function send(target: URL | string, request: HttpRequest = {}): Pro
 function unlessAborted<Result>(work: Promise<Result>, signal: AbortSignal | undefined): Promise<Result> {
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(signal?.reason);
+    // Many requests at once may share a signal, which Node would report as a leak.
+    if (signal) setMaxListeners(0, signal);
     signal?.addEventListener('abort', abort);
     work.then(resolve, reject).finally(() => signal?.removeEventListener('abort', abort));
   });

@@ -23,6 +23,8 @@ export interface ResourceState {
   fingerprints?: Fingerprints | undefined;
   /** A replication slot that the resource read before, until it is dropped. */
   unusedSlot?: string | undefined;
+  /** The table's columns that the source's table or files no longer have. */
+  lostColumns?: string[] | undefined;
   tables?: NameRecord | undefined;
   /** By table name. */
   columns?: Record<string, NameRecord> | undefined;

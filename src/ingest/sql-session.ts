@@ -1,10 +1,13 @@
 // The DuckDB session in which rows are staged.
 
-import { totalmem } from 'node:os';
+import { availableParallelism, totalmem } from 'node:os';
 import type { DuckDBConnection, DuckDBValue } from '@duckdb/node-api';
 import type { DuckDb } from '../duckdb/duckdb.ts';
 
 const bytesForEachColumn = 3 * 2 ** 20;
+export const usualMemoryLimit: number = 480 * 2 ** 20;
+/** Each one holds buffers of its own. */
+export const stageThreads: number = Math.min(availableParallelism(), 4);
 
 /** One DuckDB connection, so that temporary tables and a transaction last from statement to statement. */
 export class SqlSession {

@@ -1,7 +1,7 @@
 // An alert, and the words that every channel puts it in.
 
 import type { Run } from '../checks/run.ts';
-import type { Contract } from '../contract/model.ts';
+import type { Consumer, Contract } from '../contract/model.ts';
 import {
   counted,
   describeDataset,
@@ -88,6 +88,16 @@ function listProblems({ kind, incident, run }: Alert): { lines: string[]; count:
   return { lines, count: checks.length };
 }
 
+/** The named consumers, such as dashboards, that are built from a table with a problem. */
+function describeReach({ kind, contract, incident, run }: Alert): string | false {
+  const tables = (incident?.checks ?? (run ? problemsOf(run) : [])).map(({ model }) => model);
+  const isReached = ({ through }: Consumer): boolean =>
+    !through || tables.length === 0 || tables.some((table) => !table || Object.hasOwn(through, table));
+  const reached = contract.consumers.filter((consumer) => consumer.name && isReached(consumer));
+  const names = reached.map(({ name, type }) => (type ? `${name} (${type})` : name));
+  return kind !== 'recovery' && names.length > 0 && `Reaches: ${names.join(', ')}`;
+}
+
 /** What a person reads. It holds no sample rows. */
 export function alertText(alert: Alert): AlertText {
   const { kind, isReminder, contract, incident, run, message } = alert;
@@ -95,6 +105,7 @@ export function alertText(alert: Alert): AlertText {
   const facts = [
     message,
     ...(incident ? describeIncident(incident) : []),
+    describeReach(alert),
     run && `Checks: ${summarise([run])}`,
     server && `Server: ${server}`,
     ...(run?.datasets ?? []).slice(0, mostProblems).map((dataset) => `Data: ${describeDataset(dataset)}`),

@@ -11,10 +11,6 @@ import { snakeCase } from '../ingest/naming.ts';
 import type { ResourceState } from '../ingest/resource-state.ts';
 import { capturesChanges, dispositionOf, type Resource, type Source, sourceName } from '../ingest/source-config.ts';
 import type { SqlSession } from '../ingest/sql-session.ts';
-import { quoteText } from '../support/sql-text.ts';
-import type { ResourceReport } from './pipeline-report.ts';
-import type { RawVault } from './raw-vault.ts';
-import { type LoadPlan, planLoad } from './warehouse/plan-load.ts';
 import {
   forgetState,
   ledgerOf,
@@ -23,7 +19,11 @@ import {
   type StateKey,
   saveState,
   statesIn,
-} from './warehouse/state-tables.ts';
+} from '../ingest/warehouse/state-tables.ts';
+import { quoteText } from '../support/sql-text.ts';
+import type { ResourceReport } from './pipeline-report.ts';
+import type { RawVault } from './raw-vault.ts';
+import { type LoadPlan, planLoad } from './warehouse/plan-load.ts';
 
 export interface PipelineLoad {
   sql: SqlSession;

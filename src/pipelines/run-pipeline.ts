@@ -5,6 +5,7 @@ import { emptyAccount } from '../ingest/load/account.ts';
 import { newLoadId } from '../ingest/load/write-resource.ts';
 import { snakeCase } from '../ingest/naming.ts';
 import { type Resource, type Source, sourceName } from '../ingest/source-config.ts';
+import { createStateTables, recordLoad } from '../ingest/warehouse/state-tables.ts';
 import { type WarehouseOptions, withTurn, withWarehouse } from '../ingest/warehouse/warehouse.ts';
 import { describeError, TrothError } from '../support/errors.ts';
 import { Scratch } from '../support/scratch.ts';
@@ -14,7 +15,6 @@ import type { PipelineEvent } from './pipeline-report.ts';
 import { PipelineError, type PipelineReport, type ResourceReport } from './pipeline-report.ts';
 import { dbtToRun, type PipelineSettings } from './pipeline-settings.ts';
 import { openVault } from './raw-vault.ts';
-import { createStateTables, recordLoad } from './warehouse/state-tables.ts';
 
 type Options = PipelineRunOptions & Omit<GateOptions, 'scratch'>;
 

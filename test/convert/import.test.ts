@@ -355,5 +355,5 @@ describe('Avro', () => {
 });
 
 test('a file that is no dbt manifest is refused', () => {
-  expect(refusal('dbt', 'version: 2')).toMatch(/not a dbt manifest.*target\/manifest.json/);
+  expect(refusal('dbt', '{"version": 2}')).toMatch(/not a dbt manifest.*target\/manifest.json/);
 });

@@ -1,6 +1,6 @@
 // `troth import`: makes a contract from another format.
 
-import { basename } from 'node:path';
+import { basename, resolve } from 'node:path';
 import { Option } from 'commander';
 import { loadSettings } from '../../config/load-settings.ts';
 import { withSchemaComment } from '../../contract-files/editor-comment.ts';
@@ -35,7 +35,7 @@ export const main = defineCommand(
   (command) =>
     command
       .argument('<format>', importFormats.join(', '))
-      .argument('[source]', 'a file or URL, or - for stdin')
+      .argument('[source]', "a file or URL, - for stdin, or a dbt project's folder")
       .option('--source <path>', 'the same as the argument')
       .option('-o, --output <path>', 'write to this file, not to stdout')
       .option('--overwrite', 'replace the file if it exists')
@@ -50,8 +50,8 @@ export const main = defineCommand(
       .action(async (format: string, argument: string | undefined, flags: ImportFlags) => {
         const location = argument ?? flags.source ?? command.error('error: name the file to import');
         checkOutput(flags);
-        const file = location === '-' ? stdinLabel : redact(location);
-        const source = await readSource(location, { settings: loadSettings(), signal: interrupted });
+        const file = location === '-' ? stdinLabel : redact(/^[./]+$/.test(location) ? resolve(location) : location);
+        const source = await readSource(location, { settings: loadSettings(), signal: interrupted }, format);
         const imported = importContract(format, source, { ...flags, file, tables: flags.table });
         const { document, notes } = contractDocument(imported.contract, flags.as);
         const text = withSchemaComment(

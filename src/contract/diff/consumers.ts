@@ -32,6 +32,6 @@ export function withConsumers(change: Change, consumers: Consumer[]): Change {
             columnNames.some((name) => isWithin(name, path) || isWithin(path, name)),
         ),
   );
-  const names = [...new Set(affected.flatMap(({ team, email }) => team ?? email ?? []))];
+  const names = [...new Set(affected.flatMap(({ name, team, email }) => name ?? team ?? email ?? []))];
   return names.length > 0 ? { ...change, affected_consumers: names } : change;
 }

@@ -47,7 +47,18 @@ export function readExtension<Value>(
   return problems.every(({ code }) => code === 'unknown-key') ? (entry.get('value') as YamlNode<Value>) : undefined;
 }
 
-const consumersSchema = z.array(z.strictObject({ team: text, email: text, slackWebhook: text, dependsOn: texts }));
+const consumersSchema = z.array(
+  z.strictObject({
+    name: text,
+    type: text,
+    url: text,
+    team: text,
+    email: text,
+    slackWebhook: text,
+    dependsOn: texts,
+    through: mappingOf(z.array(z.string())),
+  }),
+);
 const notificationsSchema = z.strictObject({
   webhook: section({ url: name, headers: mappingOf(z.string()), secret: text }),
   slack: section({ webhookUrl: name }),
@@ -88,8 +99,8 @@ export function readContractExtensions(
   const consumers = readExtension(list, 'consumers', consumersSchema, findings, { shared: true })?.value ?? [];
   const notifications = readExtension(list, 'notifications', notificationsSchema, findings, { shared: true });
   return {
-    consumers: consumers.map(({ team, email, slackWebhook, dependsOn }) => ({
-      ...stated({ team, email, slackWebhook }),
+    consumers: consumers.map(({ name, type, url, team, email, slackWebhook, dependsOn, through }) => ({
+      ...stated({ name, type, url, team, email, slackWebhook, through }),
       dependsOn: dependsOn ?? [],
     })),
     notifications: toNotifications(notifications?.value ?? {}),

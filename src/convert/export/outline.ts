@@ -70,7 +70,10 @@ function serverRow(server: Server): string[] {
 export function outline(contract: Contract): Block[] {
   const { id, version, status, domain, dataProduct, onBreach } = contract;
   const { usage, limitations, contacts, support, examples } = documentationOf(contract);
-  const consumers = contract.consumers.map((consumer) => [party(consumer), consumer.dependsOn.join('\n')]);
+  const consumers = contract.consumers.map((consumer) => [
+    [consumer.name, party(consumer)].filter(Boolean).join(', '),
+    consumer.dependsOn.join('\n'),
+  ]);
   return [
     heading(1, contract.title ?? id),
     ...paragraph(contract.description),

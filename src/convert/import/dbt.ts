@@ -1,80 +1,52 @@
-// Imports a dbt manifest.
+// Imports a dbt manifest, or a project's own YAML.
 
-import * as z from 'zod';
-import type { Column, Table } from '../../contract/model.ts';
-import type { RuleInfo } from '../../contract/rules.ts';
+import type { Column, Contract, Table } from '../../contract/model.ts';
+import type { Rule, RuleInfo } from '../../contract/rules.ts';
 import type { Scalar } from '../../contract/scalars.ts';
-import { TrothError } from '../../support/errors.ts';
+import { consumersOf, partyOf } from '../dbt/exposures.ts';
+import { type DbtNode, type DbtNodes, kindTagOf, readManifest, tableNames } from '../dbt/manifest.ts';
+import { hasJinja, manifestOf } from '../dbt/properties.ts';
+import { periodSeconds } from '../dbt/tests.ts';
 import { draftColumn, draftRule, draftTable, foreignKey, none, rowCondition, uniqueTogether } from '../draft.ts';
+import { isPlainName } from '../export/names.ts';
 import type { Note } from '../note.ts';
 import type { Mapping } from '../plain-data.ts';
 import { type Importer, type ImportSource, listOf, textOf } from './source.ts';
 import { columnOfType } from './sql-type.ts';
 
-function manifestSchema() {
-  const text = z.string().nullish();
-  const names = z.array(z.string()).nullish();
-  const constraints = z
-    .array(z.object({ type: z.string(), expression: text, columns: names, to: text, to_columns: names }))
-    .nullish();
-  const node = z.object({
-    resource_type: z.string(),
-    name: z.string(),
-    alias: text,
-    identifier: text,
-    description: text,
-    tags: names,
-    version: z.unknown().optional(),
-    latest_version: z.unknown().optional(),
-    constraints,
-    columns: z
-      .record(z.string(), z.object({ name: z.string(), description: text, data_type: text, tags: names, constraints }))
-      .nullish(),
-    config: z.object({ severity: text, where: text, error_if: text, materialized: text }).partial().nullish(),
-    attached_node: text,
-    column_name: text,
-    depends_on: z.object({ nodes: names }).nullish(),
-    test_metadata: z.object({ name: z.string(), kwargs: z.record(z.string(), z.unknown()) }).nullish(),
-  });
-  return z.object({ nodes: z.record(z.string(), node), sources: z.record(z.string(), node).nullish() });
-}
-
-type DbtNode = z.infer<ReturnType<typeof manifestSchema>>['nodes'][string];
 type Constraint = NonNullable<DbtNode['constraints']>[number];
 
-function readManifest({ text, file }: ImportSource): Map<string, DbtNode> {
-  const details = { place: { file }, hint: 'Give the target/manifest.json that dbt parse writes.' };
+function nodesOf({ text, file }: ImportSource): DbtNodes {
   try {
     // A manifest often passes the size limit of located YAML, and nobody edits one.
-    const { nodes, sources } = manifestSchema().parse(JSON.parse(text));
-    return new Map(Object.entries({ ...nodes, ...sources }));
+    return readManifest(JSON.parse(text), file);
   } catch (error) {
-    const issue = error instanceof z.ZodError ? error.issues[0] : undefined;
-    const cause = issue ? `${issue.path.join('.')}: ${issue.message}` : 'it is not valid JSON';
-    throw new TrothError('import-invalid', `This is not a dbt manifest (${cause})`, details);
+    if (!(error instanceof SyntaxError)) throw error;
+    return readManifest(manifestOf(new Map([[file, text]])), file);
   }
 }
 
-/** Models, seeds, snapshots and sources that document columns, with their constraints and generic tests. */
+/** Models, seeds, snapshots and sources that document columns or have tests, with their constraints, generic tests and freshness. */
 export const importDbt: Importer = (source) => {
-  const nodes = readManifest(source);
+  const nodes = nodesOf(source);
+  const tables = tablesOfProject(nodes, source.notes);
+  source.describe = (chosen) =>
+    describeTables(
+      nodes,
+      [...tables].filter(([, table]) => chosen.includes(table)),
+      source.notes,
+    );
+  return [...tables.values()];
+};
+
+/** By node id. */
+export function tablesOfProject(nodes: DbtNodes, notes: Note[]): Map<string, Table> {
   const tables = new Map<string, Table>();
-  const names = new Set<string>();
-  for (const [id, node] of nodes) {
-    if (!/^(model|seed|snapshot|source)$/.test(node.resource_type) || node.config?.materialized === 'ephemeral')
-      continue;
-    const isOlder = node.version != null && String(node.version) !== String(node.latest_version);
-    const name = isOlder
-      ? `${node.name}_v${node.version}`
-      : names.has(node.name)
-        ? id.split('.').slice(-2).join('_')
-        : node.name;
-    if (Object.keys(node.columns ?? {}).length === 0)
-      source.notes.push({ path: name, message: 'the whole table, which documents no columns' });
-    else tables.set(id, tableOf(name, node));
-    names.add(name);
+  for (const [id, name] of tableNames(nodes)) {
+    const node = nodes.get(id) as DbtNode;
+    if (node.config?.materialized !== 'ephemeral') tables.set(id, tableOf(name, node, notes));
   }
-  const project = new Project(tables, source.notes);
+  const project = new Project(tables, notes);
   for (const [id, table] of tables) {
     const node = nodes.get(id);
     for (const constraint of node?.constraints ?? [])
@@ -84,11 +56,66 @@ export const importDbt: Importer = (source) => {
     }
   }
   for (const node of nodes.values()) if (node.resource_type === 'test') project.addTest(node);
-  return [...tables.values()];
-};
+  for (const [id, { name, columns, rules }] of tables) {
+    if (columns.length + rules.length > 0) continue;
+    notes.push({ path: name, message: 'the whole table, which documents no columns' });
+    tables.delete(id);
+  }
+  return tables;
+}
 
-function tableOf(name: string, node: DbtNode): Table {
-  const stored = node.alias ?? node.identifier ?? name;
+/** A contract has one owner, and its server one schema, so tables that differ in these are noted. */
+function describeTables(nodes: DbtNodes, tables: [id: string, table: Table][], notes: Note[]): Partial<Contract> {
+  const groups = new Map(
+    [...nodes.values()].filter((node) => node.resource_type === 'group').map((node) => [node.name, node]),
+  );
+  const facts = tables.map(([id, { name }]) => {
+    const { meta, config, group, schema } = nodes.get(id) as DbtNode;
+    return { name, schema, owner: partyOf(config?.meta?.owner ?? meta?.owner ?? groups.get(group ?? '')?.owner) };
+  });
+  const [owner, rival] = new Map(
+    facts.flatMap((each) => (each.owner ? [[JSON.stringify(each.owner), each.owner]] : [])),
+  ).values();
+  const schemas = [...new Set(facts.flatMap(({ schema }) => schema ?? []))];
+  for (const { name: path, schema, owner: own } of facts) {
+    if (rival && own)
+      notes.push({ path, message: `its owner ${own.team ?? own.email}, since the tables have several` });
+    const isListed = schemas.length > 1 || facts.some((each) => !each.schema) || path === facts[0]?.name;
+    if (schema && isListed) notes.push({ path, message: `the schema ${schema}, which belongs in a server` });
+  }
+  const names = new Map(tables.map(([id, { name }]) => [id, name]));
+  return { consumers: consumersOf(nodes, names, tables.length === 1), ...(owner && !rival && { owner }) };
+}
+
+function freshnessRules(name: string, { freshness, loaded_at_field: field }: DbtNode, notes: Note[]): Rule[] {
+  const limits = [
+    ['error', freshness?.error_after],
+    ['warning', freshness?.warn_after],
+  ] as const;
+  return limits.flatMap(([severity, limit]) => {
+    const maxAgeSeconds = Number(limit?.count) * Number(periodSeconds[limit?.period ?? '']);
+    if (!maxAgeSeconds) return [];
+    if (field && isPlainName(field) && !hasJinja(freshness?.filter)) {
+      const rule = draftRule(
+        { kind: 'freshness', maxAgeSeconds },
+        { severity, column: [field], category: 'servicelevel' },
+      );
+      return [onRows(rule, freshness?.filter ?? undefined)];
+    }
+    notes.push({ path: name, message: 'its freshness, which is not that of a plain column' });
+    return [];
+  });
+}
+
+/** The rule, for the rows that meet a condition. */
+function onRows(rule: Rule, where: string | undefined): Rule {
+  if (where === undefined || rule.kind === 'modified') return rule;
+  const { category, severity, tags, column, description, ...body } = rule;
+  return draftRule({ kind: 'modified', rule: body, where }, { category, severity, ...(column && { column }) });
+}
+
+function tableOf(name: string, node: DbtNode, notes: Note[]): Table {
+  const stored = node.alias ?? node.identifier ?? node.name;
   const columns = Object.values(node.columns ?? {}).map((column) =>
     draftColumn(column.name, {
       ...columnOfType(column.data_type ?? ''),
@@ -96,11 +123,15 @@ function tableOf(name: string, node: DbtNode): Table {
       tags: column.tags ?? [],
     }),
   );
+  const rules = freshnessRules(name, node, notes);
+  const [field] = rules[0]?.column ?? [];
+  if (field && !columns.some((column) => column.name === field)) columns.push(draftColumn(field));
   return draftTable(name, {
     physicalName: stored === name ? undefined : stored,
     description: textOf(node.description),
-    tags: node.tags ?? [],
+    tags: [...(node.tags ?? []), ...kindTagOf(node)],
     columns,
+    rules,
   });
 }
 
@@ -138,15 +169,25 @@ class Project {
       this.#named(calledTable(kwargs.model), parents) ??
       (name ? undefined : parents[0]);
     if (!table) return;
-    // A test of only some rows, or one that tolerates failures, promises less than its name says.
-    const isPartial = test.config?.where || kwargs.row_condition || (test.config?.error_if ?? '!= 0') !== '!= 0';
+    const where = textOf(test.config?.where ?? kwargs.row_condition);
+    // A test that tolerates failures promises less than its name says.
+    const isPartial = hasJinja(where) || (test.config?.error_if ?? '!= 0') !== '!= 0';
     const info: Partial<RuleInfo> = /warn/i.test(test.config?.severity ?? '') ? { severity: 'warning' } : {};
     const column = findColumn(table, test.column_name ?? kwargs.column_name);
+    const earlier = table.rules.length;
     const isAdded =
       !isPartial &&
       (column
-        ? this.#addColumnTest(table, column, name, kwargs, info, parents)
-        : addTableTest(table, name, kwargs, info));
+        ? this.#addColumnTest(
+            table,
+            column,
+            name,
+            kwargs,
+            { ...info, ...(where && { severity: info.severity ?? 'error' }) },
+            parents,
+          )
+        : addTableTest(table, name, kwargs, info, where));
+    table.rules.push(...table.rules.splice(earlier).map((rule) => (rule.kind === 'sql' ? rule : onRows(rule, where))));
     if (!isAdded) this.#notes.push({ path: table.name, message: `the test ${test.name}` });
   }
 
@@ -164,6 +205,7 @@ class Project {
   ): boolean {
     const counted = { threshold: none, unit: 'rows' } as const;
     const promise = (constraints: Partial<Column>, ...bodies: Parameters<typeof draftRule>[0][]): true => {
+      // A warning, or a test of only some rows, comes with a severity and stays a rule.
       if (!info.severity) Object.assign(column, constraints);
       else table.rules.push(...bodies.map((body) => draftRule(body, { ...info, column: [column.name] })));
       return true;
@@ -179,7 +221,7 @@ class Project {
           isLiteral(value) ? value.slice(1, -1).replaceAll("''", "'") : (value as Scalar),
         );
         return (
-          !/\{[{%]/.test(validValues.join()) &&
+          !hasJinja(validValues) &&
           validValues.length > 0 &&
           promise({ allowedValues: validValues }, { kind: 'invalidValues', validValues, ...counted })
         );
@@ -199,6 +241,7 @@ class Project {
       case 'relationships': {
         const target = this.#named(calledTable(kwargs.to), parents);
         const field = target && (findColumn(target, kwargs.field)?.name ?? unquoted(kwargs.field));
+        if (target && field && !findColumn(target, field)) target.columns.push(draftColumn(field));
         return Boolean(field && table.rules.push(foreignKey([column.name], target.name, [field], info)));
       }
       default:
@@ -211,12 +254,20 @@ function findColumn(table: Table, name: unknown): Column | undefined {
   return name == null ? undefined : table.columns.find((column) => column.name === unquoted(name));
 }
 
-function addTableTest(table: Table, test: string | undefined, kwargs: Mapping, info: Partial<RuleInfo>): boolean {
-  const expression = textOf(kwargs.expression);
-  if (test === 'unique_combination_of_columns')
-    table.rules.push(uniqueTogether(listOf(kwargs.combination_of_columns).map(unquoted), info));
-  else if (test === 'expression_is_true' && expression && !/\{[{%]/.test(expression))
-    table.rules.push(rowCondition(expression, info));
+function addTableTest(
+  table: Table,
+  test: string | undefined,
+  kwargs: Mapping,
+  info: Partial<RuleInfo>,
+  where: string | undefined,
+): boolean {
+  const expression = textOf(
+    test === 'troth_condition' ? kwargs.condition : test === 'expression_is_true' && kwargs.expression,
+  );
+  if (test === 'unique_combination_of_columns' || test === 'troth_unique')
+    table.rules.push(uniqueTogether(listOf(kwargs.combination_of_columns ?? kwargs.columns).map(unquoted), info));
+  else if (expression && !hasJinja(expression))
+    table.rules.push(rowCondition(where ? `CASE WHEN ${where} THEN ${expression} END` : expression, info));
   else return false;
   return true;
 }

@@ -14,6 +14,7 @@ import { importAvro } from './avro.ts';
 import { importExpectations, importSodaCl } from './checks.ts';
 import { importDbt } from './dbt.ts';
 import { importJsonSchema } from './json-schema.ts';
+import type { ImportSource } from './source.ts';
 import { importSql } from './sql.ts';
 
 const importers = {
@@ -65,13 +66,15 @@ export function importContract(format: string, text: string, options: ImportOpti
   const name = chooseFormat(format, importFormats) as keyof typeof importers;
   if (dialect) ddlDialect(dialect);
   const notes: Note[] = [];
-  const found = importers[name]({ text, file, dialect, notes });
+  const source: ImportSource = { text, file, dialect, notes };
+  const found = importers[name](source);
   if (found.length === 0)
     throw new TrothError('import-empty', `There is nothing to import: no ${wanted[name]}`, {
       place: { file },
       hint: notes[0]?.message,
     });
   const tables = chooseTables(found, options.tables);
+  const about = source.describe?.(tables);
   const dropped = found.filter((table) => !tables.includes(table));
   const isAbout = ({ path }: Note, { name: own }: Table): boolean => path === own || path.startsWith(`${own}.`);
   const kept = options.tables ? notes.filter((note) => tables.some((table) => isAbout(note, table))) : notes;
@@ -86,7 +89,7 @@ export function importContract(format: string, text: string, options: ImportOpti
   const id =
     options.id ?? (tables.length === 1 ? tables[0]?.name : undefined) ?? basename(file).replace(/[<>]|(?<=.)\..*/g, '');
   const unique = new Map(kept.map((note) => [JSON.stringify(note), note]));
-  const contract = draftContract(id, { tables, ...(owner && { owner: { team: owner } }) });
+  const contract = draftContract(id, { ...about, tables, ...(owner && { owner: { team: owner } }) });
   assertValid(contract, file);
   return { contract, notes: [...unique.values()] };
 }

@@ -1,6 +1,6 @@
 // What all importers share, and their limits.
 
-import type { Table } from '../../contract/model.ts';
+import type { Contract, Table } from '../../contract/model.ts';
 import { TrothError } from '../../support/errors.ts';
 import type { Note } from '../note.ts';
 
@@ -11,6 +11,8 @@ export interface ImportSource {
   dialect: string | undefined;
   /** Receives what a contract cannot say. */
   notes: Note[];
+  /** An importer may set it, to say what else a contract of the chosen tables has. */
+  describe?: (tables: Table[]) => Partial<Contract>;
 }
 
 export type Importer = (source: ImportSource) => Table[];

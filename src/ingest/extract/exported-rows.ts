@@ -5,7 +5,7 @@ import { DuckDb } from '../../duckdb/duckdb.ts';
 import type { ExportedColumn } from '../../sql/connection.ts';
 import type { FileSet } from '../../storage/data-file.ts';
 import { quoteLiteralPath, quoteName } from '../../support/sql-text.ts';
-import { SqlSession } from '../sql-session.ts';
+import { SqlSession, stageThreads, usualMemoryLimit } from '../sql-session.ts';
 import { exportRows } from '../stage/export.ts';
 import type { ExtractOptions } from './extraction.ts';
 
@@ -66,9 +66,12 @@ export async function asParquet(
     columns.map(() => 'VARCHAR'),
   );
   const list = columns.map((column, index) => `c${index} AS ${quoteName(column.name)}`).join(', ');
-  const database = await DuckDb.open({ signal });
+  const database = await DuckDb.open({ signal, memoryLimit: usualMemoryLimit });
   try {
     return await SqlSession.lend(database, signal, async (sql) => {
+      sql.flexibleLimit = usualMemoryLimit;
+      await sql.makeRoomFor(columns.length);
+      await sql.run(`SET threads = ${stageThreads}`);
       const write = (types: string[]): Promise<FileSet> =>
         exportRows(sql, `SELECT ${list} FROM ${exportedCsv(path, types)}`, 'parquet', name, scratch);
       const types: string[] = [];

@@ -7,8 +7,10 @@ import { TrothError } from '../../support/errors.ts';
 import type { Scratch } from '../../support/scratch.ts';
 import { didYouMean } from '../../support/suggest.ts';
 import { warehouseAt } from '../connection-source.ts';
+import type { Destination, TableRef } from '../load/destination.ts';
 import { exportRows } from '../stage/export.ts';
 import { pipelineNotFound } from './pipeline-names.ts';
+import { statesIn } from './state-tables.ts';
 import { withWarehouse } from './warehouse.ts';
 
 /** Where a deployed pipeline loads: a DuckDB file, or the database of a stored connection. */
@@ -30,6 +32,18 @@ export interface TableRequest {
 }
 
 const lockTimeoutSeconds = 600;
+
+/** Columns that the source has lost and that hold no value. A reader must miss them, and not take their nulls for data. */
+async function emptiedColumns(destination: Destination, ref: TableRef): Promise<string[]> {
+  const state = (await statesIn(destination, ref.schema)).findLast(({ table }) => table === ref.table)?.state;
+  const stored = (await destination.readCatalog(ref.schema)).get(ref.table);
+  const emptied: string[] = [];
+  for (const name of state?.lostColumns?.filter((each) => stored?.has(each)) ?? []) {
+    const filled = `SELECT 1 FROM ${destination.nameOf(ref)} WHERE ${destination.quote(name)} IS NOT NULL LIMIT 1`;
+    if ((await destination.rows(filled)).length === 0) emptied.push(name);
+  }
+  return emptied;
+}
 
 /** The table as of the pipeline's last commit, as a Parquet file. It waits for a run that is writing to a DuckDB file. */
 export async function exportPipelineTable(
@@ -63,6 +77,7 @@ export async function exportPipelineTable(
         names.push(...catalog.keys());
         const stored = catalog.get(table);
         if (!stored) continue;
+        for (const name of await emptiedColumns(destination, { schema, table })) stored.delete(name);
         const columns = (request.columns ?? [...stored.keys()]).map((name) => {
           const type = stored.get(name);
           if (type !== undefined) return { name, type };

@@ -2,7 +2,6 @@
 
 import { randomUUID } from 'node:crypto';
 import { chmodSync, existsSync, linkSync, mkdirSync, realpathSync, renameSync, rmSync, statSync } from 'node:fs';
-import { availableParallelism } from 'node:os';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DuckDb } from '../../duckdb/duckdb.ts';
@@ -11,7 +10,7 @@ import { describeError, TrothError } from '../../support/errors.ts';
 import { quoteText } from '../../support/sql-text.ts';
 import type { Destination } from '../load/destination.ts';
 import { DuckDbDestination } from '../load/duckdb-destination.ts';
-import { SqlSession } from '../sql-session.ts';
+import { SqlSession, stageThreads, usualMemoryLimit } from '../sql-session.ts';
 import type { PostgresSession } from './postgres-destination.ts';
 
 export interface WarehouseOptions {
@@ -31,8 +30,6 @@ export interface WarehouseOptions {
 // The newest format would lock out the DuckDB that dbt or a BI tool brings.
 const storageVersion = 'v1.2.0';
 const turnSuffix = '.lock';
-const threads = Math.min(availableParallelism(), 4);
-const usualMemoryLimit = 480 * 2 ** 20;
 
 // The operating system's lock keeps other processes out, but not a second run in this one.
 const openHere = new Set<string>();
@@ -102,7 +99,7 @@ export async function withWarehouse<Result>(
   const database = await DuckDb.open({ signal, memoryLimit });
   let held: string | undefined;
   try {
-    await database.run(`SET threads = ${threads}`);
+    await database.run(`SET threads = ${stageThreads}`);
     if (options.path === ':memory:') await database.run("ATTACH ':memory:' AS warehouse");
     else if (!address) {
       if (!existsSync(options.path)) await createFile(database, options.path);

@@ -17,7 +17,7 @@ import { type PlannedColumn, planColumns } from './plan-columns.ts';
 export interface LoadPlan extends Layout {
   /** `table.column` to values dropped, and `table` to rows dropped. */
   discarded: Record<string, number>;
-  names: Pick<ResourceState, 'tables' | 'columns'>;
+  names: Pick<ResourceState, 'tables' | 'columns' | 'lostColumns'>;
 }
 
 export const bookkeepingColumns: string[] = [
@@ -53,6 +53,17 @@ function bookkeepingOf({ resource, table, target, extractedAt }: Load, idPrefix:
     { name: '_dlt_list_idx', type: 'BIGINT', value: '_index' },
     id('_dlt_id', '_row'),
   ];
+}
+
+/** A record may leave a field out, but a database table or a CSV file has all of its columns. */
+function lostColumnsOf({ staged, table, before, warnings }: Load, root: PlannedTable): string[] | undefined {
+  if (staged.origin === 'records' || staged.received === 0) return before.lostColumns;
+  const present = new Set([...bookkeepingColumns, ...root.names.values()]);
+  const lost = [...table.columns.keys()].filter((name) => !present.has(name) && !name.includes('__v_'));
+  const news = lost.filter((name) => !before.lostColumns?.includes(name));
+  if (news.length > 0)
+    warnings.push(`${root.name}: the source no longer has ${news.join(', ')}, so new rows are null there`);
+  return lost.length > 0 ? lost : undefined;
 }
 
 /** Names and types the staged tables, and applies the resource's schema evolution mode. */
@@ -118,5 +129,6 @@ export async function planLoad(load: Load, keyTypes: Map<Field, string>): Promis
       hint: 'Run once with schema_evolution_mode: auto to accept the change.',
     });
   }
-  return { root, children, discarded, names: { tables: tableNames.record, columns: columnRecords } };
+  const names = { tables: tableNames.record, columns: columnRecords, lostColumns: lostColumnsOf(load, root) };
+  return { root, children, discarded, names };
 }

@@ -66,6 +66,11 @@ test('a contract, a pipeline and a product share one connection on one machine',
   expect(await succeeds('query', 'SELECT count(*) AS n FROM ids JOIN shop__t USING (id)', '--output', 'csv')).toBe(
     'n\n2',
   );
+  await db.query('ALTER TABLE t ADD old int DEFAULT 1');
+  await succeeds('run', '--pipeline', 'shop');
+  await db.query('ALTER TABLE t RENAME old TO new');
+  expect((await troth(['run', '--pipeline', 'shop'], { cwd })).stderr).toContain('the source no longer has old');
+  expect((await troth(['query', 'SELECT old FROM shop__t'], { cwd })).stderr).toContain('"old" not found');
   expect((await troth(['undeploy', '--pipeline', 'shop'], { cwd })).stderr).toContain('is read by ids@1');
 });
 

@@ -3,7 +3,7 @@
 import { raw } from 'hono/html';
 import type { Child, FC } from 'hono/jsx';
 import { documentationOf } from '../../../contract/documentation.ts';
-import type { Party } from '../../../contract/model.ts';
+import type { Consumer, Party } from '../../../contract/model.ts';
 import type { ProductDetail } from '../../../serving/catalog/shapes.ts';
 import { badgeSvg } from '../../badge-svg.ts';
 import { formatDuration } from '../format.ts';
@@ -26,7 +26,9 @@ const entry = (name: Child, address: string | undefined, note?: string): Child =
   </div>
 );
 
-const party = ({ team, email }: Party): Child => entry(team, email);
+const party = ({ team, email }: { [Key in keyof Party]: string | undefined }): Child => entry(team, email);
+const consumer = ({ name, url, team, email }: Consumer): Child =>
+  name ? entry(name, url, team ?? email) : party({ team, email });
 const productLink = (name: string): Child => entry(<a href={productPage(name)}>{name}</a>, undefined);
 const unlessEmpty = (entries: Child[] = []): Child => (entries.length > 0 ? entries : undefined);
 
@@ -39,7 +41,7 @@ interface AboutProps extends ShownContract {
 export const AboutContract: FC<AboutProps> = ({ health, contract, publicUrl, product }) => {
   const { contacts = [], support = [], usage, limitations } = contract ? documentationOf(contract) : {};
   const others = contacts.filter(({ name, username }) => name || username !== contract?.owner?.email);
-  const consumers = [...(contract?.consumers.map(party) ?? []), ...(product?.downstream.map(productLink) ?? [])];
+  const consumers = [...(contract?.consumers.map(consumer) ?? []), ...(product?.downstream.map(productLink) ?? [])];
   return (
     <Card title="About">
       <Facts

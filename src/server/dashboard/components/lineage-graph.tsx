@@ -1,7 +1,8 @@
-// Sources and products as a graph, laid out by dagre.
+// Sources and products, or tables and what dbt builds from them, as a graph laid out by dagre.
 
 import { Graph, layout } from '@dagrejs/dagre';
 import type { FC } from 'hono/jsx';
+import type { Contract } from '../../../contract/model.ts';
 import { referenceTo } from '../../../products/catalog/lineage.ts';
 import { shorten } from '../../../report/wording.ts';
 import type { ProductSummary } from '../../../serving/catalog/shapes.ts';
@@ -21,6 +22,8 @@ interface Node extends Point, Size {
   label: string;
   /** Unset for a source. */
   product?: ProductSummary;
+  /** What a node that is no product is. */
+  caption?: string;
 }
 
 interface Layout {
@@ -38,23 +41,50 @@ const characterWidth = 7.8;
 /** Laying out more takes long enough to hold up other requests. */
 const mostQuickEdges = 60;
 
-function laidOut(products: ProductSummary[]): Layout {
+type Box = Pick<Node, 'label' | 'product' | 'caption'>;
+
+function laidOut(boxes: Map<string, Box>, edges: [from: string, to: string][]): Layout {
   const graph = new Graph();
   graph.setGraph({ rankdir: 'LR', nodesep: 18, edgesep: 10, ranksep: 64, marginx: 4, marginy: 4 });
-  const box = (label: string): Size & { label: string } => ({
-    label,
-    width: Math.max(184, Math.ceil(Math.min(label.length, longestLabel) * characterWidth) + 28),
-    height: nodeHeight,
-  });
-  for (const product of products) graph.setNode(referenceTo(product), { ...box(labelOf(product, products)), product });
-  for (const product of products) {
-    for (const source of product.sources) graph.setNode(`source ${source}`, box(source));
-    for (const from of [...product.sources.map((source) => `source ${source}`), ...product.upstream_refs])
-      if (graph.hasNode(from)) graph.setEdge(from, referenceTo(product), {});
+  for (const [id, box] of boxes) {
+    const width = Math.max(184, Math.ceil(Math.min(box.label.length, longestLabel) * characterWidth) + 28);
+    graph.setNode(id, { ...box, width, height: nodeHeight });
   }
+  for (const [from, to] of edges) if (boxes.has(from)) graph.setEdge(from, to, {});
   if (graph.edgeCount() > mostQuickEdges) leaveServerThread();
   layout(graph);
   return graph;
+}
+
+function productLayout(products: ProductSummary[]): Layout {
+  const boxes = new Map<string, Box>(
+    products.map((product) => [referenceTo(product), { label: labelOf(product, products), product }]),
+  );
+  const edges: [string, string][] = [];
+  for (const product of products) {
+    for (const source of product.sources) boxes.set(`source ${source}`, { label: source });
+    for (const from of [...product.sources.map((source) => `source ${source}`), ...product.upstream_refs])
+      edges.push([from, referenceTo(product)]);
+  }
+  return laidOut(boxes, edges);
+}
+
+function exposureLayout({ tables, consumers }: Contract): Layout {
+  const [boxes, edges] = [new Map<string, Box>(), [] as [string, string][]];
+  for (const [index, { name = '', type = 'consumer', through = {} }] of consumers.entries()) {
+    for (const [table, models] of Object.entries(through)) {
+      const path = [table, ...models];
+      for (const label of path)
+        boxes.set(`table ${label}`, {
+          label,
+          caption: tables.some((own) => own.name === label) ? 'Table' : 'dbt model',
+        });
+      boxes.set(`consumer ${index}`, { label: name, caption: formatName(type) });
+      const ids = [...path.map((label) => `table ${label}`), `consumer ${index}`];
+      for (const [step, id] of ids.slice(1).entries()) edges.push([String(ids[step]), id]);
+    }
+  }
+  return laidOut(boxes, edges);
 }
 
 /** Level through each column that it passes, at the height that dagre left free, and curved between them. */
@@ -77,7 +107,7 @@ function pathOf(graph: Layout, edge: Edge, columnWidths: Map<number, number>): s
 }
 
 const NodeBox: FC<{ node: Node }> = ({ node }) => {
-  const { label, product, x, y, width, height } = node;
+  const { label, product, caption = 'Source', x, y, width, height } = node;
   return (
     <g transform={`translate(${x - width / 2} ${y - height / 2})`}>
       <title>{product?.reason ? `${label}: ${product.reason}` : label}</title>
@@ -87,7 +117,7 @@ const NodeBox: FC<{ node: Node }> = ({ node }) => {
       </text>
       {product && <circle cx="17" cy="38" r="3" />}
       <text x={product ? 26 : 14} y="42" class="state">
-        {product ? formatName(product.health) : 'Source'}
+        {product ? formatName(product.health) : caption}
       </text>
       {product && (
         <text x={width - 14} y="42" text-anchor="end">
@@ -104,8 +134,16 @@ interface GraphProps {
   impact: string[];
 }
 
-export const LineageGraph: FC<GraphProps> = ({ products, impact }) => {
-  const graph = laidOut(products);
+export const LineageGraph: FC<GraphProps> = ({ products, impact }) => (
+  <Drawing graph={productLayout(products)} impact={impact} />
+);
+
+/** From a contract's tables, through dbt's models, to its exposures. */
+export const ExposureGraph: FC<{ contract: Contract }> = ({ contract }) => (
+  <Drawing graph={exposureLayout(contract)} impact={[]} />
+);
+
+const Drawing: FC<{ graph: Layout; impact: string[] }> = ({ graph, impact }) => {
   const { width, height } = graph.graph();
   const columnWidths = new Map<number, number>();
   for (const node of graph.nodes().map((id) => graph.node(id)))

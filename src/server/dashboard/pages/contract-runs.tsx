@@ -6,6 +6,7 @@ import { contractPath } from '../../../registry/remote/client.ts';
 import { AboutContract } from '../components/about-contract.tsx';
 import { Card, Empty } from '../components/blocks.tsx';
 import { ContractHeading, fetchShownContract } from '../components/contract-heading.tsx';
+import { ExposureGraph } from '../components/lineage-graph.tsx';
 import { Pager, runPagerLabels } from '../components/pager.tsx';
 import { fetchProductIfAny } from '../components/product-heading.tsx';
 import { RunCharts } from '../components/run-charts.tsx';
@@ -80,6 +81,11 @@ export const contractRuns: DashboardPage = {
           </Card>
           <AboutContract {...shown} publicUrl={publicUrl} product={product} />
         </div>
+        {shown.contract?.consumers.some(({ through }) => through) && (
+          <Card title="Lineage in dbt">
+            <ExposureGraph contract={shown.contract} />
+          </Card>
+        )}
       </>
     );
     return { title: name, body };

@@ -1,9 +1,9 @@
 // The warehouse's own tables: each resource's state and ledger, and the list of loads.
 
 import { createHash } from 'node:crypto';
-import type { Destination, TableRef } from '../../ingest/load/destination.ts';
-import { type ResourceState, readState, writeState } from '../../ingest/resource-state.ts';
-import { timestampType } from '../../ingest/stage/convert.ts';
+import type { Destination, TableRef } from '../load/destination.ts';
+import { type ResourceState, readState, writeState } from '../resource-state.ts';
+import { timestampType } from '../stage/convert.ts';
 
 export interface StateKey extends TableRef {
   source: string;
