@@ -66,7 +66,8 @@ export type Connection = {
 /** Products read from a `Connection`. Contracts are tested through any. */
 export type StoredConnection = Connection | WarehouseConnection;
 
-const otherNames: Record<string, ConnectionType> = {
+const otherNames: Record<string, StoredConnection['type']> = {
+  mssql: 'sqlserver',
   postgresql: 'postgres',
   redshift: 'postgres',
   mariadb: 'mysql',

@@ -5,12 +5,33 @@ import { text } from './source-keys.ts';
 
 const optional = () => text().optional();
 const port = () => z.coerce.number().int().min(1).max(65_535).optional();
+const login = () => ({ host: text(), port: port(), username: text(), password: optional(), ssl_mode: optional() });
 
 /**
  * Each key is a `DATACONTRACT_*` setting in lower case. None names a file, and a type whose client would fall back on
  * the machine's own credentials requires its own.
  */
 export const warehouseSchemas = {
+  clickhouse: () => z.strictObject({ ...login(), database: optional(), final: z.boolean().optional() }),
+  sqlserver: () => z.strictObject({ ...login(), password: text(), database: optional(), schema: optional() }),
+  oracle: () => z.strictObject({ ...login(), password: text(), service_name: optional(), schema: optional() }),
+  hive: () => z.strictObject({ ...login(), database: optional(), http_path: optional(), authentication: optional() }),
+  impala: () =>
+    z.strictObject({
+      ...{ ...login(), username: optional(), database: optional(), auth_mechanism: optional() },
+      ...{ use_http_transport: z.boolean().optional(), http_path: optional() },
+    }),
+  athena: () =>
+    z.strictObject({
+      ...{ region: text(), access_key_id: text(), secret_access_key: text(), session_token: optional() },
+      ...{
+        catalog: optional(),
+        schema: optional(),
+        workgroup: optional(),
+        staging_dir: optional(),
+        endpoint_url: optional(),
+      },
+    }),
   trino: () =>
     z.strictObject({
       ...{ host: text(), port: port(), catalog: optional(), schema: optional(), ssl_mode: optional() },

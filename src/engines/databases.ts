@@ -7,6 +7,9 @@ import { openAtAddress } from './url-engines.ts';
 export const databaseEngines: Record<string, () => Promise<OpenSource>> = {
   ...openAtAddress,
   trino: async () => (await import('./trino/source.ts')).openTrino,
+  athena: async () => (await import('./athena/source.ts')).openAthena,
+  hive: async () => (await import('./hive/source.ts')).openHive,
+  impala: async () => (await import('./hive/source.ts')).openImpala,
   spark: async () => (await import('./spark/source.ts')).openSpark,
   databricks: async () => (await import('./databricks/source.ts')).openDatabricks,
   snowflake: async () => (await import('./snowflake/source.ts')).openSnowflake,

@@ -2,6 +2,7 @@ import { isNumeric, isTemporal } from '../contract/physical-type.ts';
 import { comparable } from '../sql/condition-sql.ts';
 import type { Cell } from '../sql/connection.ts';
 import type { Dialect, Driver } from '../sql/dialect.ts';
+import { functionName } from '../sql/standard-dialect.ts';
 import { type Figures, inferLimits, type Profile, sampleTexts } from './profile.ts';
 
 /** The statements of a profile. Each takes columns that have the same `from`. */
@@ -31,7 +32,7 @@ function sampleSql({ raw, typing }: Profile, dialect: Dialect): string | undefin
   if (typing === 'text') return `left(${text}, ${longestSampled})`;
   if (raw.type.family === 'binary' || (typing === 'stored' && !['text', 'integer'].includes(raw.type.family)))
     return undefined;
-  return `substr(${dialect.toText(raw)}, 1, ${longestSampled})`;
+  return `${functionName('substr', dialect)}(${dialect.toText(raw)}, 1, ${longestSampled})`;
 }
 
 export async function takeSamples(profiles: Profile[], { dialect, driver }: Engine): Promise<void> {

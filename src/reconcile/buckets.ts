@@ -5,6 +5,7 @@ import { comparable } from '../sql/condition-sql.ts';
 import type { Cell } from '../sql/connection.ts';
 import type { Dialect, Driver, Value } from '../sql/dialect.ts';
 import { literalFor } from '../sql/literals.ts';
+import { functionName, groupByKeys } from '../sql/standard-dialect.ts';
 import { plainDecimal } from '../support/decimal.ts';
 import { TrothError } from '../support/errors.ts';
 import { present } from '../support/present.ts';
@@ -62,7 +63,7 @@ function byEnding(key: number, size: number): Bucketing {
     const length = dialect.length(text);
     const sql =
       dialect.right?.(text, size) ??
-      `CASE WHEN ${length} > ${size} THEN substr(${text}, ${length} - ${size - 1}) ELSE ${text} END`;
+      `CASE WHEN ${length} > ${size} THEN ${functionName('substr', dialect)}(${text}, ${length} - ${size - 1}) ELSE ${text} END`;
     return comparable({ sql, type: parsePhysicalType('varchar') }, dialect);
   };
 }
@@ -104,7 +105,7 @@ async function totalsOf(
 ): Promise<Buckets> {
   const sum = hash ? dialect.toText({ sql: `sum(${hash})`, type: parsePhysicalType('decimal') }) : "''";
   const totals = `count(*) AS troth_rows, ${sum} AS troth_hash`;
-  const grouped = sql && `SELECT ${sql.sql} AS troth_bucket, ${totals} FROM ${from} GROUP BY 1`;
+  const grouped = sql && `SELECT ${sql.sql} AS troth_bucket, ${totals} FROM ${from} ${groupByKeys([sql.sql], dialect)}`;
   const { rows } = await query(
     sql
       ? dialect.limit(

@@ -5,6 +5,7 @@ import { comparable } from '../sql/condition-sql.ts';
 import type { Cell } from '../sql/connection.ts';
 import { keyName } from '../sql/key-queries.ts';
 import { sampleSize } from '../sql/samples.ts';
+import { groupByKeys } from '../sql/standard-dialect.ts';
 import { present } from '../support/present.ts';
 import { bucketsOf, fetchBuckets, onEach, type Rows } from './buckets.ts';
 import { type FetchedRow, type ReconcileOptions, withFetchedRows } from './fetched-rows.ts';
@@ -21,7 +22,10 @@ function distinctKeys({ dialect, from, query, cells, keys }: Side): Rows {
   const exact = cells.map((sql) => comparable({ sql, type: parsePhysicalType('text') }, dialect));
   const columns = exact.map(({ sql }, index) => `${sql} AS ${keyName(index)}`);
   const isWhole = keys.map(({ sql }) => `${sql} IS NOT NULL`).join(' AND ');
-  const grouped = `SELECT ${columns.join(', ')}, count(*) AS troth_count FROM ${from} WHERE ${isWhole} GROUP BY ${cells.map((_, index) => index + 1).join(', ')}`;
+  const grouped = `SELECT ${columns.join(', ')}, count(*) AS troth_count FROM ${from} WHERE ${isWhole} ${groupByKeys(
+    exact.map(({ sql }) => sql),
+    dialect,
+  )}`;
   const values = exact.map(({ type }, index) => ({ sql: keyName(index), type }));
   const count = { sql: 'troth_count', type: parsePhysicalType('bigint') };
   return {

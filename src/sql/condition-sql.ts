@@ -83,7 +83,7 @@ function notMultiple(written: string, field: Field, value: Value, dialect: Diale
   const steps = dialect.round(`${double} * 1e${step.scale} / ${step.digits}`, 0);
   const nearest = `${steps} * ${step.digits} / 1e${step.scale}`;
   const rounded = isSingleFloat(type) ? dialect.toSingle(nearest) : nearest;
-  const test = `CASE WHEN abs(${double}) < 1e${15 - step.scale} THEN ${rounded} <> ${sql} END`;
+  const test = `(CASE WHEN abs(${double}) < 1e${15 - step.scale} THEN ${rounded} END <> ${sql})`;
   return value.digits ? notMultipleExactly({ ...value, digits: value.digits }, step, test) : test;
 }
 

@@ -132,6 +132,14 @@ export interface Dialect {
   limit(query: string, rows: number): string;
   /** The most expressions that one select list may hold. */
   selectWidth: number;
+  /** Set where a condition is no value, there is no TRUE or FALSE, and a stored boolean is read as 1 or 0. */
+  booleansAreBits?: boolean;
+  /** Set where GROUP BY takes no positions. */
+  groupsByExpression?: boolean;
+  /** Set where `''` is null, which would make a whole NOT IN unknown. */
+  emptyTextIsNull?: boolean;
+  /** The engine's names for the usual functions, where they differ. */
+  functionNames?: Partial<Record<string, string>>;
   /** Set where a table keeps a null array as an empty one, so that an empty array may be a missing value. */
   storesNullArraysEmpty?: boolean;
   /** Reads a column of JSON as the object or array that `column` declares. Set where the engine can tell them apart. */

@@ -5,6 +5,7 @@ import type { Dialect, Positions, Relation, Value } from './dialect.ts';
 import { isInNanoseconds, tieKey, withDigits } from './duckdb/digits.ts';
 import { flatten } from './field-sql.ts';
 import type { ProbeOf } from './probes.ts';
+import { groupByKeys } from './standard-dialect.ts';
 
 /** The queries that compare rows with one another, and so cannot share the table's scan. */
 
@@ -16,6 +17,8 @@ export interface Keys {
   values: Value[];
   /** Which rows have a key at all. */
   hasKey: string;
+  /** The GROUP BY of a query that selects the values first. */
+  grouping: string;
 }
 
 export function keysOf(
@@ -29,21 +32,26 @@ export function keysOf(
   const ties = values.flatMap((value) =>
     value.digits ? { sql: tieKey(value), type: parsePhysicalType('varchar') } : [],
   );
+  const compared = [...values.map((value) => comparable(value, dialect)), ...ties];
   return {
     from,
-    values: [...values.map((value) => comparable(value, dialect)), ...ties],
+    values: compared,
+    grouping: groupByKeys(
+      compared.map(({ sql }) => sql),
+      dialect,
+    ),
     hasKey: present.join(' AND ') || '1 = 1',
   };
 }
 
 /** A row for each key that repeats: `troth_key0`…, `troth_rows` and, given `positions`, its last `troth_position`. */
-export function repeatedKeysQuery({ from, values, hasKey }: Keys, positions?: Positions): string {
+export function repeatedKeysQuery({ from, values, hasKey, grouping }: Keys, positions?: Positions): string {
   const columns = [
     ...values.map(({ sql }, index) => `${sql} AS ${keyName(index)}`),
     'count(*) AS troth_rows',
     ...(positions ? [`max(${positions.column}) AS troth_position`] : []),
   ];
-  return `SELECT ${columns.join(', ')} FROM ${from} WHERE ${hasKey} GROUP BY ${values.map((_, index) => index + 1).join(', ')} HAVING count(*) > 1`;
+  return `SELECT ${columns.join(', ')} FROM ${from} WHERE ${hasKey} ${grouping} HAVING count(*) > 1`;
 }
 
 export function duplicateCountQuery(probe: ProbeOf<'duplicates'>, repeated: string): string {

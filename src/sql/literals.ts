@@ -30,7 +30,11 @@ export function literalFor(written: Scalar, type: DataType, dialect: Dialect, zo
     const fits = plain.replace(/\D/g, '').length <= widestDecimal + (number.scale === 0 ? 1 : 0);
     return dialect.numberLiteral(fits ? plain : Number(text).toExponential(), type);
   }
-  if (type.family === 'boolean') return /^(true|false)$/i.test(text) ? text.toUpperCase() : undefined;
+  if (type.family === 'boolean') {
+    if (!/^(true|false)$/i.test(text)) return undefined;
+    return dialect.booleansAreBits ? String(Number(/^t/i.test(text))) : text.toUpperCase();
+  }
+  if (text === '' && dialect.emptyTextIsNull) return undefined;
   if (['date', 'timestamp', 'time'].includes(type.family)) return timeLiteral(text, type, dialect, zone);
   return dialect.quoteText(type === dialect.markedText?.type ? text + dialect.markedText.mark : text);
 }

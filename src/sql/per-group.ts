@@ -11,6 +11,7 @@ import type { Dialect, Value } from './dialect.ts';
 import { flatten, passesThroughArray } from './field-sql.ts';
 import { keyName, keysOf, orphanTest } from './key-queries.ts';
 import { fromClause, type Probe, type Target } from './probes.ts';
+import { groupByKeys } from './standard-dialect.ts';
 
 /** An aggregate, over the table's columns or else over `inputs`, which are worked out for each row first. */
 export interface GroupMeasure {
@@ -154,7 +155,13 @@ export function perGroupQuery({ value, inputs }: GroupMeasure, groupBy: Field[],
     `${value} AS troth_value`,
     'count(*) AS troth_rows',
   ];
-  const grouping = keys.length > 0 ? ` GROUP BY ${keys.map((_, index) => index + 1).join(', ')}` : '';
+  const grouping =
+    keys.length > 0
+      ? ` ${groupByKeys(
+          keys.map(({ sql }, index) => (prepared ? keyName(index) : sql)),
+          dialect,
+        )}`
+      : '';
   const texts = keys.map(({ type }, index) => `, ${dialect.toText({ sql: keyName(index), type })} AS m${index}`);
   return `SELECT troth_value, troth_rows${texts.join('')} FROM (SELECT ${columns.join(', ')} FROM ${from}${grouping}) AS troth_groups`;
 }

@@ -16,6 +16,7 @@ import { violationSql } from './expression/violation-sql.ts';
 import { flatten, passesThroughArray, testField } from './field-sql.ts';
 import { countedCondition, fillPlaceholders, type Placeholders, readsFiltered, withFilter } from './rule-sql.ts';
 import type { MeasureOptions } from './source.ts';
+import { isTrue } from './standard-dialect.ts';
 
 /** One table on one engine. */
 export interface Target {
@@ -186,7 +187,7 @@ export async function plainProbeFor(measure: PlainMeasure, target: Target, optio
       await assertRowCondition(sql, target);
       return {
         form: 'rows',
-        condition: `NOT coalesce((${sql}\n), FALSE)`,
+        condition: `NOT ${isTrue(`(${sql}\n)`, dialect)}`,
         fields: mentionedFields(sql, target),
         untrusted: true,
       };

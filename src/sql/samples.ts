@@ -10,6 +10,7 @@ import type { Cell } from './connection.ts';
 import type { Relation, Value } from './dialect.ts';
 import { keyName, type orphanTest } from './key-queries.ts';
 import type { Target } from './probes.ts';
+import { groupByKeys } from './standard-dialect.ts';
 
 export const sampleSize = 5;
 /** Beside an orphaned key in a sample: how many rows hold it. */
@@ -147,12 +148,16 @@ export async function sampleOrphans(
       : comparable(value, dialect),
   );
   const shown = shownKeys(fields, keys, target, orphanCount);
-  const [names, places] = [keys.map((_, index) => keyName(index)), keys.map((_, index) => index + 1)];
+  const names = keys.map((_, index) => keyName(index));
+  const grouping = groupByKeys(
+    keys.map(({ sql }) => sql),
+    dialect,
+  );
   const first = relation.positions ? [`min(${relation.positions.column}) AS troth_position`] : [];
   const grouped = [...keys.map(({ sql }, index) => `${sql} AS ${names[index]}`), 'count(*) AS troth_rows', ...first];
   const columns = [...shown.map((column) => shownText(column, target)), ...first.map(() => 'troth_position')];
   const query = `SELECT ${columns.map((sql, index) => `${sql} AS m${index}`).join(', ')}
-    FROM (SELECT ${grouped.join(', ')} FROM ${from} WHERE ${condition} GROUP BY ${places.join(', ')}) AS troth_orphans
+    FROM (SELECT ${grouped.join(', ')} FROM ${from} WHERE ${condition} ${grouping}) AS troth_orphans
     ORDER BY troth_rows DESC, ${names.join(', ')}`;
   return toSamples((await driver.query(dialect.limit(query, sampleSize))).rows, shown, relation);
 }

@@ -23,6 +23,7 @@ import {
 } from './probes.ts';
 import { fillPlaceholders } from './rule-sql.ts';
 import type { MeasureOptions } from './source.ts';
+import { isTrue } from './standard-dialect.ts';
 
 type Scoped = Extract<Measure, { kind: 'scoped' }>;
 
@@ -74,7 +75,7 @@ export async function probeFor(measure: Measure, whole: Target, options: Measure
   const where = scoped.where && fillPlaceholders(scoped.where, placeholdersFor(scoped.field, whole));
   if (where) await assertRowCondition(where, whole);
   const untrusted = Boolean(where);
-  const isKept = where ? `coalesce((${where}\n), FALSE)` : '1 = 1';
+  const isKept = where ? isTrue(`(${where}\n)`, whole.dialect) : '1 = 1';
   const isGrouped = groupBy.length > 0;
   if (isGrouped && inner.kind === 'expression' && hasAggregate(inner.expression)) {
     throw new TrothError('not-supported', 'An expression with an aggregate cannot take groupBy; use a statistic');

@@ -67,3 +67,13 @@ export function anyOf(conditions: string[]): string {
   );
   return anyOf(groups);
 }
+
+/** The same condition, but false where it would be null. */
+export const isTrue = (condition: string, { booleansAreBits }: Dialect): string =>
+  booleansAreBits ? `(CASE WHEN ${condition} THEN 1 ELSE 0 END = 1)` : `coalesce(${condition}, FALSE)`;
+
+export const functionName = (usual: string, { functionNames }: Dialect): string => functionNames?.[usual] ?? usual;
+
+/** `keys` are the first expressions of the select list. */
+export const groupByKeys = (keys: string[], { groupsByExpression }: Dialect): string =>
+  `GROUP BY ${keys.map((key, index) => (groupsByExpression ? key : index + 1)).join(', ')}`;

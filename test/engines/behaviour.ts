@@ -5,7 +5,7 @@ import { parseContract } from '../../src/contract/read-contract.ts';
 import { inferContract } from '../../src/infer/infer-contract.ts';
 import { runContract } from '../../src/run/run-contract.ts';
 import { documentCounts, documents, documentsSchema } from './documents.ts';
-import { expected, itemColumns, itemRows, itemsSchema, makers, now, oddName } from './items.ts';
+import { expected, expectedWithout, itemColumns, itemRows, itemsSchema, makers, now, oddName } from './items.ts';
 import { expectReconciled } from './ledger.ts';
 import { parcelCounts, parcelsSchema } from './parcels.ts';
 import { patterns, texts } from './patterns.ts';
@@ -65,6 +65,7 @@ export function describeEngine(spelling: EngineSpelling, more?: (engine: () => T
     it('gives the same counts on awkward names and values, with samples', async () => {
       const run = await runOn(engine, itemsSchema(withOddName), { now, samples: true });
       const wanted = { ...expected, ...(withOddName && { odd_listed: 4 }) };
+      for (const feature of Object.keys(spelling.lacks)) Object.assign(wanted, expectedWithout[feature]);
       expect(findings(run, wanted)).toEqual(wanted);
       expect(run.datasets.map(({ rowCount }) => rowCount)).toEqual([8, 3]);
 
@@ -98,6 +99,7 @@ export function describeEngine(spelling: EngineSpelling, more?: (engine: () => T
         { text: 'looseText' },
         texts.map((text) => ({ text })),
       );
+      const stored = texts.filter((text) => text || !spelling.lacks['empty text']);
       const quality = patterns.map((pattern, index) => ({
         id: `p${index}`,
         metric: 'invalidValues',
@@ -110,7 +112,7 @@ export function describeEngine(spelling: EngineSpelling, more?: (engine: () => T
         .map(({ diagnostics, reason }, index) => [patterns[index], reason ?? diagnostics?.value]);
       expect(Object.fromEntries(counts)).toEqual(
         Object.fromEntries(
-          patterns.map((pattern) => [pattern, texts.filter((text) => !new RegExp(pattern, 'u').test(text)).length]),
+          patterns.map((pattern) => [pattern, stored.filter((text) => !new RegExp(pattern, 'u').test(text)).length]),
         ),
       );
     });
@@ -192,7 +194,8 @@ export function describeEngine(spelling: EngineSpelling, more?: (engine: () => T
       expect(findings(run, wanted)).toEqual(wanted);
     });
 
-    it('checks a table of 1,000 columns', async () => {
+    it('checks a table of 1,000 columns', async (context) => {
+      needs('wide tables', context);
       const names = Array.from({ length: 1000 }, (_, index) => `c${index}`);
       const rows = [1, 0, null].map((last) => ({ ...Object.fromEntries(names.map((name) => [name, 1])), c999: last }));
       await createTable(spelling, engine, 'wide', Object.fromEntries(names.map((name) => [name, 'integer'])), rows);
@@ -233,7 +236,7 @@ export function describeEngine(spelling: EngineSpelling, more?: (engine: () => T
       needs('cancelling', context);
       const copies = Array.from({ length: 13 }, (_, index) => `t${index}`);
       const id = quoted(spelling, 'id');
-      const endless = `SELECT sum(${copies.map((copy) => `${copy}.${id}`).join(' + ')}) FROM ${copies.map((copy) => `{object} AS ${copy}`).join(' CROSS JOIN ')}`;
+      const endless = `SELECT sum(${copies.map((copy) => `${copy}.${id}`).join(' + ')}) FROM ${copies.map((copy) => `{object} ${copy}`).join(' CROSS JOIN ')}`;
       const run = await runOn(
         engine,
         itemRules(sqlRule('endless', spelling.endless ?? endless), {

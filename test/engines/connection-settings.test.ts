@@ -127,7 +127,7 @@ it.each([
   expect(parseDatabaseUrl(url)).toMatchObject({ type, address }),
 );
 
-it.each(['sqlserver', 'oracle', 'impala', 'athena'])('says that %s is not supported', async (type) => {
+it.each(['db2', 'teradata'])('says that %s is not supported', async (type) => {
   const run = await runOn({ server: { type }, env: {} }, [{ name: 'orders' }]);
   expect(run.checks).toMatchObject([
     { result: 'error', reason: expect.stringContaining(`"${type}" are not supported`) },

@@ -248,11 +248,7 @@ export const itemsSchema = (withOddName: boolean) => [
       { id: 'pair_repeats', metric: 'duplicateValues', arguments: { properties: ['maker', 'day'] }, mustBe: 0 },
       sqlRule('folded', 'SELECT count(*) FROM {object} WHERE 1 = 1', 8),
       sqlRule('whole_query', 'WITH a AS (SELECT 1 AS n FROM {schema}.{object}) SELECT sum(n) FROM a; ', 8),
-      sqlRule(
-        'first_row',
-        'SELECT n FROM (SELECT 1 AS n UNION ALL SELECT 3 UNION ALL SELECT 2) AS t ORDER BY n DESC',
-        3,
-      ),
+      sqlRule('first_row', 'SELECT n FROM (SELECT 1 AS n UNION ALL SELECT 3 UNION ALL SELECT 2) t ORDER BY n DESC', 3),
       expression('x_sum', 'order + id > order'),
       expression('x_divide', 'id / 2 != 1.5'),
       expression('x_modulo', 'order % 4 != 1'),
@@ -346,4 +342,18 @@ export const expected: Record<string, number | string> = {
   x_span: 4,
   x_null_logic: 6,
   x_aggregate: 2,
+};
+
+/** What differs on an engine that lacks a feature. */
+export const expectedWithout: Record<string, typeof expected> = {
+  'empty text': {
+    'note field_min_length': 1,
+    note_ends: 3,
+    note_two_characters: 6,
+    note_look_ahead: 2,
+    note_back_reference: 4,
+  },
+  'times as text': { written_fresh: 'error', written_stale: 'error' },
+  // The times in UTC are then read as Tokyo's, which are nine hours earlier.
+  'time zones': { 'seen field_maximum': 0, seen_fresh: 'failed', 'seen field_timezone': 7 },
 };

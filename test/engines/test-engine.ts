@@ -18,7 +18,17 @@ export type Kind =
   | 'instant';
 
 /** What a test needs that some engine or emulator lacks. */
-export type Feature = 'declared keys' | 'NaN' | 'quotes in names' | 'nested values' | 'cancelling' | 'explaining';
+export type Feature =
+  | 'declared keys'
+  | 'NaN'
+  | 'quotes in names'
+  | 'nested values'
+  | 'cancelling'
+  | 'explaining'
+  | 'empty text'
+  | 'times as text'
+  | 'time zones'
+  | 'wide tables';
 
 /** An empty schema of its own on one engine, and how to fill it. */
 export interface TestEngine {

@@ -21,11 +21,11 @@ beforeAll(async () => {
 afterAll(() => engine.close());
 
 it("never takes a namesake in public for an external schema's table", async () => {
-  const rules = ['{schema}.{object}', '{object}'].map((table, index) =>
+  const rules = ['{schema}.{object}', '{object}', 'orders'].map((table, index) =>
     sqlRule(`r${index}`, `SELECT max(id) FROM ${table}`, 1),
   );
   const run = await runOn({ ...engine, server: { ...engine.server, schema: 'spectrum' } }, orders(...rules));
-  expect(outcomes(run)).toEqual(['passed', expect.stringContaining('does not exist')]);
+  expect(outcomes(run)).toEqual(['passed', 'passed', expect.stringContaining('with its schema')]);
 });
 
 it('sends a path from an alias, unless it is also a table', async () => {

@@ -193,5 +193,5 @@ test('secrets are encrypted, never listed, and need their key', async () => {
     await expect(deleteConnection(context, 'db')).rejects.toThrow(/items 1.0.0 reads from/);
   });
   await expect(site.connect('x', 'postgres', { hots: 'a', database: 'b' })).rejects.toThrow(/Did you mean "host"/);
-  await expect(site.connect('x', 'oracle', {})).rejects.toThrow(/"oracle" is not supported/);
+  await expect(site.connect('x', 'db2', {})).rejects.toThrow(/"db2" is not supported/);
 });

@@ -29,6 +29,8 @@ export const servers = {
   spark: { host, port: 11000 },
   snowflake: { host, port: 18101, url: `http://${host}:18101` },
   bigquery: { host, port: 18102, url: `http://${host}:18102` },
+  translator: { host, port: 18103, url: `http://${host}:18103` },
+  clickhouse: { host, port: 18123, user: 'troth', password: 'troth-test-password' },
   kafka: { host, port: 19092, saslPort: 19094, controllerPort: 19093, user: 'troth', password: 'troth-test-password' },
   azurite: { host, port: 20000, account: 'trothtest', accountKey: btoa('troth-test-account-key') },
 } as const;

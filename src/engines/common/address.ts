@@ -3,7 +3,7 @@
 import type { ServerSettings } from './server-settings.ts';
 import { chooseTls, isLocalHost, type Tls, type TlsSettings, tlsSettingsFrom } from './tls.ts';
 
-/** Where a PostgreSQL or MySQL database is, and how to sign in. */
+/** Where a database is, and how to sign in. */
 export interface DatabaseAddress {
   /** A name, an IP address or the path of a socket. */
   host: string;
@@ -23,12 +23,17 @@ export function tlsFor({ host, tls = {} }: DatabaseAddress): Tls | undefined {
 }
 
 /** `fromUrl` is what an Akad connection string says. It wins, and the settings supply only what it leaves out. */
-export function addressOf(settings: ServerSettings, usualPort: number, fromUrl?: DatabaseAddress): DatabaseAddress {
+export function addressOf(
+  settings: ServerSettings,
+  usualPort: number,
+  fromUrl?: DatabaseAddress,
+  needsUser = true,
+): DatabaseAddress {
   const where = fromUrl ?? {
     host: settings.requireOption('host'),
     port: settings.port(usualPort),
     database: settings.requireOption('database'),
-    user: settings.require('USERNAME'),
+    user: needsUser ? settings.require('USERNAME') : undefined,
   };
   const tls = tlsSettingsFrom((name) => settings.get(name));
   if (settings.fetched && (where.host.startsWith('/') || where.password === undefined || tls.sslcert)) {

@@ -8,6 +8,7 @@ import type { Job } from '../../sql/measure.ts';
 import { timedMatcher } from '../../sql/patterns/timed-matcher.ts';
 import { fromClause, type Target } from '../../sql/probes.ts';
 import { mayShow, sampleSize } from '../../sql/samples.ts';
+import { groupByKeys } from '../../sql/standard-dialect.ts';
 import { TrothError } from '../../support/errors.ts';
 
 const mostValues = 100_000;
@@ -36,7 +37,7 @@ async function matchDistinctValues(job: Job, field: Field, condition: Condition,
   const value = relation.value(field.stored);
   const others = conditionSql({ is: 'any', of: parts.filter(({ is }) => is !== 'notMatching') }, field, value, dialect);
   const key = comparable(value, dialect);
-  const grouped = `SELECT ${key.sql} AS troth_value, count(*) AS troth_rows, max(CASE WHEN ${others} THEN 1 ELSE 0 END) AS troth_breaks FROM ${fromClause(relation)} WHERE ${value.sql} IS NOT NULL GROUP BY 1`;
+  const grouped = `SELECT ${key.sql} AS troth_value, count(*) AS troth_rows, max(CASE WHEN ${others} THEN 1 ELSE 0 END) AS troth_breaks FROM ${fromClause(relation)} WHERE ${value.sql} IS NOT NULL ${groupByKeys([key.sql], dialect)}`;
   const sql = `SELECT ${dialect.toText({ sql: 'troth_value', type: key.type })} AS m0, troth_rows, troth_breaks FROM (${grouped}) AS troth_values`;
   const { rows } = await driver.query(dialect.limit(sql, mostValues + 1));
   if (rows.length > mostValues) {

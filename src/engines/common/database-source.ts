@@ -31,6 +31,8 @@ export interface Database {
   container?: string | undefined;
   /** Whether the container is part of a table's name in Troth's own SQL. */
   namesContainer?: boolean;
+  /** Set where the server would look for a bare name in another schema. */
+  needsSchema?: boolean;
   pool: Pool;
   dialect: Dialect;
   rules: QueryRules;
@@ -134,7 +136,8 @@ export function databaseSource(database: Database, settings: ServerSettings, con
     const { found, owner } = await locate(storedName(table));
     const isElsewhere = owner !== catalog;
     const fullPath = container === undefined ? found.path : [container, ...found.path];
-    (isElsewhere ? readable.qualifiedPaths : readable.paths).push(fullPath);
+    const needsSchema = isElsewhere || database.needsSchema;
+    (needsSchema ? readable.qualifiedPaths : readable.paths).push(fullPath);
     hidesValues ||= table.columns.some(isSensitive);
     const [schema = '', name = ''] = found.path.map(dialect.quoteName);
     const quotedContainer = container === undefined ? schema : dialect.quoteName(container);
@@ -168,7 +171,7 @@ export function databaseSource(database: Database, settings: ServerSettings, con
         database: quotedContainer,
         catalog: quotedContainer,
         project: quotedContainer,
-        ...(isElsewhere && { qualified: `${schema}.${name}` }),
+        ...(needsSchema && { qualified: `${schema}.${name}` }),
       },
     });
     return { ...dataset, keys: async () => (await owner.keys?.(found)) ?? [] };

@@ -17,8 +17,18 @@ const typesByScheme: Record<string, string> = {
   mariadb: 'mysql',
   mssql: 'sqlserver',
   hive: 'spark',
+  clickhousedb: 'clickhouse',
 };
-const usualPorts: Record<string, number> = { postgres: 5432, mysql: 3306, redshift: 5439, trino: 8080, spark: 10000 };
+const usualPorts: Record<string, number> = {
+  postgres: 5432,
+  mysql: 3306,
+  redshift: 5439,
+  trino: 8080,
+  spark: 10000,
+  sqlserver: 1433,
+  oracle: 1521,
+  clickhouse: 8123,
+};
 
 // Not `new URL`: people leave `#`, `/`, `?` and `@` unescaped in passwords, and SQLAlchemy accepts most of that.
 const urlShape =
@@ -48,7 +58,7 @@ export function parseDatabaseUrl(url: string): DatabaseUrl {
   const address: DatabaseAddress = {
     host: parameter('host', 'unix_socket') ?? parts.ipv6 ?? unescaped(parts.host) ?? 'localhost',
     port: Number(parts.port ?? parameter('port') ?? usualPorts[type] ?? 443),
-    database: unescaped(parts.path),
+    database: unescaped(parts.path) ?? parameter('service_name'),
     user: unescaped(parts.user) ?? parameter('user'),
     password,
     tls: {

@@ -1,5 +1,6 @@
 import type { DataType } from '../../contract/physical-type.ts';
-import type { Value } from '../../sql/dialect.ts';
+import type { Dialect, Value } from '../../sql/dialect.ts';
+import { TrothError } from '../../support/errors.ts';
 
 /** Pieces that several dialects share. */
 
@@ -40,4 +41,28 @@ export function mapTypes(type: DataType, change: (type: DataType) => DataType): 
     ...(type.element && { element: mapTypes(type.element, change) }),
     ...(type.fields && { fields: type.fields.map((field) => ({ ...field, type: mapTypes(field.type, change) })) }),
   };
+}
+
+/** A name that is not in double quotes is stored in upper case. */
+export const foldedToUpper = (name: string): string => (/^".*"$/.test(name) ? name.slice(1, -1) : name.toUpperCase());
+
+export const bitText = (sql: string): string => `CASE ${sql} WHEN 1 THEN 'true' WHEN 0 THEN 'false' END`;
+
+/** For a server whose `trim` takes no set of characters. `replace` is its function that replaces every match. */
+export const trimByPattern =
+  (replace: string): Dialect['trim'] =>
+  (sql, characters) =>
+    `${replace}(${sql}, concat('^[', ${characters}, ']+|[', ${characters}, ${backslashText(']+\\z')}), '')`;
+
+/** For a server whose casts may read a time's offset wrongly, and say nothing. */
+export function noTimesInText(): never {
+  throw new TrothError('not-supported', 'Times that are kept as text cannot be read on this kind of server', {
+    hint: 'Write a SQL rule, or test a view that casts the column.',
+  });
+}
+
+/** The shortest text of a 32-bit float that a client has widened: 0.1, not 0.10000000149011612. */
+export function singleText(value: number): string {
+  const shorter = [6, 7, 8, 9].map((digits) => Number(value.toPrecision(digits)));
+  return String(shorter.find((each) => Math.fround(each) === value) ?? value);
 }

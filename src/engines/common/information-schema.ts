@@ -7,12 +7,12 @@ import type { Dialect } from '../../sql/dialect.ts';
 export function informationSchemaKeys({ path }: CatalogTable, { quoteText }: Dialect, target?: string): string {
   const [schema = '', name = ''] = path.map(quoteText);
   return `
-    SELECT k.constraint_name,
-      CASE t.constraint_type WHEN 'PRIMARY KEY' THEN 'primary' WHEN 'UNIQUE' THEN 'unique' ELSE 'foreign' END AS kind,
-      k.column_name${target ? `, ${target}` : ''}
-    FROM information_schema.table_constraints AS t JOIN information_schema.key_column_usage AS k
-      ON k.constraint_name = t.constraint_name AND k.table_schema = t.table_schema AND k.table_name = t.table_name
-    WHERE t.table_schema = ${schema} AND t.table_name = ${name}
-      AND t.constraint_type IN ('PRIMARY KEY', 'UNIQUE'${target ? ", 'FOREIGN KEY'" : ''})
-    ORDER BY k.constraint_name, k.ordinal_position`;
+    SELECT k.CONSTRAINT_NAME,
+      CASE t.CONSTRAINT_TYPE WHEN 'PRIMARY KEY' THEN 'primary' WHEN 'UNIQUE' THEN 'unique' ELSE 'foreign' END AS kind,
+      k.COLUMN_NAME${target ? `, ${target}` : ''}
+    FROM INFORMATION_SCHEMA.TABLE_CONSTRAINTS AS t JOIN INFORMATION_SCHEMA.KEY_COLUMN_USAGE AS k
+      ON k.CONSTRAINT_NAME = t.CONSTRAINT_NAME AND k.TABLE_SCHEMA = t.TABLE_SCHEMA AND k.TABLE_NAME = t.TABLE_NAME
+    WHERE t.TABLE_SCHEMA = ${schema} AND t.TABLE_NAME = ${name}
+      AND t.CONSTRAINT_TYPE IN ('PRIMARY KEY', 'UNIQUE'${target ? ", 'FOREIGN KEY'" : ''})
+    ORDER BY k.CONSTRAINT_NAME, k.ORDINAL_POSITION`;
 }

@@ -26,6 +26,8 @@ export interface ArraySql {
 export interface TypedSql extends ArraySql {
   /** Set where text inside a struct or an array keeps a collation that `exact` would not take off. */
   uncollated?(text: string): string;
+  /** Set where a dot does not reach into every struct. */
+  field?(struct: string, name: string): string;
   mapValue?(map: string, key: string): string;
   mapSize?(map: string): string;
 }
@@ -124,7 +126,8 @@ export function withNested(dialect: Dialect, { typed, json }: { typed?: TypedSql
     jsonOf(parent) === undefined
       ? inner(element, parent.type.element ?? unsupported('this array'))
       : jsonValue(element, items, jsonSql(), dialect);
-  const fieldOf = (parent: Value, name: string): string => `${parent.sql}.${dialect.quoteName(name)}`;
+  const fieldOf = (parent: Value, name: string): string =>
+    typed?.field?.(parent.sql, name) ?? `${parent.sql}.${dialect.quoteName(name)}`;
 
   const nested: NestedDialect = {
     child(parent, column, type) {

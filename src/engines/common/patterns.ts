@@ -30,12 +30,14 @@ export const posixFlavor: PatternFlavor = {
   largestRepeat: 255,
 };
 
-/** The pattern in an engine's own terms. One that it cannot say is left to `matchPatternsHere`. */
-export function patternIn(flavor: PatternFlavor, pattern: string): string {
-  const portable = portablePattern(pattern, flavor);
-  if (portable !== undefined) return portable;
+/** A pattern that an engine cannot say is left to `matchPatternsHere`. */
+export function notPortable(pattern: string): never {
   throw new TrothError('pattern-not-portable', `This kind of server cannot match the pattern ${pattern}`);
 }
+
+/** The pattern in an engine's own terms. */
+export const patternIn = (flavor: PatternFlavor, pattern: string): string =>
+  portablePattern(pattern, flavor) ?? notPortable(pattern);
 
 const leapYear = String.raw`(\d\d(0[48]|[2468][048]|[13579][26])|(0[48]|[2468][048]|[13579][26])00)`;
 const year = String.raw`([1-9]\d{3}|0[1-9]\d\d|00[1-9]\d|000[1-9])`;

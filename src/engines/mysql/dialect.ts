@@ -4,7 +4,7 @@ import { parsePhysicalType } from '../../contract/physical-type.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import type { QueryRules } from '../../sql/guard/query-guard.ts';
 import { isSingleFloat, standardDialect } from '../../sql/standard-dialect.ts';
-import { backtickName, booleanText, backslashText as quoteText } from '../common/dialect-parts.ts';
+import { backtickName, booleanText, backslashText as quoteText, trimByPattern } from '../common/dialect-parts.ts';
 import { type JsonKind, type JsonSql, withNested } from '../common/nested.ts';
 import { backtrackingFlavor, isoTimePattern, patternIn } from '../common/patterns.ts';
 
@@ -72,8 +72,7 @@ export const mysqlDialect: Dialect = withNested(
     // Even the `_bin` collations ignore trailing spaces.
     exact: ({ sql }) => `CAST(${sql} AS BINARY)`,
     // TRIM takes off a whole text, not any of its characters.
-    trim: (sql, characters) =>
-      `REGEXP_REPLACE(${sql}, CONCAT('^[', ${characters}, ']+|[', ${characters}, ${quoteText(']+\\z')}), '')`,
+    trim: trimByPattern('REGEXP_REPLACE'),
     length: (sql) => `CHAR_LENGTH(${sql})`,
     matches,
     epochSeconds: ({ sql }) => `(TIMESTAMPDIFF(MICROSECOND, TIMESTAMP '1970-01-01 00:00:00', ${sql}) * 0.000001)`,

@@ -112,6 +112,7 @@ export async function openRedshift(server: Server, context: SourceContext, fromU
     {
       location: `redshift://${describeAddress(address)}/${address.database}/${schema}`,
       container: address.database,
+      needsSchema: searchPath.endsWith(' pg_catalog'),
       pool: new Pool(connection),
       dialect: redshiftDialect,
       rules: redshiftRules,

@@ -7,16 +7,13 @@ import type { Rows } from '../../sql/connection.ts';
 import type { Source, SourceContext } from '../../sql/source.ts';
 import { type Ask, firstCells, groupKeys, groupTables } from '../common/catalog.ts';
 import { databaseSource } from '../common/database-source.ts';
-import { asDouble, typeWithDigits } from '../common/dialect-parts.ts';
+import { asDouble, foldedToUpper, typeWithDigits } from '../common/dialect-parts.ts';
 import { Pool } from '../common/pool.ts';
 import { connectSnowflake } from './connect.ts';
 import { snowflakeSettings } from './connections-file.ts';
 import { snowflakeDialect, snowflakeRules } from './dialect.ts';
 
 const { quoteName, quoteText } = snowflakeDialect;
-
-/** A name that is not in double quotes is stored in upper case. */
-const folded = (name: string): string => (/^".*"$/.test(name) ? name.slice(1, -1) : name.toUpperCase());
 
 function snowflakeType(written: string): DataType {
   const type = asDouble(parsePhysicalType(written));
@@ -83,7 +80,7 @@ function snowflakeCatalog(ask: Ask, show: (sql: string) => Promise<Rows>, databa
 export async function openSnowflake(server: Server, context: SourceContext): Promise<Source> {
   const settings = await snowflakeSettings(server, context);
   const [writtenDatabase, writtenSchema] = [settings.requireOption('database'), settings.requireOption('schema')];
-  const [database, schema] = [folded(writtenDatabase), folded(writtenSchema)];
+  const [database, schema] = [foldedToUpper(writtenDatabase), foldedToUpper(writtenSchema)];
   const connection = await connectSnowflake(settings, writtenDatabase, writtenSchema);
   return databaseSource(
     {
@@ -95,7 +92,12 @@ export async function openSnowflake(server: Server, context: SourceContext): Pro
       rules: snowflakeRules,
       physicalTypes: { oneTextType: true, charIsText: true, oneNumberType: true },
       catalog: (ask, other = writtenSchema) =>
-        snowflakeCatalog(ask, (sql) => connection.query(sql, { signal: context.signal }), database, folded(other)),
+        snowflakeCatalog(
+          ask,
+          (sql) => connection.query(sql, { signal: context.signal }),
+          database,
+          foldedToUpper(other),
+        ),
     },
     settings,
     context,

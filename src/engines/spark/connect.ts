@@ -1,128 +1,15 @@
 // Opens a session on a Spark Thrift server.
 
-import { setTimeout as sleep } from 'node:timers/promises';
-import type HiveSession from 'hive-driver/dist/contracts/IHiveSession.js';
-import type { Column } from 'hive-driver/dist/hive/Types/index.js';
-import {
-  type Cell,
-  type Connection,
-  cancellable,
-  connectTimeoutMs,
-  type Rows,
-  toCell,
-  withinGracePeriod,
-} from '../../sql/connection.ts';
-import { TrothError } from '../../support/errors.ts';
-import { loadOptional } from '../../support/package.ts';
-import { connectionFailure, lostConnection, queryFailure } from '../common/failures.ts';
+import type { Connection } from '../../sql/connection.ts';
 import type { ServerSettings } from '../common/server-settings.ts';
-import { chooseTls, tlsSettingsFrom } from '../common/tls.ts';
+import { connectThrift, usualThriftOptions } from '../common/thrift.ts';
 import { limitedQuery, sparkReason } from './statements.ts';
 
-const product = 'Spark';
-const runningStates = new Set([0, 1, 7]);
-const finishedState = 2;
-
-/** A Thrift column holds its values under one key, with a bit for each that is null. */
-function cellsOf(column: Column): Cell[] {
-  const { values, nulls } = Object.values(column).find(Boolean) as { values: unknown[]; nulls: Buffer };
-  return values.map((value, row) => {
-    if ((nulls[row >> 3] ?? 0) & (1 << (row & 7))) return null;
-    return toCell(column.i64Val ? (value as { toBuffer(): Buffer }).toBuffer().readBigInt64BE() : value);
-  });
-}
-
-async function runStatement(session: HiveSession.default, sql: string, signal: AbortSignal | undefined): Promise<Rows> {
-  const operation = await session.executeStatement(sql, { runAsync: true });
-  try {
-    for (let delay = 5; ; delay = Math.min(delay * 1.3, 500)) {
-      if (signal?.aborted) await operation.cancel();
-      const { operationState = 0, errorMessage } = await operation.status(false);
-      if (operationState === finishedState) break;
-      if (!runningStates.has(operationState))
-        throw new Error(errorMessage ?? 'the statement was stopped on the server');
-      await sleep(delay);
-    }
-    operation.setMaxRows(10_000);
-    do await operation.fetch();
-    while (operation.hasMoreRows());
-    const rows = operation.getData().flatMap(({ columns = [] }) => {
-      const cells = (columns ?? []).map(cellsOf);
-      return (cells[0] ?? []).map((_, row) => cells.map((column) => column[row] ?? null));
-    });
-    return { names: operation.getSchema()?.columns.map((column) => column.columnName) ?? [], rows };
-  } finally {
-    await operation.close().catch(() => {});
-  }
-}
-
-/** A session on a Spark Thrift server, over its binary transport or, with an `httpPath`, over HTTP. */
 export async function connectSpark(settings: ServerSettings): Promise<Connection> {
-  const host = settings.requireOption('host');
-  const path = settings.option('httpPath', 'HTTP_PATH');
-  const port = settings.port(path ? 10001 : 10000);
-  const login = { username: settings.get('USERNAME') ?? 'troth', password: settings.get('PASSWORD') };
-  const method = settings.get('AUTHENTICATION')?.toLowerCase() ?? 'plain';
-  if (!['plain', 'none', 'ldap', 'nosasl'].includes(method)) {
-    throw new TrothError(
-      'setting-invalid',
-      `${settings.variable('AUTHENTICATION')} must be plain or nosasl, not "${method}"`,
-    );
-  }
-  const tls = chooseTls(
-    tlsSettingsFrom((name) => settings.get(name)),
-    'disable',
-  );
-  if (login.password ?? tls?.options.cert) settings.assertTrusted(host);
-
-  const hive = await loadOptional('hive-driver', () => import('hive-driver'));
-  const client = new hive.HiveClient(hive.thrift.TCLIService, hive.thrift.TCLIService_types);
-  // The client leaves calls waiting when its socket fails, so every call races this.
-  const dropped = new Promise<never>((_, reject) => {
-    client.on('error', (error) => reject(lostConnection(product, error)));
-    client.on('close', () => reject(lostConnection(product, 'the server closed it')));
+  const connection = await connectThrift(settings, {
+    ...usualThriftOptions(settings),
+    product: 'Spark',
+    reasonOf: sparkReason,
   });
-  dropped.catch(() => {});
-  const signIn = async (): Promise<HiveSession.default> => {
-    const { connections, auth } = hive;
-    if (path) {
-      const options = { path: path.replace(/^\/?/, '/'), https: tls !== undefined, nodeOptions: tls?.options };
-      await client.connect(
-        { host, port, options },
-        new connections.HttpConnection(),
-        new auth.PlainHttpAuthentication(login),
-      );
-    } else {
-      const greeting = method === 'nosasl' ? new auth.NoSaslAuthentication() : new auth.PlainTcpAuthentication(login);
-      await client.connect(
-        { host, port, options: { ssl: tls !== undefined, ...(tls?.options as object) } },
-        new connections.TcpConnection(),
-        greeting,
-      );
-    }
-    return client.openSession({
-      client_protocol: hive.thrift.TCLIService_types.TProtocolVersion.HIVE_CLI_SERVICE_PROTOCOL_V10,
-      username: login.username,
-    });
-  };
-  const silence = sleep(connectTimeoutMs * 4, undefined, { ref: false }).then(() =>
-    Promise.reject(new Error('the server did not answer')),
-  );
-  const session = await Promise.race([signIn(), dropped, silence]).catch((error) => {
-    client.close();
-    throw connectionFailure(product, `${host}:${port}`, error);
-  });
-  return {
-    query: (sql, { signal, maxRows } = {}) =>
-      cancellable(
-        signal,
-        () =>
-          Promise.race([runStatement(session, limitedQuery(sql, maxRows), signal), dropped]).catch((error) =>
-            Promise.reject(queryFailure(product, sparkReason(error))),
-          ),
-        // The statement's own loop sees the signal and cancels.
-        async () => {},
-      ),
-    close: () => withinGracePeriod(Promise.race([session.close(), dropped])).then(() => client.close()),
-  };
+  return { ...connection, query: (sql, options) => connection.query(limitedQuery(sql, options?.maxRows), options) };
 }

@@ -6,7 +6,7 @@ import type { Catalog } from '../../sql/catalog.ts';
 import type { Source, SourceContext } from '../../sql/source.ts';
 import { quoteName, quoteText } from '../../support/sql-text.ts';
 import { type Ask, firstCells, groupTables } from '../common/catalog.ts';
-import { databaseSource } from '../common/database-source.ts';
+import { type Database, databaseSource } from '../common/database-source.ts';
 import { Pool } from '../common/pool.ts';
 import { ServerSettings } from '../common/server-settings.ts';
 import { connectTrino } from './connect.ts';
@@ -33,6 +33,16 @@ export function trinoCatalog(ask: Ask, catalog: string, schema: string): Catalog
   };
 }
 
+/** What Trino and Athena share. */
+export const trinoDatabase = (catalog: string, schema: string): Omit<Database, 'location' | 'pool'> => ({
+  container: catalog,
+  namesContainer: true,
+  dialect: trinoDialect,
+  rules: trinoRules,
+  physicalTypes: { oneTextType: true },
+  catalog: (ask, other = schema) => trinoCatalog(ask, catalog, other.toLowerCase()),
+});
+
 export async function openTrino(server: Server, context: SourceContext): Promise<Source> {
   const settings = new ServerSettings('TRINO', server, context);
   const catalog = settings.requireOption('catalog').toLowerCase();
@@ -40,13 +50,8 @@ export async function openTrino(server: Server, context: SourceContext): Promise
   return databaseSource(
     {
       location: `trino://${settings.requireOption('host').replace(/^https?:\/\//, '')}/${catalog}/${schema}`,
-      container: catalog,
-      namesContainer: true,
       pool: new Pool(connectTrino(settings, catalog, schema), settings.number('CONNECTIONS') ?? 4),
-      dialect: trinoDialect,
-      rules: trinoRules,
-      physicalTypes: { oneTextType: true },
-      catalog: (ask, other = schema) => trinoCatalog(ask, catalog, other.toLowerCase()),
+      ...trinoDatabase(catalog, schema),
     },
     settings,
     context,

@@ -6,6 +6,7 @@ import { comparable } from '../condition-sql.ts';
 import type { Dialect } from '../dialect.ts';
 import { tieKey } from '../duckdb/digits.ts';
 import { literalFor } from '../literals.ts';
+import { functionName } from '../standard-dialect.ts';
 import {
   asNumber,
   asText,
@@ -51,7 +52,11 @@ async function aggregate(name: CallName, operand: Operand, scope: ExpressionScop
   if (found !== null && result.type.family === 'text') return text(`(${dialect.quoteText(found)})`);
   const literal = found === null ? undefined : literalFor(found, result.type, dialect);
   if (literal === undefined) return nothing('NULL');
-  return { sql: result.type.name === 'double' ? dialect.toDouble(literal) : `(${literal})`, type: result.type };
+  return {
+    sql: result.type.name === 'double' ? dialect.toDouble(literal) : `(${literal})`,
+    type: result.type,
+    isBit: isExtreme ? operand.isBit : undefined,
+  };
 }
 
 function patternFor(name: CallName, argument: Operand | undefined): string {
@@ -83,10 +88,14 @@ export async function call(
       );
     case 'fillna': {
       const filler = (second?.literal !== undefined && literalFor(second.literal, first.type, dialect)) || second?.sql;
-      return { sql: `(coalesce(${first.sql}, ${filler}))`, type: first.type };
+      return { sql: `(coalesce(${first.sql}, ${filler}))`, type: first.type, isBit: first.isBit };
     }
     case 'abs':
-      return { sql: `abs(${first.type.name === 'interval' ? first.sql : asNumber(first)})`, type: first.type };
+      return {
+        sql: `abs(${first.type.name === 'interval' ? first.sql : asNumber(first)})`,
+        type: first.type,
+        isBit: first.isBit,
+      };
     case 'round': {
       // Halves go to the even neighbour.
       const factor = `1e${Math.trunc(Number(second?.literal ?? 0))}`;
@@ -100,7 +109,7 @@ export async function call(
     case 'log':
     case 'log10':
       return double(
-        `CASE WHEN ${x()} > 0 THEN ${name === 'log' ? `ln(${x()})` : dialect.log10(x())} WHEN ${x()} = 0 THEN -${dialect.floats?.infinity ?? '1e308'} END`,
+        `CASE WHEN ${x()} > 0 THEN ${name === 'log' ? `${functionName('ln', dialect)}(${x()})` : dialect.log10(x())} WHEN ${x()} = 0 THEN -${dialect.floats?.infinity ?? '1e308'} END`,
       );
     case 'exp':
     case 'floor':
@@ -108,12 +117,12 @@ export async function call(
     case 'sin':
     case 'cos':
     case 'tan':
-      return double(`${name}(${x()})`);
+      return double(`${functionName(name, dialect)}(${x()})`);
     case 'str.len':
       return integer(dialect.length(asText(first, dialect)));
     case 'str.lower':
     case 'str.upper':
-      return text(`${name.slice(4)}(${asText(first, dialect)})`);
+      return text(`${functionName(name.slice(4), dialect)}(${asText(first, dialect)})`);
     case 'str.strip':
       return text(dialect.trim(asText(first, dialect), dialect.quoteText(whitespace)));
     case 'str.startswith':
@@ -121,7 +130,7 @@ export async function call(
     case 'str.contains':
     case 'str.match':
     case 'str.fullmatch':
-      return orFalse(dialect.matches(asText(first, dialect), patternFor(name, second)));
+      return orFalse(dialect.matches(asText(first, dialect), patternFor(name, second)), dialect);
     case 'dt.year':
     case 'dt.month':
     case 'dt.day':

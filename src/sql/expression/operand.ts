@@ -1,6 +1,7 @@
 import { isNumeric, parsePhysicalType } from '../../contract/physical-type.ts';
 import { TrothError } from '../../support/errors.ts';
 import type { Dialect, Value } from '../dialect.ts';
+import { isTrue } from '../standard-dialect.ts';
 
 /** The typed pieces of SQL that an expression is compiled from. */
 
@@ -14,6 +15,8 @@ export interface ExpressionScope {
 export interface Operand extends Value {
   /** Kept so that it can take the type of whatever it is compared with. */
   literal?: string | undefined;
+  /** A boolean that is 1 or 0, on an engine where a condition is no value. */
+  isBit?: boolean | undefined;
   /** The name of a column that is text only because neither the source nor the contract gives it a type. */
   untypedColumn?: string | undefined;
 }
@@ -33,14 +36,27 @@ export const span = typeNamed('interval');
 
 export const invalid = (why: string): TrothError =>
   new TrothError('expression-invalid', `The expression cannot be checked: ${why}`);
-export const orFalse = (sql: string): Operand => boolean(`coalesce(${sql}, FALSE)`);
+export const orFalse = (sql: string, dialect: Dialect): Operand => boolean(isTrue(sql, dialect));
 
-export function asBoolean(operand: Operand): string {
-  if (operand.type.family !== 'boolean') throw invalid(`it needs true or false where it has ${operand.type.written}`);
-  return operand.sql.startsWith('coalesce(') ? operand.sql : `coalesce(${operand.sql}, FALSE)`;
+export const constant = (holds: boolean, { booleansAreBits }: Dialect): Operand =>
+  boolean(booleansAreBits ? `(1 = ${Number(holds)})` : String(holds).toUpperCase());
+
+/** As a condition that is never null. */
+export function asBoolean(operand: Operand, dialect: Dialect): string {
+  const { sql, type, isBit } = operand;
+  if (type.family !== 'boolean') throw invalid(`it needs true or false where it has ${type.written}`);
+  if (isBit) return isTrue(`${sql} = 1`, dialect);
+  return dialect.booleansAreBits || sql.startsWith('coalesce(') ? sql : isTrue(sql, dialect);
+}
+
+/** As something that a function or an operator can take. */
+export function asValue(operand: Operand, { booleansAreBits }: Dialect): Operand {
+  if (!booleansAreBits || operand.type.family !== 'boolean' || operand.isBit) return operand;
+  return { ...operand, sql: `CASE WHEN ${operand.sql} THEN 1 ELSE 0 END`, isBit: true };
 }
 
 export function asNumber(operand: Operand): string {
+  if (operand.isBit) return operand.sql;
   if (operand.type.family === 'boolean') return `CASE WHEN ${operand.sql} THEN 1 WHEN NOT ${operand.sql} THEN 0 END`;
   if (isNumeric(operand.type) || operand.type.family === 'null') return operand.sql;
   throw invalid(`it needs a number where it has ${operand.type.written}`);

@@ -8,7 +8,18 @@ import type { Dialect } from '../dialect.ts';
 import { compareExactly, isInNanoseconds } from '../duckdb/digits.ts';
 import { literalFor } from '../literals.ts';
 import { typedValue } from '../standard-dialect.ts';
-import { asNumber, asText, boolean, invalid, type Operand, orFalse, span, text, typeNamed } from './operand.ts';
+import {
+  asNumber,
+  asText,
+  boolean,
+  constant,
+  invalid,
+  type Operand,
+  orFalse,
+  span,
+  text,
+  typeNamed,
+} from './operand.ts';
 
 type Of<Node extends Expression['node']> = Extract<Expression, { node: Node }>;
 
@@ -38,7 +49,7 @@ export function compare(operator: Of<'compare'>['operator'], left: Operand, righ
     const isCastable = own.literal !== undefined && (own.type.family === 'text') !== (kindOf(other) === 'number');
     const sql =
       isCastable && other.literal === undefined ? literalFor(present(own.literal), other.type, dialect) : undefined;
-    return sql === undefined ? own : { sql, type: other.type, literal: own.literal };
+    return sql === undefined ? own : { sql, type: other.type, literal: own.literal, isBit: other.isBit };
   };
   const [first, second] = [adapt(left, right), adapt(right, left)];
   if (kindOf(first) !== kindOf(second) || kindOf(first) === 'null') {
@@ -46,8 +57,8 @@ export function compare(operator: Of<'compare'>['operator'], left: Operand, righ
     // Text never equals a number, so `!=` would hold for every row.
     if (untyped !== undefined && ![first, second].some((side) => kindOf(side) === 'null'))
       throw invalid(`${untyped} is read as text until the contract declares its type`);
-    if (operator === '==' || operator === '!=') return boolean(operator === '==' ? 'FALSE' : 'TRUE');
-    if ([first, second].some((side) => kindOf(side) === 'null')) return boolean('FALSE');
+    if (operator === '==' || operator === '!=') return constant(operator === '!=', dialect);
+    if ([first, second].some((side) => kindOf(side) === 'null')) return constant(false, dialect);
     throw invalid(`it orders ${first.type.written} against ${second.type.written}`);
   }
   const exact = exactComparison(first, { '==': '=', '!=': '<>' }[operator as string] ?? operator, second, dialect);
@@ -56,8 +67,11 @@ export function compare(operator: Of<'compare'>['operator'], left: Operand, righ
     if (kindOf(side) === 'number' && first.type.family !== second.type.family) return asNumber(side);
     return side.type.name === 'interval' ? side.sql : comparable(side, dialect).sql;
   });
-  if (operator === '!=') return boolean(`coalesce(${a} <> ${b}, TRUE)`);
-  return orFalse(`${a} ${operator === '==' ? '=' : operator} ${b}`);
+  if (operator === '!=')
+    return boolean(
+      dialect.booleansAreBits ? `(NOT ${orFalse(`${a} = ${b}`, dialect).sql})` : `coalesce(${a} <> ${b}, TRUE)`,
+    );
+  return orFalse(`${a} ${operator === '==' ? '=' : operator} ${b}`, dialect);
 }
 
 export function arithmetic(

@@ -5,7 +5,9 @@ import { call } from './calls.ts';
 import {
   asBoolean,
   asNumber,
+  asValue,
   boolean,
+  constant,
   type ExpressionScope,
   integer,
   invalid,
@@ -20,10 +22,13 @@ import { arithmetic, compare } from './operators.ts';
 
 async function compile(expression: Expression, scope: ExpressionScope): Promise<Operand> {
   const { dialect } = scope;
-  const each = (parts: Expression[]): Promise<Operand[]> => Promise.all(parts.map((part) => compile(part, scope)));
+  const value = async (part: Expression): Promise<Operand> => asValue(await compile(part, scope), dialect);
+  const each = (parts: Expression[]): Promise<Operand[]> => Promise.all(parts.map(value));
   switch (expression.node) {
-    case 'column':
-      return scope.column(expression.name);
+    case 'column': {
+      const column = scope.column(expression.name);
+      return dialect.booleansAreBits && column.type.family === 'boolean' ? { ...column, isBit: true } : column;
+    }
     case 'number': {
       const make = /^-?\d+$/.test(expression.text) ? integer : typeNamed('decimal');
       const sql = literalFor(expression.text, make('').type, dialect);
@@ -33,22 +38,22 @@ async function compile(expression: Expression, scope: ExpressionScope): Promise<
     case 'text':
       return { ...text(dialect.quoteText(expression.value)), literal: expression.value };
     case 'boolean':
-      return boolean(expression.value ? 'TRUE' : 'FALSE');
+      return constant(expression.value, dialect);
     case 'none':
       return nothing('NULL');
     case 'not':
-      return boolean(`(NOT ${asBoolean(await compile(expression.operand, scope))})`);
+      return boolean(`(NOT ${asBoolean(await compile(expression.operand, scope), dialect)})`);
     case 'negate': {
       const { operand } = expression;
       if (operand.node === 'number')
         return compile({ node: 'number', text: `-${operand.text}`.replace('--', '') }, scope);
-      const value = await compile(operand, scope);
-      return { sql: `(- ${asNumber(value)})`, type: isNumeric(value.type) ? value.type : integer('').type };
+      const number = await value(operand);
+      return { sql: `(- ${asNumber(number)})`, type: isNumeric(number.type) ? number.type : integer('').type };
     }
     case 'in': {
-      const operand = await compile(expression.operand, scope);
-      const tests = (await each(expression.values)).map((value) => compare('==', operand, value, dialect).sql);
-      return boolean(`(${['FALSE', ...tests].join(' OR ')})`);
+      const operand = await value(expression.operand);
+      const tests = (await each(expression.values)).map((item) => compare('==', operand, item, dialect).sql);
+      return boolean(`(${[constant(false, dialect).sql, ...tests].join(' OR ')})`);
     }
     case 'call': {
       const [receiver] = expression.args;
@@ -58,14 +63,15 @@ async function compile(expression: Expression, scope: ExpressionScope): Promise<
     }
     default: {
       const [left, right] = [await compile(expression.left, scope), await compile(expression.right, scope)];
-      if (expression.node === 'compare') return compare(expression.operator, left, right, dialect);
-      if (expression.node === 'arithmetic') return arithmetic(expression.operator, left, right, dialect);
-      return boolean(`(${asBoolean(left)} ${expression.operator.toUpperCase()} ${asBoolean(right)})`);
+      const sides = [asValue(left, dialect), asValue(right, dialect)] as const;
+      if (expression.node === 'compare') return compare(expression.operator, ...sides, dialect);
+      if (expression.node === 'arithmetic') return arithmetic(expression.operator, ...sides, dialect);
+      return boolean(`(${asBoolean(left, dialect)} ${expression.operator.toUpperCase()} ${asBoolean(right, dialect)})`);
     }
   }
 }
 
 /** True for the rows that break the rule. */
 export async function violationSql(expression: Expression, scope: ExpressionScope): Promise<string> {
-  return `NOT ${asBoolean(await compile(expression, scope))}`;
+  return `NOT ${asBoolean(await compile(expression, scope), scope.dialect)}`;
 }

@@ -10,6 +10,8 @@ export interface QueryRules extends Lexis, TableNaming {
   forbiddenFunctions: RegExp;
   /** Anything else that is refused. It sees one blank for any gap or comment, names bare, and each text as `''`. */
   forbiddenCode?: RegExp;
+  /** Set where a statement may follow another with no semicolon between them: the words that start one. */
+  statementWords?: RegExp;
   /** Refused even inside a text or a comment. */
   forbiddenText?: RegExp;
   /** Set where `FROM orders AS o, o.items` spreads an array. */
@@ -39,6 +41,11 @@ function assertNoEffects(tokens: Token[], rules: QueryRules): void {
     // PostgreSQL also calls a function that is written as a field.
     const isCall = after?.written === '(' || before?.written === '.';
     if (isCall && rules.forbiddenFunctions.test(token.value.toLowerCase())) refuseQuery(`it calls ${token.written}`);
+    // Servers differ on where the number ends in `1edrop`.
+    const runsOn =
+      rules.statementWords && (rules.statementWords.test(token.value) || (before?.kind === 'number' && !token.gap));
+    if (token.kind === 'word' && runsOn)
+      refuseQuery(`${token.written.toUpperCase()} has no place in a read-only query`);
     if (token.kind !== 'word' || before?.written === '.') continue;
     const isInsertFunction = token.value === 'insert' && after?.written === '(';
     const takesLocks = ['for', 'lock'].includes(token.value) && /^(share|key|in)$/i.test(after?.written ?? '');
@@ -84,6 +91,11 @@ export function guardQuery(sql: string, rules: QueryRules, readable: ReadableTab
   for (const path of undeclared) {
     if (rules.readsArraysByPath && path.length > 1 && hasBareName(tokens, path[0] ?? '')) continue;
     const name = path.join('.');
+    if (endings(readable.qualifiedPaths).some((other) => isDeepStrictEqual(other, path)))
+      refuseQuery(
+        `this server would look for ${name} in another schema`,
+        'Write {object}, or name it with its schema.',
+      );
     const twin = declared.map((other) => other.join('.')).find((other) => lowerAscii(other) === lowerAscii(name));
     refuseQuery(
       `it reads ${name}, which the contract does not declare`,

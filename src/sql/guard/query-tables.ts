@@ -15,6 +15,8 @@ export interface TableNaming {
   quotesPaths?: boolean;
   /** As in SQLite, where `x IN t` reads `t`. */
   inTakesTable?: boolean;
+  /** Set where CROSS APPLY and OUTER APPLY are joins. */
+  hasApply?: boolean;
 }
 
 /** Only ASCII letters are folded: some databases fold no others, and would take `É` and `é` for two tables. */
@@ -36,6 +38,8 @@ interface Scope {
   defined: string[];
   /** The one whose body is being read, which cannot see itself unless the WITH is recursive. */
   defining?: string | undefined;
+  /** These brackets follow an AS, as a common table expression's body does. */
+  isBody?: boolean;
   isRecursive?: boolean;
   /** Among the rows of a VALUES list, whose commas do not part tables. */
   inRows?: boolean;
@@ -43,7 +47,7 @@ interface Scope {
 
 /** Functions in a FROM clause that only spread out their arguments. */
 const spreadingFunctions =
-  /^(unnest|generate_(series|subscripts)|range|(pos|variant_)?explode(_outer)?|inline(_outer)?|stack|json_tuple|flatten|generator|split_to_table|string_to_table|regexp_(matches|split_to_table)|jsonb?_(each|tree|table|array_elements|object_keys|to_record(set)?|path_query)(_text)?)$/;
+  /^(unnest|generate_(series|subscripts)|range|(pos|variant_)?explode(_outer)?|inline(_outer)?|stack|json_tuple|openjson|string_split|numbers|flatten|generator|split_to_table|string_to_table|regexp_(matches|split_to_table)|jsonb?_(each|tree|table|array_elements|object_keys|to_record(set)?|path_query)(_text)?)$/;
 
 const isName = (token: Token | undefined): token is Token => token?.kind === 'word' || token?.kind === 'name';
 const startsRow = (token: Token | undefined, next: Token | undefined): boolean =>
@@ -98,10 +102,16 @@ export function tablesReadBy(tokens: Token[], naming: TableNaming): string[][] {
 
     if (token.kind === 'symbol' && '([{'.includes(token.value)) {
       outer.push(scope);
-      scope = { clause: expectedTable ? 'from' : 'none', expectsTable: expectedTable, defined: [...scope.defined] };
+      scope = {
+        clause: expectedTable ? 'from' : 'none',
+        expectsTable: expectedTable,
+        defined: [...scope.defined],
+        isBody: /^(as|materialized)$/.test(wordAt(index - 1) ?? ''),
+      };
     } else if (token.kind === 'symbol' && ')]}'.includes(token.value)) {
+      const { isBody } = scope;
       scope = outer.pop() ?? refuseQuery('its brackets do not match');
-      if (scope.defining && wordAt(index + 1) !== 'as') scope.defined.push(scope.defining);
+      if (scope.defining && isBody) scope.defined.push(scope.defining);
     } else if (word === 'select' && startsQuery(index)) {
       Object.assign(scope, { clause: 'select', defining: undefined });
     } else if (word === 'values' && (expectedTable || startsQuery(index)) && startsRow(after, tokens[index + 2])) {
@@ -116,7 +126,12 @@ export function tablesReadBy(tokens: Token[], naming: TableNaming): string[][] {
         before.written === '(' ||
         /^(all|distinct|union|except|intersect)$/.test(before.value);
       if (isQuery && !isComparison) Object.assign(scope, { clause: 'from', expectsTable: true, defining: undefined });
-    } else if (word === 'join' || word === 'table' || (word === 'straight_join' && scope.clause === 'from')) {
+    } else if (
+      word === 'join' ||
+      word === 'table' ||
+      (word === 'apply' && naming.hasApply && /^(cross|outer)$/.test(wordAt(index - 1) ?? '')) ||
+      (word === 'straight_join' && scope.clause === 'from')
+    ) {
       scope.expectsTable = true;
     } else if (expectedTable && (word === 'lateral' || word === 'only')) {
       scope.expectsTable = true;

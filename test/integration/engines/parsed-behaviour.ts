@@ -4,7 +4,7 @@ import { afterAll, expect, it, vi } from 'vitest';
 import { warehouseTools } from '../../../scripts/server-kit.ts';
 import { Pool } from '../../../src/engines/common/pool.ts';
 import { describeEngine } from '../../engines/behaviour.ts';
-import type { EngineSpelling } from '../../engines/test-engine.ts';
+import type { EngineSpelling, TestEngine } from '../../engines/test-engine.ts';
 
 const parseAll = `
 import json, sys, sqlglot
@@ -31,8 +31,13 @@ vi.spyOn(Pool.prototype, 'use').mockImplementation(function (this: Pool, work) {
 });
 
 /** The shared suite, and then a second parser's view, in its own `dialect`, of every statement that was sent. */
-export function describeParsedEngine(dialect: string, spelling: EngineSpelling) {
-  describeEngine(spelling, () => {
+export function describeParsedEngine(
+  dialect: string,
+  spelling: EngineSpelling,
+  more?: (engine: () => TestEngine) => void,
+) {
+  describeEngine(spelling, (engine) => {
+    more?.(engine);
     afterAll(() => sent.clear());
 
     it('sent only statements that sqlglot parses in its dialect', () => {

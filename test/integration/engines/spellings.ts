@@ -15,6 +15,7 @@ import { folderWith } from '../../support/cli.ts';
 import { createPostgresDatabase, servers, startServers, uniqueName } from '../../support/servers.ts';
 import { serviceAccountFile } from '../../support/service-account.ts';
 import { startDatabricksFront, workspace } from './databricks-front.ts';
+import { askTranslator } from './translated-clients.ts';
 
 type Place = Pick<TestEngine, 'server' | 'env'>;
 
@@ -26,7 +27,7 @@ export function livePlace(type: string): Place | undefined {
   return keys === undefined ? undefined : { server: { type, ...JSON.parse(keys) }, env: process.env };
 }
 
-const prefixed = (type: string, values: Record<string, string>) =>
+export const prefixed = (type: string, values: Record<string, string>) =>
   Object.fromEntries(
     Object.entries(values).map(([name, value]) => [`DATACONTRACT_${type.toUpperCase()}_${name}`, value]),
   );
@@ -41,7 +42,7 @@ export function settingsOf({ server, env }: Place) {
 }
 
 /** Makes a schema of its own through `connection`, and drops it at the end. */
-async function inNewSchema(
+export async function inNewSchema(
   place: Place,
   schema: string,
   connection: Connection,
@@ -342,3 +343,19 @@ export const bigquery: EngineSpelling = {
     );
   },
 };
+
+/** The translator lists no foreign keys. */
+export const translatedKeys = keyedTables.map((sql) => sql.replace(/, FOREIGN.*/, ')'));
+
+/** A schema on the stand-in for SQL Server and Oracle. It is filled in DuckDB's own SQL. */
+export async function onTranslator(keys: Record<string, unknown>, schema: string): Promise<TestEngine> {
+  startServers('translator');
+  const run = (sql: string, within = schema) => askTranslator({ session: schema, schema: within, sql });
+  await run(`CREATE SCHEMA ${schema}`, 'main');
+  return {
+    server: { ...keys, host: servers.translator.host, schema },
+    env: prefixed(String(keys.type), { USERNAME: 'troth', PASSWORD: 'troth-test-password' }),
+    run,
+    close: () => run(`DROP SCHEMA ${schema} CASCADE`),
+  };
+}

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-_SECTIONS = """api athena azure bigquery clickhouse databricks duckdb entropy_data gcs impala kafka mysql oracle
-    postgres redshift s3 snowflake spark sqlserver trino"""
+_SECTIONS = """api athena azure bigquery clickhouse databricks duckdb entropy_data gcs hive iceberg impala kafka mysql
+    oracle postgres redshift s3 snowflake spark sqlserver trino"""
 _KEYS = """access_key_id account account_info_json_path api_key auth_mechanism auth_type authentication authenticator
     billing_project catalog client_dir client_id client_secret connection_string connection_timeout connections_file
     create_object_udfs database dataset default_connection_name driver encrypted_connection endpoint_url group_prefix
@@ -14,13 +14,16 @@ _KEYS = """access_key_id account account_info_json_path api_key auth_mechanism a
     sasl_password sasl_username schema schema_registry_password schema_registry_url schema_registry_username secret
     secret_access_key secure server_hostname service_account_key service_name session_token socket_timeout sslcert
     sslkey sslmode sslrootcert staging_dir statement_timeout storage_account storage_account_key tenant_id timeout token
-    trust_server_certificate trusted_connection use_http_transport use_ssl username warehouse workgroup"""
+    trust_server_certificate trusted_connection use_http_transport use_ssl username warehouse workgroup
+    catalog_url cluster_identifier credential db_user namespace"""
 
 _FIELD = re.compile(
     rf"({'|'.join(_SECTIONS.split())})_({'|'.join(_KEYS.split())})|max_errors|connect_timeout|(troth|datacontract)_\w+",
     re.IGNORECASE,
 )
-_SECRET = re.compile(r"pass(word|code|phrase)|_pwd|secret|token|_key$|authorization|connection_string|webhook|smtp_url")
+_SECRET = re.compile(
+    r"pass(word|code|phrase)|_pwd|secret|token|_key$|authorization|connection_string|credential$|webhook|smtp_url"
+)
 
 
 def refuse_unknown(names: Iterable[str]) -> None:

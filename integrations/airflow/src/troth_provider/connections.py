@@ -78,6 +78,18 @@ def _aws(connection: Any, extra: Fields) -> Fields:
     return _section("s3", **(own | assume_role(own, extra) if "role_arn" in extra else own))
 
 
+def _athena(connection: Any, extra: Fields) -> Fields:
+    own = {"workgroup": extra.get("work_group"), "staging_dir": extra.get("s3_staging_dir")}
+    return _aws(connection, extra) | _section("athena", schema=connection.schema, **own)
+
+
+def _iceberg(connection: Any, extra: Fields) -> Fields:
+    # Airflow's own hook has the catalog's address with its version, and an OAuth client as the login.
+    credential = f"{connection.login}:{connection.password}" if connection.login else None
+    url = re.sub(r"/v1$", "", base_url(connection) or "")
+    return _section("iceberg", catalog_url=url, credential=credential, warehouse=extra.get("warehouse"))
+
+
 def _google(connection: Any, extra: Fields) -> Fields:
     chain = extra.get("impersonation_chain", [])
     accounts = [account.strip() for account in chain.split(",")] if isinstance(chain, str) else chain
@@ -178,6 +190,12 @@ _MAPPERS: dict[str, Callable[[Any, Fields], Fields]] = {
     "redshift": _redshift,
     **dict.fromkeys(("wasb", "azure", "adls"), _azure),
     "mssql": _database("sqlserver"),
+    "hiveserver2": _database("hive"),
+    "clickhouse": lambda connection, extra: _server(
+        "clickhouse", connection, database=connection.schema, secure=extra.get("secure")
+    ),
+    "athena": _athena,
+    "iceberg": _iceberg,
     "trino": _trino,
     "oracle": lambda connection, extra: _server("oracle", connection, service_name=extra.get("service_name")),
     "databricks": _databricks,
