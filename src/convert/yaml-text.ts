@@ -8,6 +8,9 @@ import { exactNumber, isNumeral, type Mapping } from './plain-data.ts';
 /** Comments by the mapping that they are about, then by its key. */
 export type YamlComments = Map<Mapping, Record<string, string | undefined>>;
 
+/** The key of a comment on a list's whole item, which is then written on one line. */
+export const wholeLine = '\n';
+
 const lineWidth = 100;
 const holdsNumber = /^(minimum|maximum|exclusiveM(in|ax)imum|multipleOf|must\w+|m(in|ax)_value)$/;
 
@@ -28,12 +31,26 @@ export function yamlText(document: Mapping, heading: string[] = [], comments: Ya
   const blockLines = (value: unknown): string[] =>
     Array.isArray(value)
       ? value.flatMap((item) => {
+          const comment = comments.get(item)?.[wholeLine];
+          if (comment) return `- ${flowText(item)}  # ${singleLine(comment)}`;
           const inline = typeof item === 'string' ? scalarText(item) : inlineText(item);
           const [first, ...rest] = inline === undefined ? blockLines(item) : [inline];
           return [`- ${first}`, ...rest.map(indented)];
         })
       : mappingLines(value as Mapping);
   return [...heading.map((line) => `# ${singleLine(line)}`), ...mappingLines(document), ''].join('\n');
+}
+
+/** A value on one line. */
+export function flowText(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(flowText).join(', ')}]`;
+  if (!isRecord(value)) {
+    // Single quotes leave a pattern's backslashes as they are.
+    const isPattern = typeof value === 'string' && value.includes('\\') && /^[ -&(-~]*$/.test(value);
+    return isPattern ? `'${value}'` : scalarText(value, true);
+  }
+  const entries = Object.entries(value).filter(([, item]) => item !== undefined);
+  return `{${entries.map(([key, item]) => `${scalarText(key, true)}: ${flowText(item)}`).join(', ')}}`;
 }
 
 const indented = (line: string): string => (line === '' ? line : `  ${line}`);

@@ -17,6 +17,8 @@ export interface ReadingOptions {
   decimalSeparator?: '.' | ',' | undefined;
   /** Lines above the header. */
   skipRows?: number | undefined;
+  /** The keys, joined by dots, under which a JSON document has its rows. */
+  recordsPath?: string | undefined;
 }
 
 const namedDelimiters: Record<string, string | undefined> = {
@@ -57,6 +59,7 @@ export function readingOptions(options: Record<string, unknown>): ReadingOptions
       separator === undefined || separator === '.' || separator === ','
         ? separator
         : refuse('decimalSeparator', '"." or ","'),
+    recordsPath: text('recordsPath'),
     skipRows: skip === undefined ? undefined : Number(skip),
   };
 }

@@ -1,54 +1,102 @@
 // Infers a contract from data.
 
-import { chooseServer } from '../contract/choose-server.ts';
 import { parseDatePattern } from '../contract/date-pattern.ts';
-import type { Contract, Server, Table } from '../contract/model.ts';
+import { type Contract, type Server, storedName, type Table } from '../contract/model.ts';
 import { parseContract } from '../contract/read-contract.ts';
-import { draftContract, draftTable } from '../convert/draft.ts';
 import type { Note } from '../convert/note.ts';
 import { compact } from '../convert/plain-data.ts';
-import type { DataInput } from '../formats/data-input.ts';
 import { readingOptions } from '../formats/reading-options.ts';
 import { isFromFiles, openSource, readsFiles } from '../run/open-source.ts';
-import { serverAt } from '../run/server-at.ts';
-import type { Source, SourceContext } from '../sql/source.ts';
+import type { RunOptions } from '../run/options.ts';
+import type { Source } from '../sql/source.ts';
 import { TrothError } from '../support/errors.ts';
-
+import { Scratch } from '../support/scratch.ts';
+import { Disproved, writeExcerpt } from './excerpt.ts';
+import { addForeignKeys } from './foreign-keys.ts';
 import { refuseHeaderFaults } from './header-faults.ts';
-import { type InferredTable, inferTable } from './infer-table.ts';
-import type { InferOptions, Inferred, ServerOfContract } from './options.ts';
-import { formatRead, nameAt, standardServer } from './server.ts';
+import {
+  addExpectations,
+  addVolumeGuarantee,
+  type InferredTable,
+  inferTable,
+  type TableOptions,
+} from './infer-table.ts';
+import type { InferOptions, Inferred, InferSource, Strictness } from './options.ts';
+import { formatRead, standardServer } from './server.ts';
+import { chosenTables, type OpenedSource, type Subject, subjectOf } from './subject.ts';
 import { writeStarter } from './write-starter.ts';
 
-interface Subject {
-  /** Has the server and the tables, which declare nothing. */
+/** A contract that has not been written yet. */
+export interface Profiled {
   draft: Contract;
-  /** Rows that no server holds. */
-  data?: DataInput | undefined;
-  open?: OpenedSource['open'] | undefined;
-}
-
-/** Tables on an engine that the caller supplies. */
-interface OpenedSource {
-  open(context: SourceContext): Promise<Source>;
+  inferred: InferredTable[];
+  notes: Note[];
 }
 
 class ReadAgain extends Error {}
 
-/** Profiles all rows of a path, URL or connection string, of rows in memory, or of another contract's server. */
-export function inferContract(source: DataInput | ServerOfContract, options: InferOptions = {}): Promise<Inferred> {
+/** Akad's format has no warnings, so all that it can say is a guarantee. */
+const strictnessOf = ({ as, strictness }: InferOptions): Strictness =>
+  as === 'akad' ? 'strict' : (strictness ?? 'normal');
+
+/** Profiles a path, URL or connection string, rows in memory, or another contract's server. */
+export function inferContract(source: InferSource, options: InferOptions = {}): Promise<Inferred> {
   return inferFrom(source, options);
 }
 
-export async function inferFrom(
-  source: DataInput | ServerOfContract | OpenedSource,
-  options: InferOptions,
-): Promise<Inferred> {
+export async function inferFrom(source: InferSource | OpenedSource, options: InferOptions): Promise<Inferred> {
+  return written(await profileSource(source, options), options);
+}
+
+/** One contract for each table, by its file's name. A foreign key points at the file beside its own. */
+export async function inferContracts(source: InferSource, options: InferOptions = {}): Promise<Map<string, Inferred>> {
+  const { draft, inferred, notes } = await profileSource(source, options);
+  const files = new Map<string, string>();
+  for (const { name } of draft.tables) {
+    let stem = name.replace(/[^\p{L}\p{N}_-]+/gu, '_');
+    while ([...files.values()].some((file) => file.toLowerCase().startsWith(`${stem.toLowerCase()}.`))) stem += '_';
+    files.set(name, `${stem}.${options.as ?? 'odcs'}.yaml`);
+  }
+  return new Map(
+    inferred.map((own, index) => {
+      const { table } = own;
+      for (const rule of table.rules)
+        if (rule.kind === 'foreignKey' && rule.target.table !== table.name)
+          rule.target.contract = files.get(rule.target.table);
+      const file = String(files.get(table.name));
+      const id = `${draft.id}_${file.replace(/\..*/, '')}`;
+      return [
+        file,
+        written(
+          { draft: { ...draft, id, tables: [table] }, inferred: [own], notes: index === 0 ? notes : [] },
+          options,
+        ),
+      ];
+    }),
+  );
+}
+
+function written({ draft, inferred, notes }: Profiled, options: InferOptions): Inferred {
+  const format = options.as ?? 'odcs';
+  const starter = writeStarter(draft, inferred, format, strictnessOf(options));
+  return {
+    contract: parseContract(starter.text, { location: `${draft.id}.${format}.yaml` }),
+    text: starter.text,
+    notes: [...notes, ...starter.notes],
+    rowCounts: Object.fromEntries(inferred.map(({ table, rowCount }) => [table.name, rowCount])),
+  };
+}
+
+export async function profileSource(source: InferSource | OpenedSource, options: InferOptions): Promise<Profiled> {
   const format = options.as ?? 'odcs';
   if (options.dateFormat) parseDatePattern(options.dateFormat);
-  const subject = subjectOf(source, options);
+  const subject = await subjectOf(source, options);
   const notes: Note[] = [];
-  const inferred = await profileWithRetry(subject, options, notes);
+  const inferred = (await profileExcerpt(subject, options)) ?? (await profileWithRetry(subject, options, notes));
+  for (const table of inferred) {
+    if (format === 'akad') addVolumeGuarantee(table);
+    else addExpectations(table, strictnessOf(options), options.now ?? new Date());
+  }
 
   const [first] = inferred;
   const servers = subject.draft.servers.map((server): Server => {
@@ -58,51 +106,44 @@ export async function inferFrom(
     const read = ['kafka', 'iceberg'].includes(server.type)
       ? undefined
       : formatRead(first.dataset, String(path ?? location));
+    const decimalSeparator = inferred.find((table) => table.decimalSeparator)?.decimalSeparator;
     return {
       ...server,
-      options: {
-        ...server.options,
-        ...compact({ format: server.options.format ?? read, decimalSeparator: first.decimalSeparator }),
-      },
+      options: { ...server.options, ...compact({ format: server.options.format ?? read, decimalSeparator }) },
     };
   });
   const { team, email } = options.owner ?? {};
   const tables = inferred.map(({ table }) => table);
-  const draft: Contract = {
-    ...subject.draft,
-    servers,
-    tables,
-    onBreach: 'warn',
-    owner: team || email ? { team, email } : undefined,
-  };
-  const { text, notes: written } = writeStarter(draft, inferred, format);
-  return {
-    contract: parseContract(text, { location: `${draft.id}.${format}.yaml` }),
-    text,
-    notes: [...notes, ...written],
-    rowCounts: Object.fromEntries(inferred.map(({ table, rowCount }) => [table.name, rowCount])),
-  };
+  const owner = team || email ? { team, email } : undefined;
+  return { draft: { ...subject.draft, servers, tables, onBreach: 'warn', owner }, inferred, notes };
 }
 
-function subjectOf(source: DataInput | ServerOfContract | OpenedSource, options: InferOptions): Subject {
-  const draftOf = (fallback: string, parts: Partial<Contract>, known: Table[] = []): Contract => {
-    const id = options.name ?? (options.tables?.length === 1 ? options.tables[0] : undefined) ?? fallback;
-    const tables = options.tables?.map((name) => draftTable(name)) ?? (known.length > 0 ? known : [draftTable(id)]);
-    return draftContract(id, { ...parts, tables });
+/** Unset where the source is no large CSV file, or its excerpt misleads. Strict guarantees take a full profile. */
+async function profileExcerpt(subject: Subject, options: InferOptions): Promise<InferredTable[] | undefined> {
+  const { draft } = subject;
+  const [server] = draft.servers;
+  if (!server || subject.data || draft.tables.length !== 1 || strictnessOf(options) === 'strict') return undefined;
+  const [scratch, { settings, signal, memoryLimit }] = [new Scratch(), options];
+  let whole: Source | undefined;
+  const openWhole: TableOptions['openWhole'] = async (table, decimalSeparator) => {
+    const home = {
+      contract: { ...draft, tables: [table] },
+      server: { ...server, options: { ...server.options, ...compact({ decimalSeparator }) } },
+    };
+    whole = await openSource(home, new Map(), { settings, signal, memoryLimit }, { isOnlyMeasured: () => true });
+    return whole.open(table);
   };
-  if (typeof source === 'string') {
-    const server = serverAt(source, options);
-    if (server.type !== 'sql') return { draft: draftOf(nameAt(source), { servers: [server] }) };
-    const draft = draftOf(nameAt(source.replace(/.*@[^/]*/s, '')), { servers: [server] });
-    return { draft: options.tables ? draft : { ...draft, tables: [] } };
+  try {
+    const data = writeExcerpt(server, scratch);
+    return data ? await profileWithRetry({ ...subject, data }, options, [], openWhole) : undefined;
+  } catch (error) {
+    // The full profile meets any fault that is the file's own, and names its place.
+    if (error instanceof Disproved || error instanceof TrothError) return undefined;
+    throw error;
+  } finally {
+    await whole?.close();
+    scratch.remove();
   }
-  if ('open' in source) return { draft: draftOf('data', {}), open: source.open };
-  if (!('contract' in source)) return { draft: draftOf('data', {}), data: source };
-  const { contract } = source;
-  const server = chooseServer(contract, source.server);
-  const servers = server ? [{ ...server, options: { ...server.options, ...options.serverOptions } }] : [];
-  const known = contract.tables.map(({ name, physicalName }) => draftTable(name, { physicalName }));
-  return { draft: draftOf(contract.id, { servers, origin: { ...contract.origin, document: {} } }, known) };
 }
 
 /** Text is first read strictly and with no words for null, which is fast. What shows otherwise starts it again. */
@@ -110,10 +151,11 @@ async function profileWithRetry(
   { draft, data, open }: Subject,
   options: InferOptions,
   notes: Note[],
+  openWhole?: TableOptions['openWhole'],
 ): Promise<InferredTable[]> {
   const [server] = draft.servers;
   const { settings, signal, memoryLimit } = options;
-  const runOptions = { data, source: open, settings, signal, memoryLimit };
+  const runOptions: RunOptions = { data, source: open, settings, signal, memoryLimit };
   const onNullMarkers = (markers: string[]): void => {
     const known = readingOptions(server?.options ?? {}).nullValues;
     if (!server || markers.every((marker) => known.includes(marker))) return;
@@ -121,24 +163,20 @@ async function profileWithRetry(
     throw new ReadAgain();
   };
   const { decimalSeparator } = readingOptions(readsFiles(server, runOptions) ? (server?.options ?? {}) : {});
-  const tableOptions = {
+  const tableOptions: TableOptions = {
     dateFormat: options.dateFormat,
     allowsFormats: options.as !== 'akad',
+    strictness: strictnessOf(options),
     decimalSeparator,
     onNullMarkers,
+    openWhole,
   };
   for (;;) {
     const source = await openSource({ contract: draft, server }, new Map(), runOptions);
     try {
-      const inferred: InferredTable[] = [];
-      for (const table of draft.tables.length > 0 ? draft.tables : [await onlyTable(source)]) {
-        const dataset = await source.open(table);
-        if (isFromFiles(dataset)) refuseHeaderFaults(dataset);
-        inferred.push(await inferTable(table, dataset, source, tableOptions));
-      }
-      if (source.catalog)
-        await (await import('./catalog-promises.ts')).addCatalogPromises(inferred, source.catalog, notes);
-      return inferred;
+      const isListed = draft.tables.length === 0;
+      const tables = isListed ? await chosenTables((await source.catalog?.tableNames()) ?? [], options) : draft.tables;
+      return await profileTables(tables, source, tableOptions, notes, isListed && tables.length > 1);
     } catch (error) {
       if (!(error instanceof ReadAgain)) throw error;
     } finally {
@@ -147,12 +185,37 @@ async function profileWithRetry(
   }
 }
 
-async function onlyTable(source: Source): Promise<Table> {
-  const [only, ...others] = (await source.catalog?.tableNames()) ?? [];
-  if (only && others.length === 0) return draftTable(only);
-  throw new TrothError('usage', 'Name the table to profile with --table-name', {
-    hint: only
-      ? `The database has ${[only, ...others].slice(0, 30).join(', ')}.`
-      : 'The database has none that this account may read.',
-  });
+/** Under `skipsUnreadable`, a table that the database refuses to read is left out with a note. */
+async function profileTables(
+  tables: Table[],
+  source: Source,
+  options: TableOptions,
+  notes: Note[],
+  skipsUnreadable: boolean,
+): Promise<InferredTable[]> {
+  const { catalog } = source;
+  const promises = catalog && (await import('./catalog-promises.ts'));
+  const inferred: InferredTable[] = [];
+  const declarations = [];
+  for (const table of tables) {
+    try {
+      const dataset = await source.open(table);
+      if (isFromFiles(dataset)) refuseHeaderFaults(dataset);
+      const declared = catalog && (await promises?.declarationsOf(storedName(table), catalog, dataset.location));
+      const hasDeclaredKey = declared?.keys.some(({ kind }) => kind === 'primary');
+      const own = await inferTable(table, dataset, source, { ...options, hasDeclaredKey });
+      inferred.push(own);
+      if (declared) declarations.push({ ...declared, inferred: own });
+    } catch (error) {
+      const isOwnFault =
+        error instanceof TrothError && ['query-failed', 'table-missing', 'data-empty'].includes(error.code);
+      if (!skipsUnreadable || !isOwnFault || (inferred.length === 0 && table === tables.at(-1))) throw error;
+      notes.push({ path: table.name, message: `left out: ${error.message}` });
+    }
+  }
+  for (const declared of declarations) await promises?.addCatalogPromises(declared, inferred, notes);
+  // A database that declares foreign keys has declared those that it means.
+  const declaresReferences = declarations.some(({ keys }) => keys.some(({ kind }) => kind === 'foreign'));
+  if (!declaresReferences && inferred.length > 1) await addForeignKeys(inferred);
+  return inferred;
 }

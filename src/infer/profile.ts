@@ -41,9 +41,17 @@ export interface Profile {
   figures?: Figures | undefined;
   /** How often each value occurs, where there are few. A count may be short of the truth, but only if it is over 1. */
   valueCounts?: Map<string, number> | undefined;
-  isDistinct?: boolean | undefined;
+  /** Rows from all over the table, as the reading gives them. Columns agree on the rows. Empty inside an array. */
+  values: (string | null)[];
+  personal?: Personal | undefined;
   fields?: Profile[] | undefined;
   items?: Profile | undefined;
+}
+
+export interface Personal {
+  classification: 'pii' | 'secret';
+  /** Says why, and holds no value. */
+  evidence: string;
 }
 
 /** Over all rows. */
@@ -57,7 +65,7 @@ export interface Figures {
   isProved?: boolean | undefined;
 }
 
-export const inferLimits = { allowedValues: 20, fieldsInObject: 200, depth: 12 } as const;
+export const inferLimits = { allowedValues: 20, fieldsInObject: 200, depth: 12, sampledLength: 100 } as const;
 
 export const keyOf = ({ declared }: Pick<Reading, 'declared'>): string =>
   `${declared.logicalType} ${declared.format ?? ''}`;
@@ -66,6 +74,14 @@ export const keyOf = ({ declared }: Pick<Reading, 'declared'>): string =>
 export function sampleTexts({ sample, typing }: Profile): string[] {
   return typing === 'json' ? sample.map((value) => value.replace(/^"/, '')) : sample;
 }
+
+export const isNumber = ({ reading }: Profile): boolean =>
+  /^(integer|number)$/.test(reading.declared.logicalType ?? '');
+export const isCalendar = ({ reading }: Profile): boolean =>
+  /^(date|timestamp)$/.test(reading.declared.logicalType ?? '');
+
+/** With the fields of objects, which are in the same rows. */
+export const withFields = (profile: Profile): Profile[] => [profile, ...(profile.fields ?? []).flatMap(withFields)];
 
 export function withNested(profile: Profile): Profile[] {
   return [profile, ...[...(profile.fields ?? []), ...(profile.items ? [profile.items] : [])].flatMap(withNested)];

@@ -13,6 +13,10 @@ import { nullMarkersIn, numberFormat, plainNumbers, type ValueFormats, writtenRe
 
 export interface ProfilerContext extends Engine, Omit<ValueFormats, 'numbers'> {
   hasCatalog: boolean;
+  /** The table is so small that a wrong guess costs less than a large sample. */
+  isExcerpt: boolean;
+  /** Small sets of labels are counted in all rows. */
+  countsLabels: boolean;
   decimalSeparator: '.' | ',' | undefined;
   /** A top-level column as it is read when declared so. */
   readAs(column: Column): Promise<Value>;
@@ -26,7 +30,14 @@ export function newProfile(
 ): Profile {
   const { written } = parts.raw;
   const typing = isDynamic ? 'dynamic' : written?.json ? 'json' : written ? 'text' : 'stored';
-  return { ...parts, typing, sample: [], disproved: new Set(), reading: { declared: {}, value: parts.raw } };
+  return {
+    ...parts,
+    typing,
+    sample: [],
+    values: [],
+    disproved: new Set(),
+    reading: { declared: {}, value: parts.raw },
+  };
 }
 
 /**
@@ -45,13 +56,13 @@ export class Profiler {
   /** Fills in the profiles, and those of everything nested in them. */
   async profile(profiles: Profile[], depth = 0): Promise<void> {
     for (const group of groupBy(profiles, ({ from }) => from)) {
-      await takeSamples(group, this.#context);
+      await takeSamples(group, this.#context, this.#context.isExcerpt);
       await this.#inferTypes(group, depth === 0);
       chooseDateOrder(group);
     }
     const nested: Profile[] = [];
     for (const profile of profiles) {
-      const counts = sampleCounts(profile);
+      const counts = this.#context.countsLabels ? sampleCounts(profile) : undefined;
       const isKnown = this.#covered.has(profile) && ![...(counts?.values() ?? [])].includes(1);
       if (counts && profile.figures?.filled)
         profile.valueCounts = isKnown ? counts : await countValues(profile, this.#context);

@@ -1,35 +1,21 @@
-import type { Column } from '../contract/model.ts';
+// Turns what was seen into guarantees. Unless it is told to be strict, it takes only what the data is strong evidence for.
+
+import { allColumns } from '../contract/columns.ts';
+import type { Column, Table } from '../contract/model.ts';
 import { draftColumn } from '../convert/draft.ts';
-import { wordsOf } from './keys.ts';
-import { type Figures, type Profile, sampleTexts } from './profile.ts';
+import { formatCount } from '../support/format-count.ts';
+import { changesDaily } from './names.ts';
+import type { Strictness } from './options.ts';
+import { type Figures, type Profile, sampleTexts, withNested } from './profile.ts';
 
-/** Turns what was seen into promises that tomorrow's data should keep too. What it may not keep goes in a comment. */
+/** A first null is common after some thousand rows without one, and rare after so many. */
+const rowsToRequire = 100_000;
 
-const privateWords =
-  /^(password|passwd|pwd|passphrase|secret|token|apikey|credentials?|pin|ssn|iban|card|email|mail|phone|mobile|salary|birth|birthday|dob|surname|username|firstname|lastname)$/;
-
-/** The values of such a column never appear in the contract. */
-function isPrivate({ path, sample }: Profile): boolean {
-  const words = path.flatMap(wordsOf);
-  return (
-    words.some((word) => privateWords.test(word)) ||
-    /\b((api|access|private) key|(first|last|full|customer|user) name)\b/.test(words.join(' ')) ||
-    sample.some((value) => value.includes('@'))
-  );
-}
-
-export function withCommas(count: number): string {
-  return String(count).replace(/\B(?=(\d{3})+$)/g, ',');
-}
-
-/** A value seen only once means that others are yet to be seen. Batch numbers and dates change by the day. */
-function isClosedSet({ valueCounts, name, reading }: Profile): boolean {
-  if (!valueCounts || reading.doubt || [...valueCounts.values()].includes(1)) return false;
-  const changesDaily = /^(id|uuid|batch|run|file|filename|date|day|weekday|week|month|quarter|period|version)$/;
-  if (changesDaily.test(wordsOf(name).at(-1) ?? '')) return false;
-  return ![...valueCounts.keys()].some(
-    (value) => value.length > 40 || (valueCounts.size === 1 ? /\d/ : /\d{4}/).test(value),
-  );
+/** A value seen only once means that others are yet to be seen. */
+function closedSet({ valueCounts, name, reading, personal }: Profile): string[] | undefined {
+  if (!valueCounts || reading.doubt || personal || [...valueCounts.values()].includes(1)) return undefined;
+  const values = [...valueCounts.keys()].sort();
+  return changesDaily(name, values) || values.some(({ length }) => length > 40) ? undefined : values;
 }
 
 function signBounds({ lowest, highest }: Figures, logicalType: string | undefined): Partial<Column> {
@@ -38,50 +24,66 @@ function signBounds({ lowest, highest }: Figures, logicalType: string | undefine
   return Number(highest) <= 0 ? { maximum: '0' } : {};
 }
 
-/** The most decimal places seen, when a format or enough values show that they are the most there can be. */
-function scaleOf(profile: Profile, { fewestPlaces, mostPlaces = 0, lowest, highest }: Figures): number | undefined {
+/** The most decimal places seen, when a format shows that they are the most there can be, or else enough values do. */
+function scaleOf(profile: Profile, figures: Figures, isStrict: boolean): number | undefined {
+  const { fewestPlaces, mostPlaces = 0, lowest, highest } = figures;
   if (mostPlaces < 1 || mostPlaces > 6 || Math.max(Math.abs(Number(lowest)), Math.abs(Number(highest))) > 1e18)
     return undefined;
   const atMost = new Set(sampleTexts(profile).filter(RegExp.prototype.test, new RegExp(`[.,]\\d{${mostPlaces}}$`)));
-  const isPadded =
-    fewestPlaces === mostPlaces && (mostPlaces === 2 || [...atMost].some((text) => /[.,]\d+0$/.test(text)));
-  return isPadded || atMost.size >= 20 ? mostPlaces : undefined;
+  const showsPadding = [...atMost].some((text) => /[.,]\d+0$/.test(text));
+  const isPadded = fewestPlaces === mostPlaces && (showsPadding || (isStrict && mostPlaces === 2));
+  return isPadded || (isStrict && atMost.size >= 20) ? mostPlaces : undefined;
 }
 
 const placesFor = ({ parent, figures }: Profile): number => (parent ? parent.figures?.filled : figures?.rows) ?? 0;
 
-export function promisedColumn(profile: Profile): Column {
-  const { name, reading, figures = { rows: 0, filled: 0 }, valueCounts, fields, items } = profile;
+export const isFull = (profile: Profile): boolean =>
+  !!profile.figures?.filled && profile.figures.filled === placesFor(profile);
+
+export function promisedColumn(profile: Profile, strictness: Strictness): Column {
+  const { name, reading, figures = { rows: 0, filled: 0 }, fields, items, personal } = profile;
   const { declared, value } = reading;
+  const isStrict = strictness === 'strict';
   // A run counts an infinite float as mistyped.
   const hasInfinity = value.type.family === 'float' && /inf/i.test(`${figures.lowest} ${figures.highest}`);
   return draftColumn(name, {
-    ...(!hasInfinity && { ...declared, ...signBounds(figures, declared.logicalType) }),
-    required: (figures.filled > 0 && figures.filled === placesFor(profile)) || undefined,
-    scale: scaleOf(profile, figures),
-    allowedValues: isClosedSet(profile) && !isPrivate(profile) ? [...(valueCounts?.keys() ?? [])].sort() : undefined,
-    properties: fields?.map(promisedColumn),
-    items: items && promisedColumn(items),
+    ...(!hasInfinity && { ...declared, ...(isStrict && signBounds(figures, declared.logicalType)) }),
+    classification: personal?.classification,
+    scale: scaleOf(profile, figures, isStrict),
+    allowedValues: closedSet(profile),
+    properties: fields?.map((field) => promisedColumn(field, strictness)),
+    items: items && promisedColumn(items, strictness),
   });
 }
 
-/** What was seen, for the comment beside a column. */
-export function observations(profile: Profile, column: Column): string {
-  const { figures, valueCounts, reading } = profile;
-  if (!figures?.filled) return 'no values seen';
-  const missing = placesFor(profile) - figures.filled;
+export function requireWhatIsFull(table: Table, profiles: Profile[], strictness: Strictness): void {
+  const seen = profiles.flatMap(withNested);
+  for (const [index, { column, path }] of allColumns(table.columns).entries()) {
+    const profile = seen[index];
+    if (!profile || !isFull(profile)) continue;
+    const isKey = path.length === 1 && table.primaryKey.includes(column.name);
+    if (isKey || strictness === 'strict' || (strictness === 'normal' && placesFor(profile) >= rowsToRequire))
+      column.required = true;
+  }
+}
+
+/** What was seen, for the comment beside a column. Where it has expectations, their comments say that. */
+export function observations(profile: Profile, column: Column, hasExpectations: boolean): string {
+  const { figures, valueCounts, reading, personal } = profile;
+  if (!figures?.filled) return ['no values seen', personal?.evidence].filter(Boolean).join('; ');
+  const missing = hasExpectations ? 0 : placesFor(profile) - figures.filled;
   const share = (100 * missing) / placesFor(profile);
-  const showsValues = !isPrivate(profile);
+  const showsValues = !personal && !hasExpectations;
   const tidy = (text: string | undefined): string | undefined => text?.replace(/^(-?\d+)\.0$/, '$1');
   return [
+    personal?.evidence,
     showsValues && figures.lowest !== undefined && `seen ${tidy(figures.lowest)} to ${tidy(figures.highest)}`,
     showsValues &&
       valueCounts &&
       !column.allowedValues &&
       valueCounts.size * 2 <= figures.filled &&
       `seen ${[...valueCounts.keys()].sort().join(', ')}`,
-    missing > 0 && (share < 1 || share > 99 ? `${withCommas(missing)} missing` : `${Math.round(share)} % missing`),
-    profile.isDistinct && 'no value repeats',
+    missing > 0 && (share < 1 || share > 99 ? `${formatCount(missing)} missing` : `${Math.round(share)} % missing`),
     reading.doubt,
   ]
     .filter(Boolean)

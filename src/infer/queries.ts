@@ -14,11 +14,11 @@ export interface Engine {
 
 const sampleCells = 200_000;
 const mostSampleRows = 4000;
-const longestSampled = 100;
+const longestSampled = inferLimits.sampledLength;
 /** A column adds at most this many expressions to a scan. */
 const expressionsPerColumn = 8;
 
-function inBatches<Item>(items: Item[], size: number): Item[][] {
+export function inBatches<Item>(items: Item[], size: number): Item[][] {
   return Array.from({ length: Math.ceil(items.length / size) }, (_, index) =>
     items.slice(index * size, (index + 1) * size),
   );
@@ -35,9 +35,12 @@ function sampleSql({ raw, typing }: Profile, dialect: Dialect): string | undefin
   return `${functionName('substr', dialect)}(${dialect.toText(raw)}, 1, ${longestSampled})`;
 }
 
-export async function takeSamples(profiles: Profile[], { dialect, driver }: Engine): Promise<void> {
+export async function takeSamples(profiles: Profile[], { dialect, driver }: Engine, isExcerpt: boolean): Promise<void> {
   const sampled = profiles.filter((profile) => sampleSql(profile, dialect));
-  const rowCount = Math.max(50, Math.min(mostSampleRows, Math.floor(sampleCells / sampled.length)));
+  const rowCount = Math.max(
+    50,
+    Math.min(isExcerpt ? mostSampleRows / 10 : mostSampleRows, Math.floor(sampleCells / sampled.length)),
+  );
   for (const batch of inBatches(sampled, dialect.selectWidth)) {
     const cells = batch.map((profile, index) => `${sampleSql(profile, dialect)} AS troth_${index}`);
     const { rows } = await driver.query(dialect.limit(`SELECT ${cells.join(', ')} FROM ${batch[0]?.from}`, rowCount));

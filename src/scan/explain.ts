@@ -48,7 +48,7 @@ function describePlan({ prefilter, counts, watches, rest }: ScanPlan, table: Sca
     ...conditions.map((count) => `  condition: ${conditionOf(count, table.assembly.columns).replace(/\s+/g, ' ')}`),
     ...prefilter.keys.map(({ columns }) => `  key: ${columns.map(nameOf).join(', ')}`),
     ...prefilter.extremes.map(({ column, sign }) => `  ${sign > 0 ? 'largest' : 'smallest'} value: ${nameOf(column)}`),
-    ...prefilter.tallies.map(({ column }) => `  share of some values: ${nameOf(column)}`),
+    ...prefilter.tallies.map(({ column }) => `  count of some values: ${nameOf(column)}`),
     ...watches.map(({ subject }) => `  two different values: ${nameOf(subject)}`),
     'Verify: SQL judges the rows that are not cleared, those that share a hash of a key, and the extremes.',
     rest.length > 0 ? `SQL on the whole table: ${counted(rest.length, 'measure')}` : 'SQL on the whole table: nothing',

@@ -88,10 +88,14 @@ export async function measureFiles(
   if (scan.tasks.every(({ hasOddRows, part }) => !hasOddRows && table.parts[part]?.bytes?.format === 'csv'))
     table.markVerified();
   const inSql = async (some: Job[]): Promise<Target> => leaveToSql(some, await table.verify(), target, filter);
+  const samplesInSql =
+    (job: Job): Job['sample'] =>
+    () =>
+      inSql([job]).then(() => job.sample?.() ?? []);
   const takeCounts = async (): Promise<void> => {
     for (const [job, { byFile, samples }] of (await unlessRefused(verifyCounts(plan.counts, verifying))) ?? []) {
       job.reading = { value: [...byFile.values()].reduce((sum, count) => sum + count, 0) };
-      job.sample = samples ?? (() => inSql([job]).then(() => job.sample?.() ?? []));
+      job.sample = samples ?? samplesInSql(job);
     }
   };
   const takePicked = async (): Promise<void> => {
@@ -105,7 +109,9 @@ export async function measureFiles(
   for (const job of plan.totals) job.reading = { value: job.request.measure.kind === 'rowCount' ? scan.rowCount : 0 };
   for (const [index, job] of plan.tallies.entries()) {
     const value = scan.tasks.reduce((sum, { tallies }) => sum + (tallies[index] as number), 0);
-    if (!Number.isNaN(value)) job.reading = { value };
+    if (Number.isNaN(value)) continue;
+    job.reading = { value };
+    job.sample = samplesInSql(job);
   }
   for (const { job, subject } of plan.watches)
     if (new Set(scan.tasks.flatMap(({ seen }) => seen.get(subject) ?? [])).size > 1) job.reading = { value: 0 };

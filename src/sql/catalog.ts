@@ -33,4 +33,6 @@ export interface Catalog {
   lookUp(name: string): Promise<CatalogTable[]>;
   /** Unset where the database keeps no keys. */
   keys?(table: CatalogTable): Promise<CatalogKey[]>;
+  /** SQL in which each of the table's CHECK constraints stands as `CHECK (…)`. */
+  checks?(table: CatalogTable): Promise<string[]>;
 }

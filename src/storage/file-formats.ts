@@ -12,6 +12,7 @@ const formatsByName = new Map<string, FileFormat>([
   ['json', 'json'],
   ['ndjson', 'json'],
   ['jsonl', 'json'],
+  ['geojson', 'json'],
   ['parquet', 'parquet'],
   ['parq', 'parquet'],
   ['pq', 'parquet'],

@@ -267,7 +267,11 @@ export async function randomTable(seed: number, database: DuckDb, isDamaged = fa
     // Drawn apart, so that they change nothing else about the table.
     const own = randomOf(seed + name.length);
     const measured = [{ varies: true }, { share: [good(own, 1), good(own, 2)], mustBeLessThan: 20 }];
-    const shares = own.some(name === 'basket' ? [] : measured, 0.5);
+    const [low, high] = [good(own, 3), good(own, 4)].sort((a, b) => Number(a) - Number(b));
+    const range = /integer|number|date|timestamp/.test(declared.logicalType)
+      ? [{ outside: [low, high], unit: 'percent', mustBeLessThan: 60 }]
+      : [];
+    const shares = own.some(name === 'basket' ? [] : [...measured, ...range], 0.5);
     const isUnique = name !== 'basket' && r.chance(0.3);
     return {
       name,

@@ -96,6 +96,7 @@ export const serverOptions = {
   decimalSeparator: text,
   quote: text,
   skipRows: count,
+  recordsPath: text,
   sheet: anything,
   versionAsOf: anything,
   timestampAsOf: text,

@@ -32,10 +32,10 @@ export function contractDocument(
   if (asWritten) return { document: withoutSecrets(contract.origin.document, notes), columns: new Map(), notes };
   const coverage = new Coverage();
   const source = format === 'akad' ? foldRules(contract, (rule) => rule.kind === 'invalidValues') : contract;
-  const { document, columns } =
+  const { document, columns, rules }: WrittenDocument =
     format === 'akad' ? writeAkad(source, coverage, source.servers[0]) : writeOdcs(source, coverage);
   notes.push(...coverage.notes(source));
   const sections = describingSections.filter((key) => key in contract.origin.document);
   if (sections.length > 0) notes.push({ path: contract.id, message: `the sections ${sections.join(', ')}` });
-  return { document: withoutSecrets(document, notes), columns, notes };
+  return { document: withoutSecrets(document, notes), columns, rules, notes };
 }

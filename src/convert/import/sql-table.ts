@@ -48,7 +48,7 @@ function withValueAs(name: string, tokens: Token[]): Token[] {
   );
 }
 
-const checksIn = (tokens: Token[]): Token[][] =>
+export const checksIn = (tokens: Token[]): Token[][] =>
   tokens.flatMap((token, index) =>
     token.kind === 'group' && tokens[index - 1]?.key === 'CHECK' ? [token.children] : [],
   );
@@ -201,7 +201,7 @@ export class TableDefinition {
 }
 
 /** Sets the constraints that a CHECK amounts to. False when it must stay a query. */
-function applyCheck(condition: Token[], findColumn: (name: string) => Column | undefined): boolean {
+export function applyCheck(condition: Token[], findColumn: (name: string) => Column | undefined): boolean {
   const isUnset = ([column, constraints]: [Column, Constraints]): boolean =>
     (Object.keys(constraints) as (keyof Constraints)[]).every(
       (key) => column[key] === undefined || isDeepStrictEqual(column[key], constraints[key]),

@@ -46,6 +46,12 @@ export function duckDbCatalog(ask: Ask, schema: string): Catalog {
           comment: comment || undefined,
         }),
       ),
+    checks: async (table) =>
+      firstCells(
+        await ask(
+          `SELECT constraint_text FROM duckdb_constraints() WHERE ${inSchema} AND table_name = ${quoteText(nameOf(table))} AND constraint_type = 'CHECK'`,
+        ),
+      ),
     keys: async (table) =>
       groupKeys(
         await ask(`

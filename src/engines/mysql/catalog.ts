@@ -65,6 +65,9 @@ export function mysqlCatalog(ask: Ask, database?: string): Catalog {
           : firstCells(await tables()).filter((other) => other.toLowerCase() === name.toLowerCase());
       return groupTables([...exact, ...(await Promise.all(others.map(columnsOf))).flat()], toColumn);
     },
+    // The information schema lacks them in older releases, and escapes their quotes twice in MySQL 8.
+    checks: async ({ path }) =>
+      (await ask(`SHOW CREATE TABLE ${path.map(mysqlDialect.quoteName).join('.')}`)).flatMap(([, sql]) => sql ?? []),
     keys: async (table) =>
       groupKeys(
         await ask(informationSchemaKeys(table, mysqlDialect, 'k.referenced_table_name, k.referenced_column_name')),

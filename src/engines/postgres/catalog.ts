@@ -61,6 +61,12 @@ export function postgresCatalog(ask: Ask, schema: string | undefined, isCurrent 
       const secured = rows.filter((row) => row.at(-1) === 'true').map(([, table]) => table);
       return groupTables(rows, toColumn).map((table) => ({ ...table, hasHiddenRows: secured.includes(nameOf(table)) }));
     },
+    checks: async (table) =>
+      firstCells(
+        await ask(
+          `SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = ${tableId(table)} AND contype = 'c' ORDER BY conname`,
+        ),
+      ),
     keys: async (table) =>
       groupKeys(
         await ask(`

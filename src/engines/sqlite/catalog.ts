@@ -28,6 +28,10 @@ export function sqliteCatalog(ask: Ask): Catalog {
           readByValue: true,
         }),
       ),
+    checks: async (table) =>
+      firstCells(
+        await ask(`SELECT sql FROM sqlite_master WHERE type = 'table' AND name = ${quoteText(nameOf(table))}`),
+      ),
     async keys(table) {
       const name = quoteText(nameOf(table));
       return groupKeys(

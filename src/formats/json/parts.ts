@@ -45,8 +45,17 @@ function firstRecord(text: string): object | undefined {
   return undefined;
 }
 
-async function examine(stored: DataFile, { options, database }: PartRequest, allowsEmpty: boolean): Promise<JsonFile> {
+async function examine(stored: DataFile, request: PartRequest, allowsEmpty: boolean): Promise<JsonFile> {
+  const { options, database } = request;
   const { file: opened, head } = await openText(stored, options.encoding, database.scratch);
+  if (options.recordsPath && head.bytes.toString().trim() !== '') {
+    const records = await (await import('./records-path.ts')).recordsAt(opened, options.recordsPath, database.scratch);
+    return examine(
+      records,
+      { ...request, options: { ...options, recordsPath: undefined, encoding: undefined } },
+      allowsEmpty,
+    );
+  }
   const { isWhole } = head;
   const text = head.bytes.toString();
   // The engine's reader refuses a byte-order mark.

@@ -12,7 +12,7 @@ import { formulaOf } from './formula.ts';
 import { type ColumnPlan, type PartPlan, type PrefilterPlan, plainFormat, type Subject } from './prefilter-plan.ts';
 import { hasRows, type ReadableColumn, type ReadablePart, readableColumn, readablePart } from './readable-columns.ts';
 import { lowerAscii } from './simple-sql.ts';
-import { exactNumbers, excludeCondition } from './value-tests.ts';
+import { excludeCondition, numberSetOf } from './value-tests.ts';
 
 /** A count of rows, none of which the prefilter clears. */
 export interface PlannedCount {
@@ -117,18 +117,17 @@ class Planner {
     return column?.keyForm && column.test.kind !== 'any' && !column.isUntyped ? column : undefined;
   }
 
-  /** Many good rows hold a value whose share is measured, so they are counted and not made candidates. */
+  /** Good rows may hold the values of a tolerant rule, so those are counted and not made candidates. */
   #addTally(job: Job, { field, condition }: Extract<Measure, { kind: 'violations' }>): boolean {
-    const { tolerant, wantsSamples } = job.request;
-    const isCounted =
-      tolerant && !this.#options.byFile && !wantsSamples(Number.MAX_SAFE_INTEGER, Number.MAX_SAFE_INTEGER);
-    const column = isCounted && condition.is === 'in' && this.#plainField(field);
+    const column = job.request.tolerant && !this.#options.byFile && this.#plainField(field);
     if (!column) return false;
-    const list = column.test.kind === 'text' ? listAutomaton(condition.values.map(String)) : undefined;
-    const numbers = exactNumbers(condition.values, column);
-    if (!list && !numbers) return false;
-    const used = Object.assign(this.#use(column.subject), { isOperand: true });
-    const counted = list ? { textSet: used.textSets.push(list) - 1 } : { numbers: numbers ?? [] };
+    const isList = column.test.kind === 'text' && condition.is === 'in';
+    const list = isList ? listAutomaton(condition.values.map(String)) : undefined;
+    const counted = list
+      ? { textSet: this.#use(column.subject).textSets.push(list) - 1 }
+      : numberSetOf(condition, column);
+    if (!counted) return false;
+    this.#use(column.subject).isTallied = true;
     this.plan.prefilter.tallies.push({ column: column.subject, ...counted });
     return this.plan.tallies.push(job) > 0;
   }

@@ -39,6 +39,8 @@ export interface ColumnPlan {
   isKey: boolean;
   /** It is kept until two different values have been seen. */
   isWatched?: boolean;
+  /** A tally reads its values, to 15 digits. */
+  isTallied?: boolean;
   /** The texts that conditions compare it with. */
   textSets: Automaton[];
 }
@@ -66,8 +68,15 @@ export interface ExtremePlan {
   sign: 1 | -1;
 }
 
-/** Counts the rows that hold one of some values: those of a column's text set, or these whole numbers. */
-export type TallyPlan = { column: Subject; textSet: number } | { column: Subject; numbers: number[] };
+/** The values that are one of `numbers`, or lie below `low` or above `high`. */
+export interface NumberSet {
+  numbers: number[];
+  low: number;
+  high: number;
+}
+
+/** Counts the rows whose value is in one of a column's text sets, or in a set of numbers. */
+export type TallyPlan = { column: Subject } & ({ textSet: number } | NumberSet);
 
 /** How a text file writes a column's values. */
 export interface CellFormat {

@@ -14,7 +14,7 @@ import { isSingleFloat } from '../../sql/standard-dialect.ts';
 import { parseDecimal } from '../../support/decimal.ts';
 import { parseInstant } from '../../support/instants.ts';
 import { type Automaton, listAutomaton, patternAutomaton } from './automaton.ts';
-import type { ValueKind, ValueTest } from './prefilter-plan.ts';
+import type { NumberSet, ValueKind, ValueTest } from './prefilter-plan.ts';
 
 /** A value that the prefilter can read, and what it may conclude from reading it. */
 export interface Readable {
@@ -109,11 +109,22 @@ function numberOf(
   return below === above ? { value: Math.fround(value), isExact: true } : undefined;
 }
 
-/** The doubles that equal these values in a column of whole numbers or booleans. Unset where doubles cannot tell. */
-export function exactNumbers(values: Scalar[], readable: Readable): number[] | undefined {
-  const numbers = values.map((value) => numberOf(value, readable)).filter((number) => number !== null);
-  const isExact = ['integer', 'boolean'].includes(readable.test.kind) && numbers.every((number) => number?.isExact);
-  return isExact ? [...new Set(numbers.flatMap((number) => number?.value ?? []))] : undefined;
+/** The doubles that meet `condition`. Unset where it is of another kind, or doubles cannot tell. */
+export function numberSetOf(condition: Condition, readable: Readable): NumberSet | undefined {
+  const set: NumberSet = { numbers: [], low: -infinity, high: infinity };
+  const { kind } = readable.test;
+  if (!readable.hasValue || ['text', 'object', 'array', 'any'].includes(kind)) return undefined;
+  for (const each of alternativesOf(condition)) {
+    const isBound = (each.is === '<' || each.is === '>') && kind !== 'boolean';
+    const written = each.is === 'in' ? each.values : isBound ? [each.bound] : undefined;
+    for (const number of written?.map((value) => numberOf(value, readable)) ?? [undefined]) {
+      if (!number?.isExact) return undefined;
+      if (each.is === '<') set.low = Math.max(set.low, number.value);
+      else if (each.is === '>') set.high = Math.min(set.high, number.value);
+      else set.numbers.push(number.value);
+    }
+  }
+  return set;
 }
 
 type Change = (test: ValueTest) => unknown;

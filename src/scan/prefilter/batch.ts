@@ -24,16 +24,25 @@ export interface BatchColumn extends ColumnPlan {
   matches: Uint8Array[];
   /** One number: how many nulls the task has had. */
   nulls: Float64Array;
+  /** One number: 0 while nothing needs exact values or hashes, as when a watch is over. */
+  isWanted: Uint8Array;
+  /** One number: whether the task has had a value with more digits than a double holds. */
+  hasLong: Uint8Array;
 }
 
 function batchColumn(column: ColumnPlan): BatchColumn {
   const isHashed = column.isKey || (column.isWatched && column.test.kind === 'text');
   return {
     ...column,
-    values: column.isKey || column.isOperand || column.isWatched ? new Float64Array(batchRows) : undefined,
+    values:
+      column.isKey || column.isOperand || column.isWatched || column.isTallied
+        ? new Float64Array(batchRows)
+        : undefined,
     hashes: isHashed ? new Int32Array(2 * batchRows) : undefined,
     matches: column.textSets.map(() => new Uint8Array(batchRows)),
     nulls: new Float64Array(1),
+    isWanted: new Uint8Array(1),
+    hasLong: new Uint8Array(1),
   };
 }
 
@@ -61,31 +70,61 @@ export function keepCode(code: Code, column: BatchColumn, hashed: 'bytes' | 'num
     const [run, isAccepted] = runCode(code, automaton, `member${index}`);
     return `${run} ${code.name(matches[index])}[n] = ${isAccepted} ? 1 : 0;`;
   });
-  return [storeCode(code, column, 'v'), hashes ? hash : '', ...sets].join('\n');
+  return [
+    storeCode(code, column, 'v'),
+    column.isTallied ? `if (isLong) ${code.name(column.hasLong)}[0] = 1;` : '',
+    hashes ? `${column.isKey ? '' : `if (${code.name(column.isWanted)}[0] === 1)`} { ${hash} }` : '',
+    ...sets,
+  ].join('\n');
 }
 
-function countTally(tally: TallyPlan, column: BatchColumn, rowCount: number): number {
-  const values = column.values as Float64Array;
-  if (values.subarray(0, rowCount).indexOf(Number.POSITIVE_INFINITY) >= 0) return Number.NaN;
+function countMatches(values: Float64Array, matches: Uint8Array, rowCount: number): number {
   let count = 0;
-  if ('numbers' in tally) {
-    for (const number of tally.numbers) for (let row = 0; row < rowCount; row++) count += +(values[row] === number);
-    return count;
-  }
-  const matches = column.matches[tally.textSet] as Uint8Array;
   // A null leaves an earlier batch's match in place.
   for (let row = 0; row < rowCount; row++) count += (matches[row] as number) & +((values[row] as number) >= 0);
   return count;
 }
 
+function countBeyond(values: Float64Array, low: number, high: number, rowCount: number): number {
+  let count = 0;
+  for (let row = 0; row < rowCount; row++)
+    count += +((values[row] as number) < low) | +((values[row] as number) > high);
+  return count;
+}
+
+function countWithin(values: Float64Array, low: number, high: number, rowCount: number): number {
+  let count = 0;
+  for (let row = 0; row < rowCount; row++)
+    count += +((values[row] as number) >= low) & +((values[row] as number) <= high);
+  return count;
+}
+
+/** NaN where only SQL can tell: a value was not read, or lies so near an edge that its lost digits may matter. */
+function countTally(tally: TallyPlan, column: BatchColumn, rowCount: number): number {
+  const values = column.values as Float64Array;
+  if (countBeyond(values, -Number.MAX_VALUE, Number.MAX_VALUE, rowCount) > 0) return Number.NaN;
+  if ('textSet' in tally) return countMatches(values, column.matches[tally.textSet] as Uint8Array, rowCount);
+  const { numbers, low, high } = tally;
+  const isNear = (edge: number): boolean =>
+    edge !== 0 && countWithin(values, edge - Math.abs(edge) * 1e-14, edge + Math.abs(edge) * 1e-14, rowCount) > 0;
+  if (column.hasLong[0] === 1 && [...numbers, low, high].some(isNear)) return Number.NaN;
+  const inside = [...new Set(numbers)].filter((number) => number >= low && number <= high);
+  return inside.reduce(
+    (count, number) => count + countWithin(values, number, number, rowCount),
+    countBeyond(values, low, high, rowCount),
+  );
+}
+
 /** Adds to `seen` until it has two values that SQL would tell apart too. SQL cuts times to microseconds. */
-function watch(seen: number[], { values, hashes, test }: BatchColumn, rowCount: number): void {
+function watch(seen: number[], column: BatchColumn, rowCount: number): void {
+  const { values, hashes, test } = column;
   for (let row = 0; row < rowCount && seen.length < 2; row++) {
     const read = values?.[row] as number;
     const value =
       test.kind === 'text' ? (hashes?.[2 * row] as number) : test.kind.startsWith('time') ? Math.floor(read) : read;
     if (Number.isFinite(read) && value !== seen[0]) seen.push(value);
   }
+  if (seen.length === 2 && !column.isKey && !column.isOperand) column.isWanted[0] = 0;
 }
 
 export class Batch {
@@ -147,7 +186,8 @@ export class Batch {
 
   startTask(task: Task): void {
     [this.#task, this.#nextPick, this.firstRow] = [task, 0, 0];
-    for (const { nulls } of this.columns.values()) nulls[0] = 0;
+    for (const { nulls, isWanted, hasLong, isKey, isOperand, isWatched } of this.columns.values())
+      [nulls[0], hasLong[0], isWanted[0]] = [0, 0, isKey || isOperand || isWatched ? 1 : 0];
     for (const { gathered } of this.#keys) gathered.take();
     const extremes = this.#plan.extremes.map(() => ({ value: Number.NEGATIVE_INFINITY, row: -1 }));
     const empty = { rowCounts: [], excerpt: [], repeats: [], keys: [], marks: [], nulls: new Map(), doubts: new Map() };

@@ -2,6 +2,7 @@
 
 import type { Column, Contract, Server } from '../../../contract/model.ts';
 import { serverTypes } from '../../../contract/odcs/server-schema.ts';
+import type { Rule } from '../../../contract/rules.ts';
 import { compact, type Mapping } from '../../plain-data.ts';
 import { Coverage } from '../coverage.ts';
 import { inUnits, serviceLevelEntry } from './rules.ts';
@@ -11,6 +12,8 @@ import { customProperties, SchemaWriter } from './table.ts';
 export interface WrittenDocument {
   document: Mapping;
   columns: Map<Column, Mapping>;
+  /** In ODCS, the entries under `quality`. */
+  rules?: Map<Rule, Mapping> | undefined;
 }
 
 /** Beyond the keys that a server type must have. Any other option is a custom property. */
@@ -69,7 +72,7 @@ export function writeOdcs(contract: Contract, coverage: Coverage): WrittenDocume
       ),
     }),
   });
-  return { document, columns: writer.written };
+  return { document, columns: writer.written, rules: writer.writtenRules };
 }
 
 function serverEntry({ name, type, options }: Server): Mapping {

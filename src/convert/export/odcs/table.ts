@@ -29,6 +29,7 @@ export class SchemaWriter {
   readonly serviceLevels: Mapping[] = [];
   /** What was written for each column, for comments. */
   readonly written = new Map<Column, Mapping>();
+  readonly writtenRules = new Map<Rule, Mapping>();
   readonly #contract: Contract;
   readonly #coverage: Coverage;
   /** Given to what a relationship must name and ODCS's dotted form cannot spell. */
@@ -58,6 +59,7 @@ export class SchemaWriter {
       const home = rule.column && declared.has(pathKey(rule.column)) ? rule.column : [];
       const level = serviceLevelEntry(rule, home.length > 0 ? formatPath([table.name, ...home]) : undefined);
       const entry = level ? undefined : qualityEntry(rule, home.length > 0);
+      if (entry) this.writtenRules.set(rule, entry);
       if (level) this.serviceLevels.push(level);
       else if (entry) quality.set(pathKey(home), [...(quality.get(pathKey(home)) ?? []), entry]);
       else this.#coverage.change(table, describeRule(rule));

@@ -34,7 +34,7 @@ interface ScannedColumn {
   read: ColumnReader;
   /** Only its nulls matter. */
   takesAnyValue: boolean;
-  tested?: TestedDictionary;
+  tested?: TestedDictionary | undefined;
   /** A null or an entry of the dictionary that many rows have, and that is counted by its place alone. */
   common?: { value: DoubtedValue; place: number; dictionary: Values | undefined } | undefined;
 }
@@ -68,7 +68,7 @@ export class ParquetScanner {
   async scan(task: Task, isStopped: () => boolean): Promise<TaskOutcome> {
     const writers = [...this.#places, ...this.#columns.map(({ excerpt }) => excerpt)];
     for (const writer of writers) writer.take();
-    for (const scanned of this.#columns) scanned.common = undefined;
+    for (const scanned of this.#columns) [scanned.common, scanned.tested] = [undefined, undefined];
     this.#batch.startTask(task);
     try {
       for (const [index, split] of task.splits.entries()) {
@@ -179,7 +179,7 @@ export class ParquetScanner {
     const indexes = (): Int32Array => pages.values.starts.subarray(first, first + count);
     const nullRows = pages.nullRows(first, first + count);
     if (column.test.nulls === 'count') (column.nulls[0] as number) += nullRows.length;
-    if (column.values) tested?.keep(indexes());
+    if (column.isWanted[0] === 1 || column.isTallied) tested?.keep(indexes());
     if (tested?.hasDoubts) {
       const doubts = tested.findDoubts(indexes(), passedOver, this.#doubted);
       for (let at = 0; at < doubts; at++) this.#doubt(scanned, first, this.#doubted[at] as number);

@@ -43,7 +43,7 @@ function numberCode(
   { kind, scale, capacity }: ValueTest,
   mark: string,
   isJson: boolean,
-  isExact: boolean,
+  isExact: string,
 ): string {
   const digits = 'while ((c = b[p] - 48) >>> 0 < 10) { i = (Math.imul(i, 10) + c) | 0; p++; }';
   const parsed = `${code.name(parseNumber)}(b, s, p)`;
@@ -51,8 +51,8 @@ function numberCode(
   const long = {
     // Its low bits tell it from the numbers that are read as the same double.
     integer: `if (places > 0 || b[s] === 48) ${fail}; more = i;`,
-    decimal: `if (places > ${code.name(scale)} || v >= ${code.name(capacity * (1 - 1e-14))}) ${fail}; ${isExact ? `v = ${parsed};` : ''}`,
-    float: isExact ? `v = ${parsed};` : '',
+    decimal: `if (places > ${code.name(scale)} || v >= ${code.name(capacity * (1 - 1e-14))}) ${fail}; if (${isExact}) v = ${parsed};`,
+    float: `if (${isExact}) v = ${parsed};`,
   }[kind as 'integer' | 'decimal' | 'float'];
   const exponent = `if (c === 53 || c === 21) {
       c = b[++p]; if (c === 43 || c === 45) p++;
@@ -120,7 +120,13 @@ function readCode({ code, block, syntax, isJson, test, format, column }: CellReq
   }
   const isNumber = kind === 'integer' || kind === 'decimal' || kind === 'float';
   const value = isNumber
-    ? numberCode(code, test, format.decimalMark, isJson, isKept)
+    ? numberCode(
+        code,
+        test,
+        format.decimalMark,
+        isJson,
+        column && isKept ? `${code.name(column.isWanted)}[0] === 1` : 'false',
+      )
     : kind === 'boolean'
       ? booleanCode(code, format.booleans, isJson, fail)
       : timeCode(code, kind, fail);
