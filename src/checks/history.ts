@@ -4,6 +4,8 @@
 export interface HistoryPoint {
   at: Date;
   value: number;
+  /** It lay outside the band that its history gave. */
+  failed?: boolean | undefined;
 }
 
 /** Earlier `diagnostics.value`s of the check with this key, oldest first. Anomaly checks are judged against it. */

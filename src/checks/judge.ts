@@ -116,7 +116,7 @@ function judgeUsual(
   const value = asPercent ? (100 * Number(measured)) / Math.max(rowCount, 1) : Number(measured);
   const isCount = measure.kind === 'rowCount';
   const observed = `${isCount ? value : rounded(value)}${asPercent ? ' %' : ''}`;
-  const band = history && expectedBand(history, now, sensitivity);
+  const band = history && expectedBand(history, now, { sensitivity, isCount });
   if (!band) {
     const why = history ? `there are ${history.length}` : 'record runs with --record or a registry';
     return {
@@ -128,9 +128,7 @@ function judgeUsual(
   }
   const diagnostics = { value, expected_band: band };
   if (value >= band.low && value <= band.high) return { result: 'passed', observed, diagnostics };
-  const expected = (
-    isCount ? [Math.max(Math.ceil(band.low), 0), Math.floor(band.high)] : [band.low, band.high].map(rounded)
-  ).join(' to ');
+  const expected = [band.low, band.high].map(isCount ? Number : rounded).join(' to ');
   const reason = `${subject} is ${observed}; its history suggests ${expected}`;
   return { result: 'failed', expected, observed, diagnostics, reason };
 }

@@ -70,7 +70,9 @@ export async function readHistory(
   return async (key) =>
     runs.flatMap(({ at, own }) => {
       const value = own.filtered === filtered ? own.values[key] : undefined;
-      return typeof value === 'number' ? [{ at, value }] : [];
+      if (typeof value !== 'number') return [];
+      const { low = value, high = value } = own.bands[key] ?? {};
+      return [{ at, value, ...((value < low || value > high) && { failed: true }) }];
     });
 }
 

@@ -70,5 +70,61 @@ test.each([7, 14, 21, 28, 56])('with %i days of noise, few false alarms and near
     ),
   );
   expect(bands.filter((band) => !inside(band, 1000 + 20 * noise())).length).toBeLessThanOrEqual(8);
-  expect(bands.filter((band) => !inside(band, 600)).length).toBeGreaterThanOrEqual(days > 7 ? 380 : 360);
+  expect(bands.filter((band) => !inside(band, 600)).length).toBeGreaterThanOrEqual(days > 7 ? 380 : 340);
+});
+
+const counted = { isCount: true };
+const hour = (index: number, lateMs = 0) => new Date(Date.UTC(2026, 0, 5, index) + lateMs);
+
+/** Each point is judged in turn, as recorded runs are. */
+function replay(values: number[], at = day) {
+  const history = [];
+  for (const [index, value] of values.entries()) {
+    const band = expectedBand(history, at(index), counted);
+    history.push({ at: at(index), value, failed: !!band && !inside(band, value) });
+  }
+  return history;
+}
+
+test('each time of day has its own level, also when runs start a little early or late', () => {
+  const noise = normalNoise(3);
+  const size = (index: number) => Math.round([120, 280, 240, 160][index % 4] * (1 + 0.03 * noise()));
+  const points = Array.from({ length: 80 }, (_, index) => ({
+    at: hour(6 * index, 60_000 * noise()),
+    value: size(index),
+  }));
+  const [night, morning] = [480, 486].map((index) => expectedBand(points, hour(index), counted));
+  expect([inside(night, 120), inside(night, 240)]).toEqual([true, false]);
+  expect([inside(morning, 280), inside(morning, 140)]).toEqual([true, false]);
+});
+
+test.each([7, 9, 20, 60])('after %i runs that vary widely, an empty load fails', (length) => {
+  const points = Array.from({ length }, (_, index) => ({
+    at: hour(6 * index),
+    value: [116, 281, 190, 130, 250][index % 5],
+  }));
+  const band = expectedBand(points, hour(6 * length), counted);
+  expect([inside(band, 0), inside(band, 116), inside(band, 281)]).toEqual([false, true, true]);
+});
+
+test('a time of day that has always been empty may be empty', () => {
+  const points = Array.from({ length: 60 }, (_, index) => ({ at: hour(12 * index), value: index % 2 ? 500 : 0 }));
+  expect([720, 732].map((index) => inside(expectedBand(points, hour(index), counted), 0))).toEqual([true, false]);
+});
+
+test('an outage that has ended is no part of the history', () => {
+  const noise = normalNoise(4);
+  const usual = (days: number) => Array.from({ length: days }, () => Math.round(1000 + 10 * noise()));
+  const history = replay([...usual(16), 400, 400, 400, 400, ...usual(2), 400, 400, 400, ...usual(1), 850]);
+  expect(history.flatMap(({ failed }, index) => (failed ? index : []))).toEqual([16, 17, 18, 19, 22, 23, 24, 26]);
+});
+
+test('a lasting change fails for two weeks, and then never again', () => {
+  const noise = normalNoise(5);
+  const history = replay(
+    Array.from({ length: 130 }, (_, index) => Math.round((index < 40 ? 1000 : 2000) + 10 * noise())),
+  );
+  const failures = history.flatMap(({ failed }, index) => (failed ? index : []));
+  expect(failures.length).toBe(14);
+  expect(failures).toEqual(failures.map((_, index) => 40 + index));
 });

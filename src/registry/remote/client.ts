@@ -1,6 +1,6 @@
 // The client of a remote registry.
 
-import type { History } from '../../checks/history.ts';
+import type { History, HistoryPoint } from '../../checks/history.ts';
 import type { Run } from '../../checks/run.ts';
 import { Settings } from '../../config/settings.ts';
 import type { Contract } from '../../contract/model.ts';
@@ -91,12 +91,15 @@ export class RegistryClient implements Registry {
 
   history(name: string, { server, filtered = false }: HistoryScope = {}): History {
     return async (check) => {
-      const points = await this.#api.get<{ at: string; value: number }[]>(`/api${contractPath(name)}/history`, {
-        check,
-        server,
-        filtered: String(filtered),
-      });
-      return points.map(({ at, value }) => ({ at: new Date(at), value }));
+      const points = await this.#api.get<(Omit<HistoryPoint, 'at'> & { at: string })[]>(
+        `/api${contractPath(name)}/history`,
+        {
+          check,
+          server,
+          filtered: String(filtered),
+        },
+      );
+      return points.map((point) => ({ ...point, at: new Date(point.at) }));
     };
   }
 

@@ -57,7 +57,12 @@ const history = route('viewer', {
     params: named,
     query: z.object({ check: z.string().describe("The check's key"), server, filtered: z.stringbool().optional() }),
   },
-  responses: { 200: jsonReply(z.array(z.object({ at: z.string(), value: z.number() })), 'The values') },
+  responses: {
+    200: jsonReply(
+      z.array(z.object({ at: z.string(), value: z.number(), failed: z.boolean().optional() })),
+      'The values',
+    ),
+  },
 });
 
 const hit = contractHealth
