@@ -125,6 +125,9 @@ def translate(sql: str, dialect: str) -> str:
         " IS NAN": " IS \"NAN\"", " IS INFINITE": " IS \"INFINITE\"",
     }  # fmt: skip
     plain = re.sub(r"TIMESTAMP '([^']*) \+00:00'", r"CAST('\1+00' AS TIMESTAMP WITH TIME ZONE)", sql)
+    plain = re.sub(r"\bTIMESTAMP ('[^']*')", r"CAST(\1 AS TIMESTAMP)", plain)
+    # Oracle 23 takes a BOOLEAN column for a condition.
+    plain = re.sub(r"WHEN (\S+) THEN 1 WHEN NOT \1 THEN 0", r"WHEN \1 = 1 THEN 1 WHEN \1 = 0 THEN 0", plain) if dialect == "oracle" else plain
     for own, usual in renamed.items():
         plain = plain.replace(own, usual)
     tree = sqlglot.parse_one(plain, read=dialect)

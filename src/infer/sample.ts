@@ -2,6 +2,7 @@
 
 import { isNumeric, isTemporal } from '../contract/physical-type.ts';
 import type { Dialect } from '../sql/dialect.ts';
+import { functionName } from '../sql/standard-dialect.ts';
 import { TrothError } from '../support/errors.ts';
 import { inferLimits, type Profile } from './profile.ts';
 import { type Engine, inBatches } from './queries.ts';
@@ -14,7 +15,8 @@ const mostNumbered = 100_000_000;
 function valueSql({ reading: { value } }: Profile, dialect: Dialect): string {
   const { type, written, sql } = value;
   if (isNumeric(type) || isTemporal(type) || type.family === 'boolean') return dialect.toText(value);
-  if (type.family === 'text') return `substr(${dialect.toText(value)}, 1, ${inferLimits.sampledLength})`;
+  if (type.family === 'text')
+    return `${functionName('substr', dialect)}(${dialect.toText(value)}, 1, ${inferLimits.sampledLength})`;
   return `CASE WHEN ${written ? `NOT ${written.missing}` : `${sql} IS NOT NULL`} THEN 'present' END`;
 }
 

@@ -56,9 +56,40 @@ test('embedded SodaCL is run, or warns', async () => {
     ['- values in (size) must exist in t (id)', 'failed'],
     ['- schema: {fail: {when required column missing: [id, gone]}}', 'failed'],
     ['- invalid_count(code) = 0: {valid format: email}', 'warning'],
-    ['- missing_count(code) < 9: {missing regex: x}', 'warning'],
+    ['- missing_count(code) = 3: {missing regex: "^ab"}', 'passed'],
+    ['- row_count between (4 and 9]', 'failed'],
+    ['- max_length(code) = 4', 'passed'],
+    ['- percentile(size, 0.5) = 5', 'passed'],
+    ['- spread = 10: {spread expression: max(size) - min(size)}', 'passed'],
+    ['- failed rows: {fail query: SELECT * FROM t WHERE id > 3}', 'failed'],
+    ['- schema: {warn: {when forbidden column present: ["co%"]}}', 'warning'],
+    ['- schema: {fail: {when forbidden column present: ["%secret%"]}}', 'passed'],
+    ['for each dataset T: {datasets: [t], checks: [row_count = 3]}', 'failed'],
     ['- change for row_count < 5', 'warning'],
     ['[unclosed', 'warning'],
+  ];
+  expect(
+    await resultsOf(
+      'soda',
+      cases.map(([text]) => text),
+    ),
+  ).toEqual(cases);
+});
+
+test('an embedded contract of Soda 4 is run, or warns', async () => {
+  const onColumn = (name: string, check: string) =>
+    `{dataset: s/d/main/t, columns: [{name: ${name}, checks: [${check}]}]}`;
+  const cases = [
+    [onColumn('id', 'missing'), 'passed'],
+    [onColumn('code', 'missing'), 'failed'],
+    [onColumn('code', '{missing: {threshold: {metric: percent, must_be_less_than: 26}}}'), 'passed'],
+    [onColumn('code', '{missing: {threshold: {level: warn}}}'), 'warning'],
+    [onColumn('id', '{duplicate: {threshold: {must_be: 1}}}'), 'passed'],
+    [onColumn('size', '{invalid: {valid_min: 0}}'), 'failed'],
+    [onColumn('size', '{aggregate: {function: sum, threshold: {must_be: 13}}}'), 'passed'],
+    ['{dataset: t, columns: [{name: id}], checks: [schema]}', 'failed'],
+    ['{dataset: t, filter: id > 2, checks: [{row_count: {threshold: {must_be: 1}}}]}', 'passed'],
+    ['{dataset: t, checks: [group_by]}', 'warning'],
   ];
   expect(
     await resultsOf(
@@ -82,7 +113,14 @@ test('embedded expectations are run, or warn', async () => {
     ['column_values_to_be_unique', { column: 'id' }, 'failed'],
     ['column_median_to_be_between', { column: 'size', min_value: 5, max_value: 5 }, 'passed'],
     ['column_pair_values_A_to_be_greater_than_B', { column_A: 'size', column_B: 'id' }, 'failed'],
-    ['column_values_to_not_be_null', { column: 'code', row_condition: 'id == 1' }, 'warning'],
+    ['column_values_to_not_be_null', { column: 'code', row_condition: 'id == 1' }, 'passed'],
+    ['column_values_to_not_be_null', { column: 'code', row_condition: 'col("id") == 2' }, 'failed'],
+    ['column_values_to_not_be_null', { column: 'code', row_condition: 'id.isin([1])' }, 'warning'],
+    ['table_column_count_to_equal', { value: 4 }, 'passed'],
+    ['table_columns_to_match_set', { column_set: ['at', 'id', 'code', 'size'] }, 'passed'],
+    ['table_columns_to_match_set', { column_set: ['id'] }, 'failed'],
+    ['table_columns_to_match_ordered_list', { column_list: ['at', 'id', 'code', 'size'] }, 'failed'],
+    ['column_distinct_values_to_contain_set', { column: 'id', value_set: [1, 3] }, 'failed'],
     ['column_max_to_be_between', { column: 'size', max_value: { $PARAMETER: 'most' } }, 'warning'],
     ['column_kl_divergence_to_be_less_than', { column: 'size' }, 'warning'],
   ].map(([name, kwargs, result]) => [{ type: `expect_${name}`, kwargs }, result]);
@@ -95,10 +133,9 @@ test('embedded expectations are run, or warn', async () => {
 });
 
 test('an import writes native rules, declares what it can, and lists the rest', async () => {
-  const text =
-    'checks for t:\n  - max(size) < 9: {name: small}\n  - percentile(size, 0.5) > 1\n  - missing_count(id) = 0';
+  const text = 'checks for t:\n  - max(size) < 9: {name: small}\n  - skew(size) > 1\n  - missing_count(id) = 0';
   const { contract, notes } = importContract('sodacl', text, { file: 'checks.yml' });
-  expect(notes).toEqual([{ path: 't', message: 'percentile(size, 0.5) > 1: the metric percentile has no equivalent' }]);
+  expect(notes).toEqual([{ path: 't', message: 'skew(size) > 1: the metric skew has no equivalent' }]);
   expect(contract.tables[0].columns).toMatchObject([{ name: 'size', logicalType: 'number' }, { name: 'id' }]);
   const { checks } = await runContract(contractFromDocument(odcsDocument(contract), { location: 't' }), { data });
   expect(checks.filter(({ result }) => result !== 'passed')).toMatchObject([

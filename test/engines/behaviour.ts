@@ -268,7 +268,10 @@ export function describeEngine(spelling: EngineSpelling, more?: (engine: () => T
       } as const;
       await createTable(spelling, engine, 'profiled', columns, itemRows);
       const contract = await infer(['profiled']);
-      expect(contract.tables[0]?.rules).toMatchObject([{ kind: 'rowCount', threshold: { value: 4, upper: 16 } }]);
+      expect(contract.tables[0]?.rules.filter(({ kind }) => kind === 'rowCount')).toMatchObject([
+        { severity: 'error', threshold: { operator: '>', value: 0 } },
+        { severity: 'warning', threshold: { operator: 'between' } },
+      ]);
       expect(contract.tables[0]?.columns.map(({ logicalType }) => logicalType)).toEqual([
         'integer',
         'string',

@@ -62,7 +62,9 @@ const there = [...equal, row('case'), ...changed(2)];
 const hashing = ['duckdb', 'postgres', 'mysql', 'trino', 'spark', 'databricks', 'bigquery'];
 
 export async function expectReconciled(spelling: EngineSpelling, engine: TestEngine) {
-  await createTable(spelling, engine, 'ledger', columns, here);
+  const blank = 'empty text' in spelling.lacks ? ' ' : '';
+  const storable = (rows) => rows.map((each) => (each.note === '' ? { ...each, note: blank } : each));
+  await createTable(spelling, engine, 'ledger', columns, storable(here));
   const folder = folderWith();
   const duckDb = { ...duckDbTables, lacks: {} } as EngineSpelling;
   const cells = (each) =>
@@ -70,7 +72,12 @@ export async function expectReconciled(spelling: EngineSpelling, engine: TestEng
       ([name, kind]) =>
         `${literal(duckDb, kind, each[name])}::${kind === 'looseText' ? 'TEXT' : duckDb.types[kind]} AS ${name}`,
     );
-  await parquetOf(there.map((each) => `SELECT ${cells(each)}`).join(' UNION ALL '), join(folder, 'ledger.parquet'));
+  await parquetOf(
+    storable(there)
+      .map((each) => `SELECT ${cells(each)}`)
+      .join(' UNION ALL '),
+    join(folder, 'ledger.parquet'),
+  );
 
   const reconcile = (id: string, more = {}) => ownRule(id, { reconcile: 'lake', key: 'code', ...more });
   const quality = [
@@ -95,7 +102,7 @@ export async function expectReconciled(spelling: EngineSpelling, engine: TestEng
   );
   expect(found.rows?.failedSamples).toEqual([
     { code: 'c0', troth_difference: 'serial is 9007199254740993, not 9007199254740992' },
-    { code: 'c1', troth_difference: 'note is "", not null' },
+    { code: 'c1', troth_difference: `note is "${blank}", not null` },
     { code: 'case', troth_difference: 'missing' },
     { code: 'CASE', troth_difference: 'extra' },
     { code: 'twice', troth_difference: 'extra' },

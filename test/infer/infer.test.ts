@@ -4,8 +4,11 @@ import { describe, expect, test } from 'vitest';
 import { DuckDb } from '../../src/duckdb/duckdb.ts';
 import { inferContract } from '../../src/infer/infer-contract.ts';
 import { folderWith, troth } from '../support/cli.ts';
-import { failures, fileWith, inferred } from './kit.ts';
+import { failures, fileWith, inferred as inferredAs } from './kit.ts';
 
+// Strict guarantees show every reading, and these tables are too small for the usual ones.
+const inferred = (source, options = {}, runOptions = {}) =>
+  inferredAs(source, { strictness: 'strict', ...options }, runOptions);
 const csv = (text: string, options = {}) => inferred(fileWith('orders.csv', text), options);
 const lines = (count: number, line: (n: number) => string) =>
   Array.from({ length: count }, (_, n) => line(n)).join('\n');
@@ -30,11 +33,10 @@ const ordersPromises = {
 };
 
 describe('CSV', () => {
-  test('types, key, labels, signs and volume', async () => {
+  test('types, key, labels and signs', async () => {
     const { promises, table, text, contract } = await csv(orders);
     expect(promises).toEqual(ordersPromises);
     expect([table.primaryKey, contract.onBreach]).toEqual([['order_id'], 'warn']);
-    expect(table.rules.at(-1).threshold).toEqual({ operator: 'between', value: 2, upper: 8 });
     expect(text).toContain('- name: total  # seen 3 to 1200');
     expect(
       await failures(contract, { data: fileWith('bad.csv', orders.replace('paid,3.00', 'lost,-3.001')) }),

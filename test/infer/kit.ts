@@ -28,7 +28,7 @@ export async function inferred(source, options = {}, runOptions = {}) {
       [
         ...constraintsOf(column).map(([, words]) => words.replace('type ', '')),
         ...table.rules
-          .filter((rule) => rule.column?.join() === path.join())
+          .filter((rule) => rule.column?.join() === path.join() && rule.severity === 'error')
           .map((rule) => rule.validValues?.join('|') ?? describeRule(rule)),
       ].join('; '),
     ]),

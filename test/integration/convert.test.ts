@@ -13,8 +13,9 @@ import { dialectNames } from '../../src/convert/export/sql/dialects.ts';
 import { importContract } from '../../src/convert/import/import-contract.ts';
 import { yamlText } from '../../src/convert/yaml-text.ts';
 import { quoteText } from '../../src/support/sql-text.ts';
+import { dbtProject, ordersContract } from '../convert/dbt-project.ts';
 import { awkward, awkwardName, badOrders, exported, goodOrders, read, shop, trips } from '../convert/sample.ts';
-import { cleanEnv, folderWith } from '../support/cli.ts';
+import { cleanEnv, folderWith, troth } from '../support/cli.ts';
 import { createPostgresDatabase, servers, startServers, uniqueName } from '../support/servers.ts';
 
 beforeAll(() => startServers('postgres', 'mariadb'));
@@ -159,6 +160,21 @@ test('dbt parses the models and sources, runs their tests, and its manifest is i
   expect(table('orders').rules.map(describeRule)).toEqual(['foreign key (customer id) to customers (id)']);
   expect(table('customers').columns[2].allowedValues).toEqual(['gold', 'basic']);
   expect(table('trips').columns[0]).toMatchObject({ required: true });
+});
+
+test("dbt's manifest is in step with its project, and dbt build runs the tests that a sync adds", async () => {
+  const cwd = folderWith({ ...dbtProject, 'orders.odcs.yaml': ordersContract });
+  expect((await run(join(dbt(), 'dbt'), ['parse'], cwd)).code).toBe(0);
+  await troth(['import', 'dbt', 'target/manifest.json', '--output', 'all.odcs.yaml'], { cwd });
+  expect(await troth(['dbt', 'sync', 'all.odcs.yaml', '--check'], { cwd })).toMatchObject({ code: 0 });
+
+  await troth(['dbt', 'sync', 'orders.odcs.yaml'], { cwd });
+  const built = await run(join(dbt(), 'dbt'), ['build', '--select', 'orders'], cwd);
+  const { results } = JSON.parse(readFileSync(join(cwd, 'target/run_results.json'), 'utf8'));
+  const withStatus = (wanted: string) =>
+    results.flatMap(({ status, unique_id }) => (status === wanted ? unique_id : []));
+  expect(withStatus('fail'), built.output).toEqual([expect.stringContaining('troth_condition')]);
+  expect(withStatus('pass')).toContainEqual(expect.stringContaining('accepted_values'));
 });
 
 test.each([

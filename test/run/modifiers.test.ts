@@ -100,11 +100,12 @@ test('an export to ODCS keeps every rule, and others list what they lose', () =>
   const contract = read({ ...head, schema: salesSchema });
   expect(compareContracts(contract, read(odcsDocument(contract))).changes).toEqual([]);
   const scoped = read(documentOf([{ column: 'n', metric: 'nullValues', where: 'g = 1', mustBe: 0 }]));
-  for (const format of ['sql', 'dbt-models', 'jsonschema', 'akad']) {
+  for (const format of ['sql', 'jsonschema', 'akad']) {
     const { text, notes } = exportContract(scoped, format, { dialect: 'postgres' });
     expect(JSON.stringify(notes), format).toContain('where g = 1');
     expect(text, format).not.toMatch(/not.null/i);
   }
+  expect(exportContract(scoped, 'dbt-models', {}).text).toMatch(/not_null:.*where: g = 1/s);
 });
 
 test.each([

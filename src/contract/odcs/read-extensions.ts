@@ -5,26 +5,27 @@ import { closest } from '../../support/suggest.ts';
 import type { YamlNode } from '../../support/yaml/node.ts';
 import { findProblems } from '../../support/yaml/problems.ts';
 import { durationHint, parseDuration } from '../duration.ts';
-import { flag, integer, mappingOf, name, section, stated, text, texts } from '../fields.ts';
+import { stated } from '../fields.ts';
 import type { ContractBody, Findings } from '../findings.ts';
 import type { Notifications } from '../model.ts';
 import type { CustomProperty } from './common-schema.ts';
+import { type Extension, type ExtensionValue, extensionSchemas, sharedExtensions } from './extension-schema.ts';
 
 export type CustomProperties = YamlNode<CustomProperty[] | null | undefined>;
 
 const fold = (property: string): string => property.toLowerCase().replaceAll('_', '');
 
 /**
- * The value of one of Troth's custom properties, if it is there and fits its schema. A property that another tool may
- * use under the same name is `shared`: a value of another shape is then passed over with a warning.
+ * The value of one of Troth's custom properties, if it is there and fits its schema. Where another tool may use
+ * the same name, a value of another shape is passed over with a warning.
  */
-export function readExtension<Value>(
+export function readExtension<Name extends Extension>(
   list: CustomProperties,
-  property: string,
-  schema: z.ZodMiniType<Value>,
+  property: Name,
   findings: Findings,
-  { shared = false } = {},
-): YamlNode<Value> | undefined {
+): YamlNode<ExtensionValue<Name>> | undefined {
+  const schema: z.ZodMiniType = extensionSchemas[property];
+  const shared = sharedExtensions.includes(property);
   const entry = list.items().findLast(({ value }) => fold(value.property) === fold(property));
   if (!entry) {
     const near = list.items().find(({ value }) => closest(value.property, [property]));
@@ -44,31 +45,12 @@ export function readExtension<Value>(
     const isTolerated = code === 'unknown-key' || (shared && code !== 'misspelt-key');
     findings[isTolerated ? 'warn' : 'error'](code, message.replace(/\bvalue\b/, property), place, hint);
   }
-  return problems.every(({ code }) => code === 'unknown-key') ? (entry.get('value') as YamlNode<Value>) : undefined;
+  return problems.every(({ code }) => code === 'unknown-key')
+    ? (entry.get('value') as YamlNode<ExtensionValue<Name>>)
+    : undefined;
 }
 
-const consumersSchema = z.array(
-  z.strictObject({
-    name: text,
-    type: text,
-    url: text,
-    team: text,
-    email: text,
-    slackWebhook: text,
-    dependsOn: texts,
-    through: mappingOf(z.array(z.string())),
-  }),
-);
-const notificationsSchema = z.strictObject({
-  webhook: section({ url: name, headers: mappingOf(z.string()), secret: text }),
-  slack: section({ webhookUrl: name }),
-  teams: section({ webhookUrl: name }),
-  pagerduty: section({ routingKey: name, url: text }),
-  policy: section({ afterFailures: z.nullish(z.int().check(z.gte(1))), onWarnings: flag, everyRun: flag }),
-  email: section({ smtpHost: name, smtpPort: integer, smtpUser: text, smtpPasswordEnv: text, recipients: texts }),
-});
-
-export function toNotifications(written: z.output<typeof notificationsSchema>): Notifications {
+export function toNotifications(written: ExtensionValue<'notifications'>): Notifications {
   const { webhook, slack, teams, pagerduty, policy, email } = written;
   return stated({
     webhook: webhook && { url: webhook.url, headers: webhook.headers ?? {}, ...stated({ secret: webhook.secret }) },
@@ -91,13 +73,13 @@ export function readContractExtensions(
   list: CustomProperties,
   findings: Findings,
 ): Pick<ContractBody, 'onBreach' | 'consumers' | 'notifications' | 'expectedRunSeconds'> {
-  const interval = readExtension(list, 'expectedRunInterval', z.string(), findings);
+  const interval = readExtension(list, 'expectedRunInterval', findings);
   const expectedRunSeconds = interval && parseDuration(interval.value);
   if (interval && !expectedRunSeconds) {
     findings.flaw('invalid-duration', `"${interval.value}" is not a length of time`, interval.place, durationHint);
   }
-  const consumers = readExtension(list, 'consumers', consumersSchema, findings, { shared: true })?.value ?? [];
-  const notifications = readExtension(list, 'notifications', notificationsSchema, findings, { shared: true });
+  const consumers = readExtension(list, 'consumers', findings)?.value ?? [];
+  const notifications = readExtension(list, 'notifications', findings);
   return {
     consumers: consumers.map(({ name, type, url, team, email, slackWebhook, dependsOn, through }) => ({
       ...stated({ name, type, url, team, email, slackWebhook, through }),
@@ -105,7 +87,7 @@ export function readContractExtensions(
     })),
     notifications: toNotifications(notifications?.value ?? {}),
     ...stated({
-      onBreach: readExtension(list, 'onBreach', z.enum(['warn', 'fail']), findings)?.value,
+      onBreach: readExtension(list, 'onBreach', findings)?.value,
       expectedRunSeconds,
     }),
   };

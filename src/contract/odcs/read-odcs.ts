@@ -1,6 +1,5 @@
 // Reads the Open Data Contract Standard (ODCS) into the contract model.
 
-import * as z from 'zod/mini';
 import type { Place } from '../../support/errors.ts';
 import type { YamlNode } from '../../support/yaml/node.ts';
 import { stated } from '../fields.ts';
@@ -87,8 +86,7 @@ function readObject(node: YamlNode<OdcsObject>, findings: Findings): ReadObject 
   const { name, id, physicalName, description, tags } = node.value;
   const seen: ReadProperty[] = [];
   const custom = node.get('customProperties');
-  const matchings = z.enum(['standard', 'dataframe']);
-  const noExtraColumns = readExtension(custom, 'noExtraColumns', z.literal([true, false, 'warn']), findings)?.value;
+  const noExtraColumns = readExtension(custom, 'noExtraColumns', findings)?.value;
   const table: Table = {
     name,
     ...stated({ id, physicalName, description }),
@@ -100,7 +98,7 @@ function readObject(node: YamlNode<OdcsObject>, findings: Findings): ReadObject 
     primaryKey: [],
     forbidsExtraColumns: noExtraColumns === true,
     ...(noExtraColumns === 'warn' && { warnsOfExtraColumns: true }),
-    matching: readExtension(custom, 'matching', matchings, findings, { shared: true })?.value ?? 'standard',
+    matching: readExtension(custom, 'matching', findings)?.value ?? 'standard',
     rules: [],
     place: node.place,
   };

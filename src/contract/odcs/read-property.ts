@@ -1,6 +1,5 @@
 // Reads an ODCS property into a column.
 
-import * as z from 'zod/mini';
 import type { YamlNode } from '../../support/yaml/node.ts';
 import { findNamed } from '../columns.ts';
 import { boundNames, constrain, copyConstraints, readValues } from '../constraints.ts';
@@ -28,8 +27,6 @@ const optionsByType = {
   map: [],
 } as const satisfies Record<LogicalType, readonly string[]>;
 export const optionNames = [...new Set(Object.values(optionsByType).flat())];
-
-const digits = z.int().check(z.gte(0));
 
 /** A property with its declared path, for the rules that are read once the table's columns are known. */
 export interface ReadProperty {
@@ -109,7 +106,7 @@ function readDigits(column: Column, node: YamlNode<OdcsProperty>, findings: Find
   }
   if (!node.value.customProperties || (column.logicalType ?? 'number') !== 'number') return;
   for (const key of ['precision', 'scale'] as const) {
-    const custom = readExtension(node.get('customProperties'), key, digits, findings, { shared: true });
+    const custom = readExtension(node.get('customProperties'), key, findings);
     if (custom) constrain(column, key, custom.value, custom);
   }
 }

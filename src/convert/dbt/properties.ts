@@ -65,6 +65,31 @@ export function describedIn(document: Mapping): Described[] {
   ];
 }
 
+/** A model with versions is a relation for each. A version has the columns that it takes from the model, and its own. */
+function versionsOf(described: Described): Described[] {
+  const { versions, ...model } = described.entry;
+  const all = mappingsOf(versions);
+  if (all.length === 0) return [described];
+  const latest = model.latest_version ?? Math.max(...all.map(({ v }) => Number(v)));
+  return all.map((version) => {
+    const own = mappingsOf(version.columns);
+    const { include = 'all', exclude } = own.find(({ name }) => name === undefined) ?? {};
+    const replaced = [...listOf(exclude), ...own.map(({ name }) => name)];
+    const taken = mappingsOf(model.columns).filter(
+      ({ name }) => (!Array.isArray(include) || include.includes(name)) && !replaced.includes(name),
+    );
+    const config = { alias: `${model.name}_v${version.v}`, ...mappingOf(model.config), ...mappingOf(version.config) };
+    const entry = { ...model, ...version, latest_version: latest, config, columns: [...taken, ...own] };
+    return { ...described, id: `${described.id}.v${version.v}`, entry };
+  });
+}
+
+/** The names by which files and `ref` may call a relation, that of its own file first. */
+function namesOf({ name, v, defined_in, latest_version }: Mapping): string[] {
+  if (v === undefined) return [String(name)];
+  return [String(defined_in ?? `${name}_v${v}`), ...(String(v) === String(latest_version) ? [String(name)] : [])];
+}
+
 export interface WrittenTest {
   /** Without its package. */
   name: string;
@@ -102,7 +127,7 @@ export function manifestOf(files: ProjectFiles, skips: (test: WrittenTest) => bo
   const documents = [...files].flatMap(([path, text]) =>
     isPropertiesFile(path) || files.size === 1 ? [documentOf(text, path)] : [],
   );
-  const described = documents.flatMap(describedIn);
+  const described = documents.flatMap(describedIn).flatMap(versionsOf);
   const code = new Map(
     [...files].flatMap(([path, text]) =>
       /\.(sql|py)$/.test(path) ? [[basename(path).replace(/\.\w+$/, ''), text]] : [],
@@ -123,7 +148,9 @@ export function manifestOf(files: ProjectFiles, skips: (test: WrittenTest) => bo
     );
     return hasJinja(text?.replaceAll("{{ '{' }}", '')) ? undefined : text?.replaceAll("{{ '{' }}", '{');
   };
-  const idsByName = new Map(described.flatMap(({ id, entry, source }) => (source ? [] : [[String(entry.name), id]])));
+  const idsByName = new Map(
+    described.flatMap(({ id, entry, source }) => (source ? [] : namesOf(entry).map((name) => [name, id] as const))),
+  );
   const dependenciesIn = (text = ''): { nodes: string[] } => ({
     nodes: [...text.matchAll(callPattern)].map(([, call, first = '', second]) =>
       call === 'source' ? `source.${first}.${second}` : (idsByName.get(second ?? first) ?? `model.${second ?? first}`),
@@ -137,7 +164,11 @@ export function manifestOf(files: ProjectFiles, skips: (test: WrittenTest) => bo
     if (!isSnapshot) nodes[id] = { resource_type: 'model', name, depends_on: dependenciesIn(text) };
   }
   for (const { id, kind, entry, source } of described) {
-    const sql = source ? undefined : code.get(String(entry.name));
+    const sql = source
+      ? undefined
+      : namesOf(entry)
+          .map((name) => code.get(name))
+          .find(Boolean);
     const inSql = (key: string): string | undefined =>
       new RegExp(`config\\s*\\([^}]*?\\b${key}\\s*=\\s*['"]([^'"]+)['"]`).exec(sql ?? '')?.[1];
     // The table's setting wins over its source's, and a `config` over the older place beside it.
@@ -150,6 +181,8 @@ export function manifestOf(files: ProjectFiles, skips: (test: WrittenTest) => bo
       resource_type: kind,
       name: String(entry.name),
       alias: source ? undefined : (inSql('alias') ?? prose(setting('alias'))),
+      version: entry.v,
+      latest_version: entry.latest_version,
       identifier: prose(entry.identifier),
       source_name: source && String(source.name),
       schema: source && prose(source.schema ?? source.name),

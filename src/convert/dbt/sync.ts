@@ -191,7 +191,7 @@ export function syncProject(files: ProjectFiles, contracts: Contract[], dialect?
     const synced: Table[] = [];
     for (const table of contract.tables) {
       const id = findNode(nodes, names, table);
-      if (id === undefined || homes.get(id)?.entry.versions) {
+      if (id === undefined || nodes.get(id)?.version != null) {
         const cause = id
           ? 'since its model has versions'
           : 'which is no model, seed, snapshot or source of the project';

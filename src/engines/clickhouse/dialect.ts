@@ -53,6 +53,8 @@ export const clickHouseDialect: Dialect = withNested(
     byteLength: (sql) => `length(${sql})`,
     matches,
     floats: { isNaN: (sql) => `isNaN(${sql})`, isInfinite: (sql) => `isInfinite(${sql})`, infinity: 'inf' },
+    // `%` takes two decimals to have one scale, so each is given the other's.
+    modulo: (dividend, divisor) => `(((${dividend}) + 0 * ${divisor}) % (${divisor} + 0 * (${dividend})))`,
     // Integers wrap around with no error.
     widen: (sql) => `toDecimal256(${sql}, 0)`,
     sampleDeviation: (sql) => `CASE WHEN count(${sql}) > 1 THEN stddevSampStable(${sql}) END`,

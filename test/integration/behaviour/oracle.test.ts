@@ -12,7 +12,11 @@ const live = livePlace('oracle');
 
 describeParsedEngine('oracle', {
   name: 'Oracle',
-  types: { ...standardTypes, ...(live && { bigint: 'NUMBER(19)', single: 'BINARY_FLOAT', double: 'BINARY_DOUBLE' }) },
+  types: {
+    ...standardTypes,
+    bigint: 'DECIMAL(19, 0)',
+    ...(live && { single: 'BINARY_FLOAT', double: 'BINARY_DOUBLE' }),
+  },
   literal(kind, text) {
     if (text === '') return 'NULL';
     if (!live || !['date', 'timestamp', 'instant'].includes(kind)) return undefined;
