@@ -1,4 +1,4 @@
-// The benchmark's table in the test PostgreSQL, with no index or constraint.
+// The benchmark's table in the test PostgreSQL. Its only index or constraint is the primary key, if it has one.
 
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
@@ -14,9 +14,11 @@ export const columns = `order_id varchar, customer_id bigint, email varchar, sta
 export interface OrdersTable {
   rows: number;
   dirty: boolean;
+  hasKey?: boolean;
 }
 
-export const schemaOf = ({ rows, dirty }: OrdersTable): string => `rows_${rows}${dirty ? '_dirty' : ''}`;
+export const schemaOf = ({ rows, dirty, hasKey }: OrdersTable): string =>
+  `rows_${rows}${dirty ? '_dirty' : ''}${hasKey ? '_keyed' : ''}`;
 
 export async function loadPostgres(workload: OrdersTable): Promise<void> {
   const schema = schemaOf(workload);
@@ -28,6 +30,7 @@ export async function loadPostgres(workload: OrdersTable): Promise<void> {
     `CREATE SCHEMA ${schema}`,
     `CREATE UNLOGGED TABLE ${schema}.orders (${columns})`,
     `\\copy ${schema}.orders FROM '${file}' (FORMAT csv, HEADER, FREEZE)`,
+    ...(workload.hasKey ? [`ALTER TABLE ${schema}.orders ADD PRIMARY KEY (order_id)`] : []),
     `ANALYZE ${schema}.orders`,
   ];
   const psql = join(postgresServer.install(), 'psql');

@@ -20,7 +20,7 @@ export function raceFastest(label: string, own: Contender, peers: Contender[], r
   printRace(label, [...final, ...heats.slice(1)]);
 }
 
-export function trothOnFile(rules: TableRules, path: string, format: Format, dirty: boolean): Contender {
+export function trothOnFile(rules: TableRules, path: string, format: Format | 'iceberg', dirty: boolean): Contender {
   const cwd = dirname(path);
   writeFileSync(join(cwd, 'contract.yaml'), JSON.stringify(odcsContract(rules, { type: 'local', format, path })));
   return { name: 'Troth', command: [...trothCommand, 'test', 'contract.yaml'], cwd, exitCodes: [dirty ? 1 : 0] };

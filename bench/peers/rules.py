@@ -28,6 +28,8 @@ def scan() -> pl.LazyFrame:
         return pl.scan_csv(RULES["path"], schema_overrides=declared, null_values=RULES.get("nullText"))
     if RULES["format"] == "json":
         return pl.scan_ndjson(RULES["path"], schema_overrides=declared)
+    if RULES["format"] == "iceberg":
+        return pl.scan_iceberg(RULES["path"])
     return pl.scan_parquet(RULES["path"], hive_partitioning=False)
 
 

@@ -7,7 +7,7 @@ import { type Contender, printRace, race, trothCommand, workFolder } from '../ha
 import { ordersContract, ordersFile, ordersSodaContract } from '../orders.ts';
 import { columns, database, loadPostgres, type OrdersTable, schemaOf } from '../orders-postgres.ts';
 
-/** `troth test` beside the Data Contract CLI and Soda, on tables with no index or constraint. CPU and memory are the clients'. */
+/** `troth test` beside the Data Contract CLI and Soda. CPU and memory are the clients'. */
 
 interface Workload extends OrdersTable {
   label: string;
@@ -102,6 +102,9 @@ const workloads: [(workload: Workload) => Promise<Engine>, Workload][] = [
   [onPostgres, { label: 'PostgreSQL 1M', rows: 1e6, dirty: false, rounds: 3 }],
   [onPostgres, { label: 'PostgreSQL 1M dirty', rows: 1e6, dirty: true, rounds: 3 }],
   [onPostgres, { label: 'PostgreSQL 10M', rows: 1e7, dirty: false, rounds: 1 }],
+  [onPostgres, { label: 'PostgreSQL 10M dirty', rows: 1e7, dirty: true, rounds: 1 }],
+  [onPostgres, { label: 'PostgreSQL 1M with a key', rows: 1e6, dirty: false, hasKey: true, rounds: 3 }],
+  [onPostgres, { label: 'PostgreSQL 10M with a key', rows: 1e7, dirty: false, hasKey: true, rounds: 1 }],
   [onTrino, { label: 'Trino 1M', rows: 1e6, dirty: false, rounds: 3 }],
 ];
 
