@@ -112,6 +112,8 @@ export interface Dialect {
   sampleDeviation(sql: string): string;
   /** An exact, interpolated aggregate of doubles. Where it is unset, the rows are ranked by a window. */
   percentile?(sql: string, fraction: number): string;
+  /** A scan with a percentile or a distinct count is not run in parallel. */
+  sortsOnOneCore?: boolean;
   /** Null when either is. */
   concat(left: string, right: string): string;
   /** Since 1970 in UTC, with the fraction. */

@@ -214,9 +214,7 @@ export async function explainBySql(
   const aggregates = [countAll, ...jobs.flatMap((job) => aggregateOf(job.probe, target) ?? [])];
   return [
     ...statements,
-    ...scanStatements(aggregates, target.dialect.selectWidth).map((batch) =>
-      scanSql(batch, fromClause(target.relation)),
-    ),
+    ...scanStatements(aggregates, target.dialect).map((batch) => scanSql(batch, fromClause(target.relation))),
     ...new Set(jobs.flatMap(({ probe }) => (probe && !aggregateOf(probe, target) ? [statementOf(probe, target)] : []))),
   ];
 }

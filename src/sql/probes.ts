@@ -31,7 +31,7 @@ export interface Target {
 /** A measure as SQL. The first two forms share a scan. */
 export type Probe =
   | { form: 'rows'; condition: string; fields: Field[]; untrusted: boolean }
-  | { form: 'aggregate'; sql: string; fields: Field[]; untrusted?: boolean; aggregates?: string[] }
+  | { form: 'aggregate'; sql: string; fields: Field[]; untrusted?: boolean; aggregates?: string[]; sorts?: string }
   | {
       form: 'statement';
       sql: string;

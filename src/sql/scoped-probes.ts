@@ -89,7 +89,15 @@ export async function probeFor(measure: Measure, whole: Target, options: Measure
   ) {
     const target = where ? { ...whole, relation: masked(whole.relation, isKept) } : whole;
     const { value, inputs } = (await compile(inner, target, options)).perGroup();
-    if (!inputs) return { form: 'aggregate', sql: value, fields: [inner.field], untrusted };
+    const sorts = inner.kind === 'summary' && ['distinctCount', 'percentile'].includes(inner.summary);
+    if (!inputs)
+      return {
+        form: 'aggregate',
+        sql: value,
+        fields: [inner.field],
+        untrusted,
+        ...(sorts && { sorts: inner.field.label }),
+      };
   }
 
   const target = where ? { ...whole, relation: filtered(whole.relation, where) } : whole;

@@ -2,11 +2,14 @@
 
 import { TrothError } from '../support/errors.ts';
 import type { Cell } from './connection.ts';
+import type { Dialect } from './dialect.ts';
 import type { Target } from './probes.ts';
 
 export interface Aggregate {
   sql: string;
   untrusted?: boolean | undefined;
+  /** The column whose values it has to sort. */
+  sorts?: string | undefined;
 }
 
 export type Outcome = { value: Cell } | { error: unknown };
@@ -25,7 +28,16 @@ export async function unlessFaulty<Result>(work: Promise<Result>): Promise<Resul
   }
 }
 
-export function scanStatements(aggregates: Aggregate[], width: number): Aggregate[][] {
+/** Groups that may run side by side. Where a sort would hold its whole scan to one core, it goes apart. */
+function scanGroups(aggregates: Aggregate[], { sortsOnOneCore }: Dialect): Aggregate[][] {
+  const groupOf = ({ sorts }: Aggregate): string | undefined => (sortsOnOneCore ? sorts : undefined);
+  return [...new Set(aggregates.map(groupOf))].map((group) => aggregates.filter((each) => groupOf(each) === group));
+}
+
+export const scanStatements = (aggregates: Aggregate[], dialect: Dialect): Aggregate[][] =>
+  scanGroups(aggregates, dialect).flatMap((group) => inStatements(group, dialect.selectWidth));
+
+function inStatements(aggregates: Aggregate[], width: number): Aggregate[][] {
   return Array.from({ length: Math.ceil(aggregates.length / width) }, (_, index) =>
     aggregates.slice(index * width, (index + 1) * width),
   );
@@ -70,6 +82,10 @@ export async function sharedScan(
     }
   };
   const distinct = [...new Map(aggregates.map((aggregate) => [aggregate.sql, aggregate])).values()];
-  for (const batch of scanStatements(distinct, dialect.selectWidth)) await attempt(batch);
+  await Promise.all(
+    scanGroups(distinct, dialect).map(async (group) => {
+      for (const batch of inStatements(group, dialect.selectWidth)) await attempt(batch);
+    }),
+  );
   return outcomes;
 }

@@ -86,6 +86,7 @@ export const postgresDialect: Dialect = withNested(
     round: (sql, places) => (places === 0 ? `round(${sql})` : `round(CAST(${sql} AS numeric), ${places})`),
     widen: (sql) => `CAST(${sql} AS numeric)`,
     log10: (sql) => `log(${sql})`,
+    sortsOnOneCore: true,
     percentile: (sql, fraction) => `percentile_cont(${fraction}) WITHIN GROUP (ORDER BY ${sql})`,
     mayRepeat,
     right,
