@@ -12,6 +12,7 @@ import type { Source } from '../sql/source.ts';
 import { TrothError } from '../support/errors.ts';
 import { Scratch } from '../support/scratch.ts';
 import { Disproved, writeExcerpt } from './excerpt.ts';
+import { fewestValues } from './expectations/columns.ts';
 import { addForeignKeys } from './foreign-keys.ts';
 import { refuseHeaderFaults } from './header-faults.ts';
 import {
@@ -31,6 +32,7 @@ export interface Profiled {
   draft: Contract;
   inferred: InferredTable[];
   notes: Note[];
+  strictness: Strictness;
 }
 
 class ReadAgain extends Error {}
@@ -50,7 +52,7 @@ export async function inferFrom(source: InferSource | OpenedSource, options: Inf
 
 /** One contract for each table, by its file's name. A foreign key points at the file beside its own. */
 export async function inferContracts(source: InferSource, options: InferOptions = {}): Promise<Map<string, Inferred>> {
-  const { draft, inferred, notes } = await profileSource(source, options);
+  const { draft, inferred, notes, strictness } = await profileSource(source, options);
   const files = new Map<string, string>();
   for (const { name } of draft.tables) {
     let stem = name.replace(/[^\p{L}\p{N}_-]+/gu, '_');
@@ -68,7 +70,7 @@ export async function inferContracts(source: InferSource, options: InferOptions 
       return [
         file,
         written(
-          { draft: { ...draft, id, tables: [table] }, inferred: [own], notes: index === 0 ? notes : [] },
+          { draft: { ...draft, id, tables: [table] }, inferred: [own], notes: index === 0 ? notes : [], strictness },
           options,
         ),
       ];
@@ -76,9 +78,9 @@ export async function inferContracts(source: InferSource, options: InferOptions 
   );
 }
 
-function written({ draft, inferred, notes }: Profiled, options: InferOptions): Inferred {
+function written({ draft, inferred, notes, strictness }: Profiled, options: InferOptions): Inferred {
   const format = options.as ?? 'odcs';
-  const starter = writeStarter(draft, inferred, format, strictnessOf(options));
+  const starter = writeStarter(draft, inferred, format, strictness);
   return {
     contract: parseContract(starter.text, { location: `${draft.id}.${format}.yaml` }),
     text: starter.text,
@@ -87,7 +89,16 @@ function written({ draft, inferred, notes }: Profiled, options: InferOptions): I
   };
 }
 
+/** A handful of rows shows no distribution to take tolerances from, so by default it is taken as an example to follow. */
 export async function profileSource(source: InferSource | OpenedSource, options: InferOptions): Promise<Profiled> {
+  const profiled = await profileOnce(source, options);
+  const isExample = profiled.inferred.every(({ rowCount }) => rowCount < fewestValues);
+  return isExample && !options.strictness && profiled.strictness !== 'strict'
+    ? profileOnce(source, { ...options, strictness: 'strict' })
+    : profiled;
+}
+
+async function profileOnce(source: InferSource | OpenedSource, options: InferOptions): Promise<Profiled> {
   const format = options.as ?? 'odcs';
   if (options.dateFormat) parseDatePattern(options.dateFormat);
   const subject = await subjectOf(source, options);
@@ -115,7 +126,12 @@ export async function profileSource(source: InferSource | OpenedSource, options:
   const { team, email } = options.owner ?? {};
   const tables = inferred.map(({ table }) => table);
   const owner = team || email ? { team, email } : undefined;
-  return { draft: { ...subject.draft, servers, tables, onBreach: 'warn', owner }, inferred, notes };
+  return {
+    draft: { ...subject.draft, servers, tables, onBreach: 'warn', owner },
+    inferred,
+    notes,
+    strictness: strictnessOf(options),
+  };
 }
 
 /** Unset where the source is no large CSV file, or its excerpt misleads. Strict guarantees take a full profile. */

@@ -23,14 +23,16 @@ export function loadReference(reference: ContractReference, access: Access, { si
 }
 
 export async function infer(
-  request: Access & Pick<InferOptions, 'name' | 'as' | 'tables'> & ({ path: string } | { held: CallerData }),
+  request: Access &
+    Pick<InferOptions, 'name' | 'as' | 'tables' | 'strictness'> &
+    ({ path: string } | { held: CallerData }),
   call: Call,
 ): Promise<object> {
   const { inferFrom } = await import('../infer/infer-contract.ts');
-  const { name, as, tables } = request;
+  const { name, as, tables, strictness } = request;
   const { contract, text, notes } = await inferFrom(
     'path' in request ? request.path : { open: (context) => openCallerSource(request.held, {}, call, context) },
-    { name, as, tables, settings: settingsOf(request), signal: call.signal },
+    { name, as, tables, strictness, settings: settingsOf(request), signal: call.signal },
   );
   return { ...describeContract(contract), text, notes: notes.map(({ path, message }) => `${path}: ${message}`) };
 }

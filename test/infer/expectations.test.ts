@@ -66,6 +66,12 @@ test('data that is still arriving gets a freshness rule, and old data none', asy
   expect(await kindsAt('2021-01-01')).not.toContain('freshness');
 });
 
+test('a handful of rows is taken as an example to follow, unless a strictness is given', async () => {
+  const file = await written(trips(0, 5));
+  expect((await inferred(file)).promises.km).toBe('number; required; >= 0');
+  expect((await inferred(file, { strictness: 'normal' })).promises.km).toBe('number');
+});
+
 test('personal data is classified by its values, which are never written', async () => {
   const rows = Array.from(
     { length: 40 },

@@ -6,7 +6,7 @@ import { inferContract } from '../../src/infer/infer-contract.ts';
 import { folderWith, troth } from '../support/cli.ts';
 import { failures, fileWith, inferred as inferredAs } from './kit.ts';
 
-// Strict guarantees show every reading, and these tables are too small for the usual ones.
+// Strict guarantees show all that was read of each column.
 const inferred = (source, options = {}, runOptions = {}) =>
   inferredAs(source, { strictness: 'strict', ...options }, runOptions);
 const csv = (text: string, options = {}) => inferred(fileWith('orders.csv', text), options);

@@ -61,7 +61,13 @@ test('PostgreSQL: catalog types, keys and comments, and no password', async () =
     expect(akad.text).toContain('postgres:${DB_PASSWORD}@');
     expect(text + akad.text).not.toContain(password);
     await expectShop({ contract }, { DATACONTRACT_POSTGRES_USERNAME: user, DATACONTRACT_POSTGRES_PASSWORD: password });
-    await expect(inferContract(database.url)).rejects.toMatchObject({ hint: 'The database has customers, orders.' });
+
+    await database.query(
+      'ALTER TABLE orders ADD CHECK (weight < 10), ADD CHECK (total > weight OR paid OR number = 2)',
+    );
+    const whole = await inferContract(database.url, { exclude: ['cust*'] });
+    expect(whole.contract.tables.map(({ name }) => name)).toEqual(['orders']);
+    expect(whole.text).toMatch(/exclusiveMaximum: 10\n.*OR paid OR/s);
   } finally {
     await database.drop();
   }

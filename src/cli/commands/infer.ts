@@ -131,7 +131,11 @@ export const main = defineCommand(
         ]),
       )
       .option('--dry-run', 'with --update, only show the difference')
-      .addOption(new Option('--strictness <level>', 'how much to promise (default: normal)').choices(strictnesses))
+      .addOption(
+        new Option('--strictness <level>', 'how much to promise (default: normal, or strict under 20 rows)').choices(
+          strictnesses,
+        ),
+      )
       .addOption(new Option('--as <format>', "the contract's format").choices(['odcs', 'akad']).default('odcs'))
       .option('-n, --name <name>', "the contract's name (default: the file's or the table's)")
       .option('--owner-team <team>', 'the team that owns the data')

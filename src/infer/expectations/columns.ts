@@ -9,7 +9,7 @@ import { numberExpectations, timeExpectations } from './ranges.ts';
 import type { Variation } from './variation.ts';
 
 /** Fewer values than this show nothing of a distribution. */
-const fewestValues = 20;
+export const fewestValues = 20;
 
 function nullRate(profile: Profile, variation: Variation): Expectation[] {
   const { values, parent } = profile;

@@ -79,6 +79,7 @@ def infer(
     name: str | None = None,
     format: Literal["odcs", "akad"] = "odcs",
     tables: Sequence[str] | None = None,
+    strictness: Literal["loose", "normal", "strict"] | None = None,
 ) -> Contract:
     """Profiles every row, and writes a starter contract that the data passes.
 
@@ -87,7 +88,7 @@ def infer(
     `data` is anything that `validate` takes. With a connection, `tables` names the tables.
     """
     names = [tables] if isinstance(tables, str) else tables or (list(data) if isinstance(data, Mapping) else None)
-    params = {"name": name, "as": format, "tables": names}
+    params = {"name": name, "as": format, "tables": names, "strictness": strictness}
     if isinstance(data, str | os.PathLike):
         return contract_from(_worker.call("infer", {**params, "path": os.fspath(data)}))
     with engine_for(data) as engine:
