@@ -122,8 +122,8 @@ test(
           await database.run(
             `COPY (${dayQuery(seed, 1, rows)}) TO '${today}'; COPY (${dayQuery(seed, 2, Math.round(rows * growth))}) TO '${tomorrow}'`,
           );
-          const { contract, promises } = await inferred(today, { as });
-          expect(promises.status).toMatch(/lost.*new.*paid/);
+          const { contract, text } = await inferred(today, { as });
+          expect(text).toContain('[lost, new, paid]');
           expect(await failures(contract, { data: tomorrow })).toEqual([]);
         },
       ),

@@ -57,7 +57,11 @@ describe.each(archives)('%s', { timeout: 60_000 }, (archive) => {
     writeFileSync(join(cwd, 'new.csv'), 'id,day,kwh\n11,2026-01-11,11.25\n12,2026-01-11,100\n');
     const replace = 'connection create --replace --name meter --connector-type file --config {"path":"new.csv"}';
     expect((await troth(replace.split(' '), { cwd })).code).toBe(0);
-    expect((await troth(['run', 'daily-use', '--from', '2026-01-10', '--to', '2026-01-11'], { cwd })).code).toBe(0);
+    // Later versions note where the rows came from, and that has just changed.
+    const moved = archive.includes('0.1.0') ? [] : ['--force-reload'];
+    expect(
+      (await troth(['run', 'daily-use', '--from', '2026-01-10', '--to', '2026-01-11', ...moved], { cwd })).code,
+    ).toBe(0);
     expect(await total()).toEqual([{ days: 11, kwh: 168.75 }]);
   });
 
