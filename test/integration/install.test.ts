@@ -51,12 +51,10 @@ test('the packed package installs and runs, with no optional driver', async () =
   const isClient = (path: string) => Object.keys(manifest).some((name) => path.includes(`node_modules/${name}/`));
   const { packages } = JSON.parse(readFileSync(join(folder, 'package-lock.json'), 'utf8'));
   expect(Object.keys(packages).filter((path) => isClient(`${path}/`))).toEqual([]);
-  // A client that was bundled would be in no folder of its own, but would be named where it starts.
+  // A client that was bundled would be in no folder of its own either, but would not be imported by name.
   const chunks = files.filter(({ path }) => path.startsWith('dist/sdk/'));
-  const bundled = chunks.flatMap(
-    ({ path }) => readFileSync(join(copy, path), 'utf8').match(/^\/\/ .*node_modules.*/gm) ?? [],
-  );
-  expect([bundled.length > 0, bundled.filter(isClient)]).toEqual([true, []]);
+  const code = chunks.map(({ path }) => readFileSync(join(copy, path), 'utf8')).join('\n');
+  expect(Object.keys(manifest).filter((name) => !code.includes(`import("${name}`))).toEqual([]);
 
   const needs = {
     'snowflake-sdk@3': { type: 'snowflake', account: 'a', host: '127.0.0.1', database: 'd', schema: 's' },
