@@ -52,9 +52,9 @@ test('the packed package installs and runs, with no optional driver', async () =
   const { packages } = JSON.parse(readFileSync(join(folder, 'package-lock.json'), 'utf8'));
   expect(Object.keys(packages).filter((path) => isClient(`${path}/`))).toEqual([]);
   // A client that was bundled would be in no folder of its own either, but would not be imported by name.
-  const chunks = files.filter(({ path }) => path.startsWith('dist/sdk/'));
+  const chunks = files.filter(({ path }) => /^dist\/.*\.c?js$/.test(path));
   const code = chunks.map(({ path }) => readFileSync(join(copy, path), 'utf8')).join('\n');
-  expect(Object.keys(manifest).filter((name) => !code.includes(`import("${name}`))).toEqual([]);
+  expect(Object.keys(manifest).filter((name) => !new RegExp(`(import|require)\\("${name}`).test(code))).toEqual([]);
 
   const needs = {
     'snowflake-sdk@3': { type: 'snowflake', account: 'a', host: '127.0.0.1', database: 'd', schema: 's' },
