@@ -3,7 +3,7 @@
 import type { $ZodType } from 'zod/v4/core';
 import { type Extension, extensionSchemas, sharedExtensions } from '../../src/contract/odcs/extension-schema.ts';
 import { trothImplementation } from '../../src/contract/odcs/quality-schema.ts';
-import { extended, type JsonSchema, jsonSchemaOf, objectsIn } from './json-schema.ts';
+import { type JsonSchema, jsonSchemaOf, objectsIn } from './json-schema.ts';
 
 /** Patterns for the word with one letter left out, added, changed or swapped. Letter case and `_` are no typos. */
 function typosOf(word: string): string[] {
@@ -42,7 +42,7 @@ export function openValues(schema: JsonSchema): void {
   for (const object of objectsIn(schema)) {
     const { properties } = object;
     const refine = (key: string, more: JsonSchema): void => {
-      properties[key] = extended({ anyOf: [properties[key]] }, more);
+      properties[key] = { anyOf: [properties[key]], ...more };
     };
     if ('implementation' in properties) {
       refine('severity', suggesting(['error', 'warning'], ['warning']));

@@ -3,6 +3,7 @@ import { comparable } from '../sql/condition-sql.ts';
 import type { Cell } from '../sql/connection.ts';
 import type { Dialect, Driver } from '../sql/dialect.ts';
 import { functionName } from '../sql/standard-dialect.ts';
+import { inBatches } from '../support/collections.ts';
 import { type Figures, inferLimits, type Profile, sampleTexts } from './profile.ts';
 
 /** The statements of a profile. Each takes columns that have the same `from`. */
@@ -17,12 +18,6 @@ const mostSampleRows = 4000;
 const longestSampled = inferLimits.sampledLength;
 /** A column adds at most this many expressions to a scan. */
 const expressionsPerColumn = 8;
-
-export function inBatches<Item>(items: Item[], size: number): Item[][] {
-  return Array.from({ length: Math.ceil(items.length / size) }, (_, index) =>
-    items.slice(index * size, (index + 1) * size),
-  );
-}
 
 /** Undefined where a sample would tell nothing. */
 function sampleSql({ raw, typing }: Profile, dialect: Dialect): string | undefined {

@@ -3,9 +3,10 @@
 import { isNumeric, isTemporal } from '../contract/physical-type.ts';
 import type { Dialect } from '../sql/dialect.ts';
 import { functionName } from '../sql/standard-dialect.ts';
+import { inBatches } from '../support/collections.ts';
 import { TrothError } from '../support/errors.ts';
 import { inferLimits, type Profile } from './profile.ts';
-import { type Engine, inBatches } from './queries.ts';
+import type { Engine } from './queries.ts';
 
 /** Runs of neighbours show how values cluster, and cannot fall in step with a cycle as every nth row can. */
 export const sampling = { runs: 100, rowsInRun: 40 } as const;

@@ -1,5 +1,6 @@
 // Computes many aggregates in one scan, and isolates those that fail.
 
+import { groupBy, inBatches } from '../support/collections.ts';
 import { TrothError } from '../support/errors.ts';
 import type { Cell } from './connection.ts';
 import type { Dialect } from './dialect.ts';
@@ -29,19 +30,11 @@ export async function unlessFaulty<Result>(work: Promise<Result>): Promise<Resul
 }
 
 /** Groups that may run side by side. Where a sort would hold its whole scan to one core, it goes apart. */
-function scanGroups(aggregates: Aggregate[], { sortsOnOneCore }: Dialect): Aggregate[][] {
-  const groupOf = ({ sorts }: Aggregate): string | undefined => (sortsOnOneCore ? sorts : undefined);
-  return [...new Set(aggregates.map(groupOf))].map((group) => aggregates.filter((each) => groupOf(each) === group));
-}
+const scanGroups = (aggregates: Aggregate[], { sortsOnOneCore }: Dialect): Aggregate[][] =>
+  groupBy(aggregates, ({ sorts = '' }) => (sortsOnOneCore ? sorts : ''));
 
 export const scanStatements = (aggregates: Aggregate[], dialect: Dialect): Aggregate[][] =>
-  scanGroups(aggregates, dialect).flatMap((group) => inStatements(group, dialect.selectWidth));
-
-function inStatements(aggregates: Aggregate[], width: number): Aggregate[][] {
-  return Array.from({ length: Math.ceil(aggregates.length / width) }, (_, index) =>
-    aggregates.slice(index * width, (index + 1) * width),
-  );
-}
+  scanGroups(aggregates, dialect).flatMap((group) => inBatches(group, dialect.selectWidth));
 
 export function scanSql(aggregates: Aggregate[], from: string): string {
   return `SELECT ${aggregates.map(({ sql }, index) => `${sql} AS m${index}`).join(',\n  ')}\nFROM ${from}`;
@@ -84,7 +77,7 @@ export async function sharedScan(
   const distinct = [...new Map(aggregates.map((aggregate) => [aggregate.sql, aggregate])).values()];
   await Promise.all(
     scanGroups(distinct, dialect).map(async (group) => {
-      for (const batch of inStatements(group, dialect.selectWidth)) await attempt(batch);
+      for (const batch of inBatches(group, dialect.selectWidth)) await attempt(batch);
     }),
   );
   return outcomes;

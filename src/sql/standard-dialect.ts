@@ -1,6 +1,7 @@
 // The SQL that most engines agree on.
 
 import type { DataType } from '../contract/physical-type.ts';
+import { inBatches } from '../support/collections.ts';
 import { quoteName, quoteText } from '../support/sql-text.ts';
 import type { Dialect, Hashing, Value } from './dialect.ts';
 
@@ -36,7 +37,7 @@ export const standardDialect: Omit<Dialect, 'matches' | 'textToTimestamp'> = {
 export const plainHashing: Omit<Hashing, 'sha256'> = {
   // PostgreSQL's functions take 100 arguments.
   join: (texts) =>
-    Array.from({ length: Math.ceil(texts.length / 50) }, (_, index) => texts.slice(index * 50, (index + 1) * 50))
+    inBatches(texts, 50)
       .map((some) => `concat(${some.join(", '|', ")})`)
       .join(" || '|' || "),
   toInteger: (sql) => `CAST(${sql} AS BIGINT)`,
@@ -62,10 +63,7 @@ export function anyOf(conditions: string[]): string {
   const groupSize = 32;
   if (conditions.length <= 1) return conditions[0] ?? '1 = 0';
   if (conditions.length <= groupSize) return `(${conditions.join(' OR ')})`;
-  const groups = Array.from({ length: Math.ceil(conditions.length / groupSize) }, (_, index) =>
-    anyOf(conditions.slice(index * groupSize, (index + 1) * groupSize)),
-  );
-  return anyOf(groups);
+  return anyOf(inBatches(conditions, groupSize).map(anyOf));
 }
 
 /** The same condition, but false where it would be null. */

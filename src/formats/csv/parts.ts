@@ -6,12 +6,12 @@ import { isNested, jsonInText } from '../../sql/duckdb/json-values.ts';
 import { readType } from '../../sql/duckdb/text-values.ts';
 import type { DataFile } from '../../storage/data-file.ts';
 import { openText } from '../../storage/text-bytes.ts';
+import { groupBy } from '../../support/collections.ts';
 import { foldName } from '../../support/names.ts';
 import { quoteText } from '../../support/sql-text.ts';
 import { NeedsAllFilesError } from '../table/failures.ts';
 import {
   type FormatOutline,
-  groupBy,
   matchColumns,
   nameFiles,
   type Part,

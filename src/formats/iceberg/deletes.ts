@@ -2,12 +2,12 @@
 
 import { crc32 } from 'node:zlib';
 import type { DuckDb } from '../../duckdb/duckdb.ts';
+import { groupBy } from '../../support/collections.ts';
 import type { Scratch } from '../../support/scratch.ts';
 import { quoteLiteralPath, quoteText } from '../../support/sql-text.ts';
 import { deletedPositions } from '../lake/deletion-bitmap.ts';
 import { notAmong, rowPosition, storedRows, storedValue } from '../lake/rewrite-file.ts';
 import { readStoredSchema, type StoredField } from '../parquet/stored-schema.ts';
-import { groupBy } from '../table/part.ts';
 import type { ContentFile, TableFile } from './manifests.ts';
 import type { IcebergField, IcebergSchema } from './metadata.ts';
 import { lakeField, type Matching, pathTo } from './schema.ts';

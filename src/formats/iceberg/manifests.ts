@@ -1,9 +1,9 @@
 // Lists a snapshot's data files, each with the delete files that apply to it.
 
+import { groupBy } from '../../support/collections.ts';
 import { parseWithLongs } from '../../support/long-json.ts';
 import { mapLimited, parallelRequests } from '../../support/map-limited.ts';
 import { readAvroRecords } from '../avro/container.ts';
-import { groupBy } from '../table/part.ts';
 import { unreadableAs } from '../unreadable.ts';
 import { type PartitionField, partitionSpec, refuseFeature, type Snapshot, type TableMetadata } from './metadata.ts';
 import type { TableStorage } from './table-storage.ts';

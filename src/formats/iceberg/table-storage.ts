@@ -5,9 +5,9 @@ import { ScopedSettings } from '../../config/scoped-settings.ts';
 import type { StoreAccess } from '../../storage/data-file.ts';
 import { isRemote, type ObjectStore } from '../../storage/object-store.ts';
 import { openObjectStore } from '../../storage/open-store.ts';
+import { groupBy } from '../../support/collections.ts';
 import { TrothError } from '../../support/errors.ts';
 import type { Scratch } from '../../support/scratch.ts';
-import { groupBy } from '../table/part.ts';
 
 /** One spelling for each place. Iceberg's paths are not percent-encoded, whatever they start with. */
 export function plainPath(path: string): string {

@@ -7,9 +7,10 @@ import { mayRound, readType } from '../../sql/duckdb/text-values.ts';
 import { verifyPacked } from '../../storage/compression.ts';
 import type { DataFile } from '../../storage/data-file.ts';
 import { decodedCopy, openText } from '../../storage/text-bytes.ts';
+import { groupBy } from '../../support/collections.ts';
 import { TrothError } from '../../support/errors.ts';
 import { quoteText } from '../../support/sql-text.ts';
-import { type FormatOutline, groupBy, matchColumns, type Part, type PartRequest, pathList } from '../table/part.ts';
+import { type FormatOutline, matchColumns, type Part, type PartRequest, pathList } from '../table/part.ts';
 import { hasLongFractions, markedCopy, markInPlace, vastExponent } from './long-fractions.ts';
 
 const largestRecordBytes = 64 * 2 ** 20;

@@ -3,11 +3,11 @@
 import { type DataType, parsePhysicalType } from '../../contract/physical-type.ts';
 import { isNested, jsonInText } from '../../sql/duckdb/json-values.ts';
 import type { DataFile, LoggedColumn } from '../../storage/data-file.ts';
+import { groupBy } from '../../support/collections.ts';
 import { TrothError } from '../../support/errors.ts';
 import { quoteText } from '../../support/sql-text.ts';
 import {
   type FormatOutline,
-  groupBy,
   matchColumns,
   nameFiles,
   type Part,

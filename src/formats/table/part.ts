@@ -89,17 +89,6 @@ export function pathList(files: DataFile[]): string {
   return `[${files.map(({ path }) => quoteLiteralPath(path)).join(', ')}]`;
 }
 
-export function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): [Item, ...Item[]][] {
-  const groups = new Map<string, [Item, ...Item[]]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return [...groups.values()];
-}
-
 export function nameFiles(files: DataFile[]): string {
   const [first, ...others] = files.filter((file) => !file.isSchemaOnly);
   return others.length > 0 ? `${first?.name} and ${others.length} more` : (first?.name ?? "the table's schema");

@@ -1,11 +1,12 @@
 // The measures that can be taken file by file.
-import { groupBy } from '../../formats/table/part.ts';
+
 import type { Cell } from '../../sql/connection.ts';
 import type { Driver } from '../../sql/dialect.ts';
 import { flatten } from '../../sql/field-sql.ts';
 import { type Job, querySamples } from '../../sql/measure.ts';
 import { fromClause, type Target } from '../../sql/probes.ts';
 import { mayShow, sampleSize } from '../../sql/samples.ts';
+import { groupBy } from '../../support/collections.ts';
 import { quoteText } from '../../support/sql-text.ts';
 import { digestOf } from './measure-cache.ts';
 import type { Narrow, TrackedFile } from './tracked-files.ts';

@@ -2,7 +2,6 @@
 
 import type { Sample } from '../../checks/measure.ts';
 import type { AssembledColumn } from '../../formats/table/assemble.ts';
-import { groupBy } from '../../formats/table/part.ts';
 import { among } from '../../formats/table/positions.ts';
 import type { Cell } from '../../sql/connection.ts';
 import type { Relation } from '../../sql/dialect.ts';
@@ -10,6 +9,7 @@ import type { Job } from '../../sql/measure.ts';
 import type { ProbeOf, Target } from '../../sql/probes.ts';
 import { filtered } from '../../sql/probes.ts';
 import { type Shown, sampleSize, shownColumns, shownText, toSamples } from '../../sql/samples.ts';
+import { groupBy } from '../../support/collections.ts';
 import type { PlannedCount } from '../plan/plan-scan.ts';
 import { rowsPerTask } from '../prefilter/task.ts';
 import type { ScannedRows } from '../scanned-rows.ts';
