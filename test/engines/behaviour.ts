@@ -270,7 +270,14 @@ export function describeEngine(spelling: EngineSpelling, more?: (engine: () => T
       const contract = await infer(['profiled']);
       expect(contract.tables[0]?.rules.filter(({ kind }) => kind === 'rowCount')).toMatchObject([
         { severity: 'error', threshold: { operator: '>', value: 0 } },
-        { severity: 'warning', threshold: { operator: 'between' } },
+        // A database's table is tested whole again, and a file may be one small batch.
+        {
+          severity: 'warning',
+          threshold: expect.toBeOneOf([
+            { operator: 'between', value: 5, upper: 708 },
+            { operator: 'between', value: 1, upper: 448 },
+          ]),
+        },
       ]);
       expect(contract.tables[0]?.columns.map(({ logicalType }) => logicalType)).toEqual([
         'integer',

@@ -33,10 +33,14 @@ const ordersPromises = {
 };
 
 describe('CSV', () => {
-  test('types, key, labels and signs', async () => {
+  test('types, key, labels, signs and volume', async () => {
     const { promises, table, text, contract } = await csv(orders);
     expect(promises).toEqual(ordersPromises);
     expect([table.primaryKey, contract.onBreach]).toEqual([['order_id'], 'warn']);
+    expect(table.rules.filter(({ kind }) => kind === 'rowCount').map(({ threshold }) => threshold)).toEqual([
+      { operator: '>', value: 0 },
+      { operator: 'between', value: 1, upper: 448 },
+    ]);
     expect(text).toContain('- name: total  # seen 3 to 1200');
     expect(
       await failures(contract, { data: fileWith('bad.csv', orders.replace('paid,3.00', 'lost,-3.001')) }),
