@@ -10,8 +10,8 @@ import { cleanEnv, folderWith, troth, trothBin } from '../support/cli.ts';
 const byDay = { schema: [id, { name: 'day', type: 'date' }], output: { partitioning: [{ field: 'day' }] } };
 const endless = { sql: 'SELECT max(hash(range))::HUGEINT % 7 AS id FROM range(100000000000000)', compute: manual };
 
-async function serve(start: string) {
-  const server = await production(start);
+async function serve(start: string, env = {}) {
+  const server = await production(start, env);
   onTestFinished(() => server.close());
   return { server, acme: await server.tenant('acme') };
 }
@@ -77,6 +77,20 @@ test('a backfill of an old day and a run on cached rows are not fresh', async ()
   expect(await site.health()).toEqual({ 'old@1': 'stale', 'cached@1': 'stale, cached' });
   await site.publish('old');
   expect((await site.health())['old@1']).toBe('stale, 2026-05-08 missing');
+});
+
+test('lookups follow a product that is undeployed and deployed again between two sweeps', async () => {
+  const { acme } = await serve('2026-05-03T12:00:00Z', { TROTH_SERVING_POLL_SECONDS: '3600' });
+  const sales: Spec = { inputs: [connector('ids')], sql: 'FROM raw', endpoints: [{ type: 'lookup' }], compute: manual };
+  const served = async () => (await acme.get('/api/v1/products/sales/data')).body.data;
+  await acme.connect('ids', 'file', { path: 'ids.csv' });
+  for (const id of [1, 2]) {
+    acme.write('ids.csv', `id\n${id}\n`);
+    await acme.deploy({ sales });
+    await acme.run('sales');
+    await eventually(async () => expect(await served()).toEqual([{ id }]), 15_000);
+    await acme.remote.perform('undeploy', { product: 'sales' });
+  }
 });
 
 test('a server cancels, rolls a deployment back, vacuums, resets and undeploys', async () => {

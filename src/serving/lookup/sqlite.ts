@@ -1,6 +1,6 @@
 // Lookup tables in SQLite.
 
-import { existsSync, mkdirSync, rmSync } from 'node:fs';
+import { mkdirSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import Database from 'libsql';
 import AsyncDatabase from 'libsql/promise';
@@ -16,6 +16,7 @@ export function sqliteLookups({ settings, tenant }: ProductContext, product: Pro
   const path = join(settings.home, 'serving', tenant, domain, product.name, `v${product.major}.db`);
   const statements = new Map<string, Database.Statement>();
   let reader: Database.Database | undefined;
+  let readerInode: number | undefined;
 
   function prepared(sql: string): Database.Statement {
     if (!reader) {
@@ -39,7 +40,11 @@ export function sqliteLookups({ settings, tenant }: ProductContext, product: Pro
     textType: 'text',
     createTable: (name, columns, key) => `create table "${name}" (${columns}, primary key (${key})) without rowid`,
     async read<Row>(sql: string, values: string[]) {
-      if (!reader && !existsSync(path)) return undefined;
+      // Another connection may have dropped the file, which an open reader would go on reading.
+      const inode = statSync(path, { throwIfNoEntry: false })?.ino;
+      if (inode !== readerInode) close();
+      readerInode = inode;
+      if (inode === undefined) return undefined;
       try {
         return prepared(sql).all(values) as Row[];
       } catch (error) {
