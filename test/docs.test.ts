@@ -27,7 +27,7 @@ describe('each rule in the reference prints what the page shows', () => {
   const { markdown } = pages.find(({ page }) => page === 'docs/contracts/checks.md');
   const [, csv] = /```csv\n(.*?)```/s.exec(markdown);
   const examples = markdown.split(/^### /m).flatMap((section) => {
-    const [, yaml, output] = /```yaml\n(.*?)```\n\n```text\n(.*?)```/s.exec(section) ?? [];
+    const [, yaml, output] = /```yaml\n((?:(?!```).)*)```\n\n```text\n(.*?)```/s.exec(section) ?? [];
     return yaml ? { title: section.split('\n')[0], section, keys: load(yaml), output } : [];
   });
 
@@ -38,8 +38,10 @@ describe('each rule in the reference prints what the page shows', () => {
     const orders = row ? [JSON.parse(row)] : join(folderWith({ 'orders.csv': csv }), 'orders.csv');
     const head = { apiVersion: 'v3.1.0', kind: 'DataContract', id: 'orders', version: '1.0.0', status: 'active' };
     const body = keys.schema ? keys : { schema: [{ name: 'orders', ...keys }] };
+    const [, file, definition] = /This is `(.*?)`:\n\n```yaml\n(.*?)```/s.exec(section) ?? [];
     const result = await new DataContractValidator({
       contractText: JSON.stringify({ ...head, ...body }),
+      settings: file && { DATACONTRACT_CUSTOM_QUALITY_CHECKS: folderWith({ [file]: definition }) },
       reader: { read: ({ name }) => (name === 'customers' ? [{ id: 7 }, { id: 8 }] : orders) },
       now: new Date('2024-03-05T00:00:00Z'),
       onBreach: 'warn',

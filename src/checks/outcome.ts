@@ -54,12 +54,16 @@ export function resultOf(checks: readonly Check[]): RunResult {
   return (['error', 'failed', 'warning', 'passed'] as const).find((result) => counts[result] > 0) ?? 'error';
 }
 
+/** A dry run that found nothing in the way of a test. It has no verdict. */
+export const isOnlyPlanned = (run: Run): boolean =>
+  run.dryRun === true && run.checks.every(({ result }) => result !== 'error');
+
 /** 0 holds, 1 a promise is broken, 2 could not tell. A broken promise outranks a broken check. */
 export function exitCodeOf(runs: readonly Run[], failOn: 'warning' | 'error' | 'never' = 'error'): 0 | 1 | 2 {
   if (failOn === 'never') return 0;
   const counts = countResults(runs.flatMap((run) => run.checks));
   if (counts.failed > 0 || (failOn === 'warning' && counts.warning > 0)) return 1;
-  return runs.length === 0 || runs.some((run) => run.result === 'error') ? 2 : 0;
+  return runs.length === 0 || runs.some((run) => run.result === 'error' && !isOnlyPlanned(run)) ? 2 : 0;
 }
 
 export function newRun(checks: Check[], fields: Partial<Run> = {}): Run {
@@ -75,7 +79,7 @@ export function newRun(checks: Check[], fields: Partial<Run> = {}): Run {
     filters: null,
     timestampStart: now,
     timestampEnd: now,
-    result: resultOf(checks),
+    result: fields.dryRun ? 'error' : resultOf(checks),
     checks,
     logs: [],
     datasets: [],

@@ -6,7 +6,7 @@ import { constraintChecks } from './constraints.ts';
 import type { Measure } from './measure.ts';
 import { planType } from './plan-type.ts';
 import { type CheckHead, noRowMay, type PlannedCheck, type Verdict } from './planned-check.ts';
-import { childField, type Field, type Fields, type Shape } from './shape.ts';
+import { childField, type Field, type Fields, type Shape, unknownType } from './shape.ts';
 
 export function absent(label: string): Verdict {
   return { result: 'skipped', reason: `${label} is missing, which another check reports` };
@@ -63,8 +63,6 @@ export function planColumn(column: Column, table: Table, shape: Shape, fields: F
     ];
   }
 }
-
-const unknownType = { family: 'other', name: '', written: '' } as const;
 
 function nearMiss(label: string, shape: Shape): string {
   const letters = (name: string): string => name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');

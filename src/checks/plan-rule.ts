@@ -77,13 +77,20 @@ function outline(rule: Rule, label: string, context: RuleContext): Outline {
       return modifiedOutline(rule, outline(withoutModifiers(rule), label, context), context);
     case 'sql':
       return {
-        type: `${rule.column ? 'field' : 'model'}_quality_sql`,
+        type: `${rule.column ? 'field' : 'model'}_quality_${rule.arguments ? 'custom' : 'sql'}`,
         name: rule.description ?? rule.name ?? rule.id ?? `A query gives ${inWords(rule.threshold)}`,
         plan: (_, [field]) => ({
           measure: { kind: 'sql', query: rule.query, field },
           expectation: { kind: 'value', threshold: rule.threshold, subject: "The query's result" },
           hidesValue: mayReturnSensitive(rule.query, context.tables, field?.column),
+          arguments: rule.arguments,
         }),
+      };
+    case 'customCheck':
+      return {
+        type: 'quality_custom',
+        name: rule.description ?? rule.check,
+        plan: () => ({ result: 'error', reason: 'A custom check cannot be used here' }),
       };
     case 'predicate':
       return {

@@ -1,6 +1,6 @@
 // A check before any row is read: what to measure, and what to expect.
 
-import type { DriftReference, Threshold } from '../contract/rules.ts';
+import type { DriftReference, QueryArgument, Threshold } from '../contract/rules.ts';
 import type { Measure } from './measure.ts';
 import type { Check, CheckCategory, CheckResult, Diagnostics } from './run.ts';
 
@@ -41,6 +41,8 @@ export interface MeasuredCheck {
   /** Counts the rows that the rule is about, where those are not all. */
   scope?: Measure | undefined;
   groupLabels?: { label: string; isHidden: boolean }[] | undefined;
+  /** Still to be written into the measure's query. */
+  arguments?: QueryArgument[] | undefined;
   /** A miss is a warning, not a failure. */
   onlyWarns?: boolean;
   /** The measured value is, or may be, a value of a sensitive column. */

@@ -17,7 +17,8 @@ export interface RuleContext {
 }
 
 export type RuleBody =
-  Pick<MeasuredCheck, 'measure' | 'expectation' | 'hidesValue' | 'companions' | 'scope' | 'groupLabels'> | Verdict;
+  | Pick<MeasuredCheck, 'measure' | 'expectation' | 'hidesValue' | 'companions' | 'scope' | 'groupLabels' | 'arguments'>
+  | Verdict;
 
 /** What is particular to one kind of rule. `plan` is called only when the data has the rule's columns. */
 export interface Outline {

@@ -33,6 +33,8 @@ export interface Run {
   unselectedChecks: number;
   /** No rows were read, so a pass says nothing about them. */
   metadataOnly?: boolean | undefined;
+  /** The checks were only listed. Such a run is never recorded, and its `result` is `error`, as it checked nothing. */
+  dryRun?: boolean | undefined;
 
   /** What was tested in place of the server's data. A failure to read it is cleared only by reading the same. */
   givenData?: string | undefined;

@@ -53,7 +53,8 @@ const canRename = (query: string): boolean =>
 export function mayReturnSensitive(query: string, tables: Table[], own: Column | undefined): boolean {
   const columns = tables.flatMap((table) => table.columns);
   if (!columns.some(isSensitive)) return false;
-  const tokens = resultTokens(query);
+  // Quotes around a placeholder are dropped, so it may be a column although it looks like a text.
+  const tokens = resultTokens(query.replace(/'\$?(\{[\w.]+\})'/g, '$1'));
   if (!tokens) return true;
 
   const nameOf = (column: Column): string => foldName(storedName(column));

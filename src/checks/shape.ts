@@ -14,6 +14,8 @@ export interface Shape {
   hasRaggedRows?: boolean | undefined;
   /** Stored dates and timestamps may be infinite, and the engine can test for it. */
   hasInfiniteTimes?: boolean | undefined;
+  /** The data has not been opened, and is taken to have whichever column a rule names. */
+  hasAnyColumn?: boolean | undefined;
   /** When the newest file changed. */
   modifiedAt?: Date | undefined;
 }
@@ -52,6 +54,8 @@ export interface Field {
   /** Unset where the source has no types. */
   type: DataType | undefined;
 }
+
+export const unknownType: DataType = { family: 'other', name: '', written: '' };
 
 export function childField(parent: Field, column: Column, isItem: boolean): Field | undefined {
   const label = isItem ? `${parent.label}[]` : `${parent.label}.${storedName(column)}`;
@@ -95,10 +99,14 @@ export class Fields {
     return isTaken ? undefined : stored;
   }
 
+  #assumed(name: string): StoredColumn | undefined {
+    return this.#shape.hasAnyColumn ? { name, type: unknownType, readByValue: true } : undefined;
+  }
+
   find([name = '', ...rest]: ColumnPath): Field | undefined {
     const column = this.declared(name) ?? { name, tags: [] };
     const label = storedName(column);
-    const stored = this.#stored.get(label) ?? this.#inOtherCase(column);
+    const stored = this.#stored.get(label) ?? this.#inOtherCase(column) ?? this.#assumed(label);
     if (!stored) return undefined;
     let field: Field | undefined = {
       stored,

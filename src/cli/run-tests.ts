@@ -53,6 +53,7 @@ export async function runTests(paths: string[], flags: TestFlags, jsonView?: (ru
     const request = flags.stdinJson ? await (await import('./stdin-request.ts')).readStdinRequest() : undefined;
     const settings = loadSettings(flags).with({
       ...request?.settings,
+      ...(flags.customQualityChecks && { DATACONTRACT_CUSTOM_QUALITY_CHECKS: flags.customQualityChecks }),
       ...(flags.token && { TROTH_TOKEN: flags.token }),
     });
     registry = new RegistryLink({ settings, url: flags.registryUrl, record: flags.explain ? false : flags.record });
@@ -64,13 +65,15 @@ export async function runTests(paths: string[], flags: TestFlags, jsonView?: (ru
       samples: showsRows || flags.includeFailedSamples,
       settings,
       registry,
-      prepare: (contract: Contract) => withStoredConnection(contract, flags.server, settings),
+      prepare: flags.dryRun
+        ? undefined
+        : (contract: Contract) => withStoredConnection(contract, flags.server, settings),
       connect: (contract: Contract, server: string | undefined) => withStoredConnection(contract, server, settings),
       signal: interrupted,
       onProgress: progress?.update,
     };
     tested = await testContracts(sources, options, show);
-    if (!flags.notify && !flags.explain) await mentionUnsentAlerts(tested, settings);
+    if (!flags.notify && !flags.explain && !flags.dryRun) await mentionUnsentAlerts(tested, settings);
   } catch (error) {
     // A CI job still gets the report that it asked for, and never an earlier run's.
     if (interrupted.aborted || !(saved || printed)) throw error;
@@ -138,6 +141,7 @@ async function sourcesOf(
   const { products, contracts } = request?.location
     ? { products: [], contracts: [request.location] }
     : await splitPaths(paths);
+  if (flags.dryRun && products.length > 0) throw new TrothError('usage', '--dry-run takes contracts, not products');
   const tests =
     products.length > 0 ? await (await import('./products/test-command.ts')).productTests(products, settings) : [];
   const sources = contracts.map((location) => ({

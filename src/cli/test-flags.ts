@@ -4,6 +4,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { CheckCategory } from '../checks/run.ts';
 import { type ReportFormat, reportFormats } from '../report/report-file.ts';
 import type { TestOptions } from '../sdk/test-and-report.ts';
+import { TrothError } from '../support/errors.ts';
 import { tokenOption } from './registry-flags.ts';
 
 export interface TestFlags {
@@ -34,6 +35,8 @@ export interface TestFlags {
   failedRows?: string;
   quarantine?: string;
   explain?: boolean;
+  dryRun?: boolean;
+  customQualityChecks?: string;
   incremental?: boolean;
   memoryLimit?: number;
   ruleTimeout?: number;
@@ -142,6 +145,7 @@ export function addTestFlags(command: Command): Command {
     .option('--data-name <name>', 'a lasting name for the data, if its path changes between runs', filled)
     .optionsGroup('Settings and limits:')
     .option('--config-file <file>', 'connection settings (default: ./datacontract-config.yaml)', filled)
+    .option('--custom-quality-checks <folder>', 'the SQL checks that rules with engine: datacontract-cli name', filled)
     .option('--stdin-json', 'read {"settings": {…}, "contract": "…"} from stdin, to keep secrets out of sight')
     .option('--json-schema <file>', 'validate the contract against this schema in place of the built-in one', filled)
     .option('--memory-limit <size>', 'such as 1GB; past it the engine spills to disk', bytes)
@@ -149,7 +153,16 @@ export function addTestFlags(command: Command): Command {
     .addOption(tokenOption())
     .addOption(new Option('--ssl-verification', 'always on').hideHelp())
     .addOption(new Option('--inline-references', 'references are never fetched').hideHelp())
-    .addOption(new Option('--no-inline-references').hideHelp());
+    .addOption(new Option('--no-inline-references').hideHelp())
+    .addOption(refused('--no-ssl-verification', 'To trust another certificate, set NODE_EXTRA_CA_CERTS.'))
+    .addOption(refused('--publish-test-results', 'Give the address with --publish URL.'));
+}
+
+/** A flag of the Data Contract CLI that Troth does not honour. */
+function refused(flag: string, hint: string): Option {
+  return new Option(flag).hideHelp().argParser(() => {
+    throw new TrothError('usage', `${flag} is not supported`, { hint });
+  });
 }
 
 export function addReportFlags(command: Command): Command {
@@ -172,6 +185,7 @@ export function gateOptionsOf(flags: TestFlags): TestOptions {
     filter: flags.filter,
     filters: flags.filters,
     metadataOnly: flags.metadataOnly,
+    dryRun: flags.dryRun,
     failedRows: flags.failedRows,
     quarantine: flags.quarantine,
     incremental: flags.incremental,

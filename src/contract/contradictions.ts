@@ -183,7 +183,7 @@ function checkRule(written: Rule, declared: Set<string>, findings: Findings): vo
   }
   if ('maxAgeSeconds' in rule && rule.maxAgeSeconds < 0)
     findings.flaw('out-of-range', 'The age limit is negative', place);
-  if (!('threshold' in rule)) return;
+  if (!('threshold' in rule) || !rule.threshold) return;
   const { threshold } = rule;
   if ('upper' in threshold && compareValues(threshold.value, threshold.upper) === 1) {
     findings.flaw('contradiction', `The range ${threshold.value} to ${threshold.upper} runs backwards`, place);

@@ -35,6 +35,15 @@ export type Period = 'hour' | 'day' | 'week' | 'month';
 /** Shares may be on any scale. Bins have one share more than edges, and a value on an edge is in the higher bin. */
 export type DriftReference = { categories: string[]; shares: number[] } | { edges: number[]; shares: number[] };
 
+export type ArgumentValue = Scalar | null | (Scalar | null)[];
+
+/** Stands for `${arguments.NAME}` in a custom check's query. An `identifier` names a column or a table. */
+export interface QueryArgument {
+  name: string;
+  type: 'any' | 'number' | 'identifier';
+  value: ArgumentValue;
+}
+
 export type PlainRuleBody =
   | { kind: 'rowCount'; threshold: Threshold }
   | ({ kind: 'nullValues' } & Counted)
@@ -66,8 +75,10 @@ export type PlainRuleBody =
   | { kind: 'gaps'; period: Period; threshold: Threshold }
   /** The population stability index of the column's values. */
   | { kind: 'drift'; reference: DriftReference; threshold: Threshold }
-  /** The first column of the query's first row. */
-  | { kind: 'sql'; query: string; threshold: Threshold }
+  /** The first column of the query's first row. One that was made from a custom check has `arguments`. */
+  | { kind: 'sql'; query: string; threshold: Threshold; arguments?: QueryArgument[] }
+  /** Names a query in the user's folder of custom checks, which may also give the threshold. */
+  | { kind: 'customCheck'; check: string; arguments: Record<string, ArgumentValue>; threshold?: Threshold }
   /** Counts the rows for which a SQL condition is not true. */
   | ({ kind: 'predicate'; sql: string } & Counted)
   /** No row may make this false. The language is Akad's, with two-valued null logic. */

@@ -78,7 +78,9 @@ function toClause(check: Check): AkadClause {
 }
 
 export function akadStatus(run: Run): AkadStatus {
-  return ({ passed: 'COMPLIANT', warning: 'COMPLIANT', failed: 'BREACH', error: 'ERROR' } as const)[verdictOf(run)];
+  return ({ passed: 'COMPLIANT', warning: 'COMPLIANT', failed: 'BREACH', error: 'ERROR', skipped: 'ERROR' } as const)[
+    verdictOf(run)
+  ];
 }
 
 /** A run in the shape of Akad's `ValidationResult`. */

@@ -1,15 +1,16 @@
 // A run as JSON.
 
-import type { Run } from '../checks/run.ts';
+import { isOnlyPlanned } from '../checks/outcome.ts';
+import type { CheckResult, Run } from '../checks/run.ts';
 
 /** The run with the snake-case twins that the Data Contract CLI writes and some of its readers rely on. */
-export function toJsonReport(run: Run): Run {
+export function toJsonReport(run: Run): Omit<Run, 'result'> & { result: CheckResult } {
   const checks = run.checks.map((check) => ({
     ...check,
     quality_id: check.qualityId,
     failed_samples: check.failedSamples,
   }));
-  return { ...run, checks };
+  return { ...run, result: isOnlyPlanned(run) ? 'skipped' : run.result, checks };
 }
 
 function withoutNulls(fields: object): Record<string, unknown> {

@@ -50,7 +50,7 @@ export function renderTerminal(run: Run, options: TerminalOptions = {}): string 
     heading(run, paint),
     ...problems(run, paint, options),
     options.verbose ? listed('passed').map((check) => checkLine(check, paint)) : [],
-    skipped(listed('skipped'), paint, options),
+    skipped(listed('skipped'), paint, { verbose: options.verbose || run.dryRun }),
     run.logs.map(({ level, message }) => {
       const text = printable(withNearPaths(message));
       return level === 'INFO' ? paint(text, 'dim') : `${paint(level, level === 'WARN' ? 'warning' : 'failed')} ${text}`;
@@ -75,15 +75,23 @@ export function renderOverview(runs: readonly Run[], seconds: number, options: T
     return `${icon} ${pad(present(titles[index]), width)}  ${summarise([run], paint)}${gap}  ${context(run, paint)}`.trimEnd();
   });
   const held = runs.filter((run) => run.result === 'passed' || run.result === 'warning').length;
-  const total = paint(`${held} of ${counted(runs.length, 'contract')} held`, 'bold');
+  const contracts = counted(runs.length, 'contract');
+  const total = paint(
+    runs.some((run) => run.dryRun) ? `${contracts} not tested` : `${held} of ${contracts} held`,
+    'bold',
+  );
   return `${lines.join('\n')}\n\n${total}  ${summarise(runs, paint)} ${paint(`in ${formatSeconds(seconds)}`, 'dim')}\n`;
 }
 
 function verdict(run: Run, paint: Paint): string {
   const result = verdictOf(run);
-  const word = { passed: 'PASSED', warning: 'PASSED WITH WARNINGS', failed: 'FAILED', error: 'COULD NOT CHECK' }[
-    result
-  ];
+  const word = {
+    passed: 'PASSED',
+    warning: 'PASSED WITH WARNINGS',
+    failed: 'FAILED',
+    error: 'COULD NOT CHECK',
+    skipped: 'NOT TESTED',
+  }[result];
   return paint(paint(`${resultIcons[result]} ${word}`, 'bold'), result);
 }
 
@@ -108,7 +116,7 @@ function heading(run: Run, paint: Paint): string[] {
     ];
   });
   return [
-    `Testing ${paint(titleOf(run), 'bold')}  ${context(run, paint)}`.trimEnd(),
+    `${run.dryRun ? 'Planning' : 'Testing'} ${paint(titleOf(run), 'bold')}  ${context(run, paint)}`.trimEnd(),
     ...details.map((detail) => paint(`  ${printable(detail)}`, 'dim')),
   ];
 }

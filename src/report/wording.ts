@@ -1,7 +1,7 @@
 // Phrases that the views of a run share.
 
-import { countResults } from '../checks/outcome.ts';
-import type { Check, CheckResult, DatasetSummary, Run, RunResult } from '../checks/run.ts';
+import { countResults, isOnlyPlanned } from '../checks/outcome.ts';
+import type { Check, CheckResult, DatasetSummary, Run } from '../checks/run.ts';
 
 export const resultIcons: Record<CheckResult, string> = {
   failed: '✗',
@@ -49,7 +49,8 @@ export function promiseOf({ name, field }: Check): string {
 }
 
 /** Bad data outranks a broken check here, as it does in the exit code. */
-export function verdictOf(run: Run): RunResult {
+export function verdictOf(run: Run): CheckResult {
+  if (isOnlyPlanned(run)) return 'skipped';
   return run.checks.some((check) => check.result === 'failed') ? 'failed' : run.result;
 }
 

@@ -7,11 +7,13 @@ import { planTable, rowShapeCheckType } from '../checks/plan.ts';
 import type { MeasuredCheck, PlannedCheck } from '../checks/planned-check.ts';
 import type { Check } from '../checks/run.ts';
 import { isSelected } from '../checks/selection.ts';
+import type { Shape } from '../checks/shape.ts';
 import { type Contract, storedName, type Table } from '../contract/model.ts';
 import type { Dataset, MeasureOptions } from '../sql/source.ts';
 import { present } from '../support/present.ts';
 import type { RunOptions } from './options.ts';
 import type { OtherServers } from './other-servers.ts';
+import { type Quoting, withArguments } from './query-arguments.ts';
 import { ContractVariables } from './variables.ts';
 
 export interface TableRun {
@@ -75,14 +77,25 @@ async function customChecks({ contract, table, dataset, onError }: TableRun, opt
   return checks;
 }
 
+/** The table's selected checks, with their variables and arguments filled in. */
+export function planChecks(
+  { contract, table, now }: Pick<TableRun, 'contract' | 'table' | 'now'>,
+  { shape, dialect }: { shape: Shape; dialect: Quoting },
+  options: RunOptions,
+): { planned: PlannedCheck[]; unselected: number; variables: ContractVariables | undefined } {
+  const everything = planTable(table, shape, now, [table, ...contract.tables]);
+  const variables = contract.hasVariables ? new ContractVariables(contract, options.settings) : undefined;
+  const planned = everything
+    .filter(({ head }) => head.type === rowShapeCheckType || isSelected(head, options.selection))
+    .map((check) => (variables && isMeasured(check) ? variables.inMeasure(check) : check))
+    .map((check) => withArguments(check, dialect));
+  return { planned, unselected: everything.length - planned.length, variables };
+}
+
 /** Plans, measures and judges one table. */
 export async function checkTable(run: TableRun, options: RunOptions): Promise<TableResult> {
   const { table, dataset, now } = run;
-  const everything = planTable(table, dataset.shape, now, [table, ...run.contract.tables]);
-  const variables = run.contract.hasVariables ? new ContractVariables(run.contract, options.settings) : undefined;
-  const planned = everything
-    .filter(({ head }) => head.type === rowShapeCheckType || isSelected(head, options.selection))
-    .map((check) => (variables && isMeasured(check) ? variables.inMeasure(check) : check));
+  const { planned, unselected, variables } = planChecks(run, dataset, options);
   const measured = planned.filter(isMeasured);
   const readsRows = !options.metadataOnly && !options.explain;
   const requestsOf = new Map(
@@ -129,7 +142,7 @@ export async function checkTable(run: TableRun, options: RunOptions): Promise<Ta
   const extra = [...general, ...(wantsCustom ? await customChecks(run, options) : [])];
   return {
     checks: [...checks, ...extra.map((check) => ({ check }))],
-    unselected: everything.length - planned.length,
+    unselected,
     rowCount,
   };
 }

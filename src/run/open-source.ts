@@ -162,12 +162,16 @@ export async function openSource(
       cacheFolder: options.incremental ? (table, location) => cacheFolder(table, location, home, settings) : undefined,
     });
   }
+  return databaseEngineOf(server)(context);
+}
+
+export function databaseEngineOf(server: Server | undefined): (context: SourceContext) => Promise<Source> {
   if (!server)
     throw new TrothError('server-missing', 'The contract names no server', {
       hint: 'Add one, or give the data with --data PATH.',
     });
   const load = Object.hasOwn(databaseEngines, server.type) ? databaseEngines[server.type] : undefined;
-  if (load) return (await load())(server, context);
+  if (load) return async (context) => (await load())(server, context);
   throw new TrothError('server-unsupported', `Servers of the type "${server.type}" are not supported`, {
     place: server.place,
     hint: `Supported: ${[...fileServerTypes, ...Object.keys(databaseEngines)].join(', ')}.`,

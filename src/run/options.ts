@@ -56,6 +56,8 @@ export interface RunOptions extends CheckOptions {
   source?: ((context: SourceContext) => Promise<Source>) | undefined;
   /** Receives each statement, which is then not run. */
   explain?: ((sql: string) => void) | undefined;
+  /** Lists the checks from the contract alone, and opens no data. */
+  dryRun?: boolean | undefined;
   /** For tests of the scan. */
   scan?: ScanTuning | undefined;
   /** For tests of reconciliation. */

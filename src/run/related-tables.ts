@@ -72,7 +72,11 @@ function tableIn(contract: Contract, target: ForeignKeyTarget): Table {
 }
 
 const sqlOf = (rule: RuleBody): string | undefined =>
-  rule.kind === 'sql' ? rule.query : rule.kind === 'predicate' ? rule.sql : undefined;
+  rule.kind === 'sql'
+    ? [rule.query, ...(rule.arguments ?? []).map(({ value }) => value)].join(' ')
+    : rule.kind === 'predicate'
+      ? rule.sql
+      : undefined;
 
 /** Whoever hands over the rows of a fetched contract has not agreed to its servers being read. */
 function namedHome(name: string, { contract }: Home, { data, reader, source }: RunOptions): Home {

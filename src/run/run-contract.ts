@@ -13,6 +13,7 @@ import { NeedsAllFilesError } from '../formats/table/failures.ts';
 import type { Dataset } from '../sql/source.ts';
 import { TrothError } from '../support/errors.ts';
 import { checkTable, type TableResult, type TableRun } from './check-table.ts';
+import { listChecks, wouldRun } from './dry-run.ts';
 import { evidenceFiles, setAside } from './evidence-files.ts';
 import { type Home, isFromFiles, openSource } from './open-source.ts';
 import type { RunOptions } from './options.ts';
@@ -187,6 +188,12 @@ async function checkTablesWithRetry(scope: Scope, options: RunOptions): Promise<
   }
 }
 
+function listTables({ home, tables, now }: Omit<Scope, 'related'>, options: RunOptions): Findings {
+  const listed = tables.map((table) => listChecks(table, home, now, options));
+  const unselectedChecks = listed.reduce((sum, { unselected }) => sum + unselected, 0);
+  return { checks: listed.flatMap(({ checks }) => checks), datasets: [], unselectedChecks };
+}
+
 /** Tests a contract against its data. Whatever goes wrong is in the report; only an abort is thrown. */
 export async function runContract(written: Contract, options: RunOptions = {}): Promise<Run> {
   let contract = written;
@@ -198,6 +205,7 @@ export async function runContract(written: Contract, options: RunOptions = {}): 
     dataProductId: contract.dataProduct ?? null,
     contractLocation: contract.origin.location,
     ...(options.metadataOnly && { metadataOnly: true }),
+    ...(options.dryRun && { dryRun: true }),
     server: options.server ?? null,
     timestampStart,
     logs: contract.origin.warnings.map((warning) => log('WARN', warning)),
@@ -209,6 +217,11 @@ export async function runContract(written: Contract, options: RunOptions = {}): 
     if (written.hasVariables) contract = variables.inNames(written);
     tables = chooseTables(contract, options);
     const server = chooseServer(contract, options.server);
+    const { home: given, options: reading } = withGivenDatabase({ contract, server }, options);
+    if (tables.some(({ rules }) => rules.some(({ kind }) => kind === 'customCheck'))) {
+      contract = (await import('./custom-checks.ts')).withCustomChecks(contract, given.server, reading);
+      tables = chooseTables(contract, options);
+    }
     const filters = chooseFilters(contract, tables, options);
     fields.server = server?.name ?? null;
     Object.assign(fields, variables.digestsOfServer(server));
@@ -223,18 +236,17 @@ export async function runContract(written: Contract, options: RunOptions = {}): 
       );
     }
 
-    const { home, options: reading } = withGivenDatabase({ contract, server }, options);
+    const home = { ...given, contract };
     const now = options.now ?? new Date();
-    const related = await findRelated(tables, home, reading);
-    const { checks, datasets, unselectedChecks } = await checkTablesWithRetry(
-      { home, tables, filters, related, now, current },
-      reading,
-    );
+    const scope = { home, tables, filters, now, current };
+    const { checks, datasets, unselectedChecks } = options.dryRun
+      ? listTables(scope, reading)
+      : await checkTablesWithRetry({ ...scope, related: await findRelated(tables, home, reading) }, reading);
     const general = planContractRules(contract.rules, now);
     const selected = general.filter(({ head }) => isSelected(head, options.selection));
     checks.push(...selected.map(({ head, verdict }) => checkWithVerdict(head, verdict)));
     if (
-      checks.every(({ result }) => result === 'skipped') &&
+      checks.every((check) => check.result === 'skipped' && !wouldRun(check)) &&
       !options.explain &&
       !(options.metadataOnly && checks.length > 0)
     ) {

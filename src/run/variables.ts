@@ -3,7 +3,7 @@
 
 import { hash } from 'node:crypto';
 import type { Reading } from '../checks/measure.ts';
-import type { MeasuredCheck, PlannedCheck } from '../checks/planned-check.ts';
+import type { CheckHead, MeasuredCheck, PlannedCheck } from '../checks/planned-check.ts';
 import type { Check } from '../checks/run.ts';
 import { Settings } from '../config/settings.ts';
 import { replaceVariables } from '../config/variable-syntax.ts';
@@ -35,7 +35,7 @@ export class ContractVariables {
   readonly #settings: Settings;
   readonly #isFetched: boolean;
   /** For each check that has variables, their values by name. */
-  readonly #used = new Map<PlannedCheck, Values>();
+  readonly #used = new Map<CheckHead, Values>();
 
   constructor({ origin }: Contract, settings = Settings.fromEnvironment()) {
     this.#isFetched = origin.fetched;
@@ -65,11 +65,11 @@ export class ContractVariables {
       const entries = Object.entries(value).map(([key, inner]) => [key, columnKeys.has(key) ? inner : fill(inner)]);
       return Object.fromEntries(entries);
     };
-    const { measure, scope, companions } = check;
+    const { measure, scope, companions, arguments: given } = check;
     try {
-      const filled = { ...check, ...(fill({ measure, scope, companions }) as object) };
+      const filled = { ...check, ...(fill({ measure, scope, companions, arguments: given }) as object) };
       if (used.size === 0) return check;
-      this.#used.set(filled, used);
+      this.#used.set(check.head, used);
       return filled;
     } catch (error) {
       return { head: check.head, verdict: { result: 'error', reason: describeError(error) } };
@@ -78,7 +78,7 @@ export class ContractVariables {
 
   /** The reading without the statement that held the values, and without the engine's words about it. */
   concealed(check: PlannedCheck, reading: Reading): Reading {
-    const used = this.#used.get(check);
+    const used = this.#used.get(check.head);
     if (!used) return reading;
     if (!('error' in reading)) return { ...reading, sql: undefined };
     const code = reading.error instanceof TrothError ? reading.error.code : 'rule-invalid';
@@ -88,7 +88,7 @@ export class ContractVariables {
 
   /** What tells one run of a check from another with other values. */
   digestsOfCheck(check: PlannedCheck): Digests {
-    return digestsOf(this.#used.get(check));
+    return digestsOf(this.#used.get(check.head));
   }
 
   /** The same for the server's data, which has no location to show until it has been opened. */

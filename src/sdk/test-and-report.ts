@@ -38,6 +38,12 @@ export async function testAndReport(contract: Contract, options: TestOptions = {
 
 /** The second half of `testAndReport`, for a run made some other way. What fails here becomes an entry in the run's log. */
 export async function reportRun(contract: Contract, tested: Run, options: ReportingOptions): Promise<ReportedRun> {
+  if (tested.dryRun) {
+    const run = { ...tested, logs: [...tested.logs] };
+    if (options.registry?.records || options.publishUrl || options.notify)
+      addLog(run, 'INFO', 'A dry run is not recorded or published, and sends no alert');
+    return run;
+  }
   const { registry, publishUrl, notify, location, settings = Settings.fromEnvironment() } = options;
   const run: ReportedRun = {
     ...tested,

@@ -1,5 +1,6 @@
 // `troth test`: tests contracts against their data.
 
+import { Option } from 'commander';
 import { defineCommand } from '../define-command.ts';
 import { runTests } from '../run-tests.ts';
 import { addReportFlags, addTestFlags, type TestFlags } from '../test-flags.ts';
@@ -14,6 +15,11 @@ export const main = defineCommand(
   ],
   (command) =>
     addReportFlags(addTestFlags(command))
+      // `ci` and `validate` are gates, which must not open without a test.
+      .optionsGroup('Without testing:')
+      .addOption(
+        new Option('--dry-run', 'list the checks, and open no data').conflicts(['explain', 'failedRows', 'quarantine']),
+      )
       .argument('[contracts...]', 'files, folders, globs or URLs, or - for stdin')
       .action(async (paths: string[], flags: TestFlags) => {
         await runTests(paths, flags);

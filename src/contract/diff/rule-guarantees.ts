@@ -183,6 +183,15 @@ function guaranteesOf(rule: Rule, index: TableIndex): Guarantee[] {
         says: businessRule,
       }));
     }
+    case 'customCheck': {
+      const call = JSON.stringify([rule.check, column, Object.entries(rule.arguments).sort()]);
+      return (rule.threshold ? limitsOf(rule.threshold) : [exact("the check's own limit")]).map((terms) => ({
+        path: named([column, rule.check].filter(Boolean).join('.')),
+        measure: `${sideOf(terms)} custom ${call}`,
+        terms,
+        says: businessRule,
+      }));
+    }
     case 'expression': {
       const terms = exact(meaningOf(rule.expression), JSON.stringify(rule.expression.trim()));
       return [

@@ -7,7 +7,7 @@ import { authoritativeDefinitions, customProperties, stableId } from './common-s
 const limit = z.nullish(exactNumber);
 const range = z.nullish(z.array(exactNumber).check(z.length(2)));
 
-const operators = {
+export const operators = {
   mustBe: z.optional(scalar),
   mustNotBe: z.optional(scalar),
   mustBeGreaterThan: limit,

@@ -6,6 +6,7 @@ import { stated } from '../fields.ts';
 import { embeddedRules } from '../foreign/read-translation.ts';
 import type { Rule, RuleBody, RuleInfo } from '../rules.ts';
 import { metrics, type QualityRule } from './quality-schema.ts';
+import { customCheckEngine, readCustomCheck } from './read-custom-check.ts';
 import { broken, noRows, perThreshold, type RuleScope, readMetric } from './read-metric.ts';
 import { readThresholds } from './read-thresholds.ts';
 import { readTrothRule } from './read-troth-rule.ts';
@@ -76,7 +77,8 @@ function readCustom(node: YamlNode<QualityRule>, scope: RuleScope): RuleBody[] {
     return broken('quality_custom', 'A custom rule needs an engine and an implementation', node, scope.findings);
   }
   if (engine.toLowerCase() === 'troth') return readTrothRule(node, scope);
-  const hint = didYouMean(engine, ['troth']);
+  if (engine === customCheckEngine) return readCustomCheck(node, scope);
+  const hint = didYouMean(engine, ['troth', customCheckEngine]);
   if (hint) scope.findings.error('unknown-value', `engine cannot be "${engine}"`, node.get('engine').place, hint);
   return embeddedRules(engine, implementation, scope);
 }

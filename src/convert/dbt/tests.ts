@@ -109,7 +109,7 @@ const topColumn = (table: Table | undefined, path: readonly string[] | undefined
 function plainTest(table: Table, whole: Rule, scope: TestScope): DbtTest | undefined {
   const rule = withoutModifiers(whole);
   if (whole.kind === 'modified' && (whole.groupBy || whole.tolerance)) return undefined;
-  if ('threshold' in rule && !allowsNone(rule.threshold)) return undefined;
+  if ('threshold' in rule && rule.threshold && !allowsNone(rule.threshold)) return undefined;
   const column = topColumn(table, rule.column);
   switch (rule.kind) {
     case 'nullValues':

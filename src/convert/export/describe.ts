@@ -95,6 +95,8 @@ function describeBody(rule: Rule): string {
     }
     case 'sql':
       return `(${rule.query.trim()}) ${formatThreshold(rule.threshold)}`;
+    case 'customCheck':
+      return `${rule.check} ${JSON.stringify(rule.arguments)}${rule.threshold ? ` ${formatThreshold(rule.threshold)}` : ''}`;
     case 'predicate':
       return counted(`rows that break (${rule.sql})`, rule);
     case 'expression':

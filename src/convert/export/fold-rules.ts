@@ -19,7 +19,7 @@ const boundKeys: Record<string, keyof Constraints> = {
 };
 
 function asConstraints(rule: Rule): Constraints | undefined {
-  if (rule.severity !== 'error' || !('threshold' in rule)) return undefined;
+  if (rule.severity !== 'error' || !('threshold' in rule) || !rule.threshold) return undefined;
   if (rule.kind === 'statistic') {
     const key = boundKeys[`${rule.statistic} ${rule.threshold.operator}`];
     return key && { [key]: String(rule.threshold.value) };

@@ -108,6 +108,7 @@ export const postedRun = z.object({
     .default([]),
   unselectedChecks: z.number().default(0),
   metadataOnly: z.boolean().optional(),
+  dryRun: z.literal(false, 'A dry run checked nothing, so it is not recorded').nullish(),
   givenData: z.string().optional(),
   variableDigests,
   contractDigests: z.object({ document: z.string(), rules: z.string() }).optional(),

@@ -1,6 +1,7 @@
 // Writes rules as ODCS quality entries and service levels.
 
 import { formatPath } from '../../../contract/model.ts';
+import { customCheckEngine } from '../../../contract/odcs/read-custom-check.ts';
 import type { Rule, RuleOf, Threshold } from '../../../contract/rules.ts';
 import { withoutModifiers } from '../../../contract/rules.ts';
 import type { Scalar } from '../../../contract/scalars.ts';
@@ -67,6 +68,11 @@ function standardForm(rule: Rule): Mapping | undefined {
       );
     case 'sql':
       return { type: 'sql', query: rule.query, ...comparison(rule) };
+    case 'customCheck': {
+      const { check, threshold } = rule;
+      const implementation = { check, ...(Object.keys(rule.arguments).length > 0 && { arguments: rule.arguments }) };
+      return { type: 'custom', engine: customCheckEngine, implementation, ...(threshold && comparison({ threshold })) };
+    }
     case 'unchecked':
       if (rule.type === 'quality_text') return { type: 'text' };
       return rule.terms?.engine ? { type: 'custom', ...rule.terms } : undefined;
