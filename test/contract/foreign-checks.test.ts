@@ -55,7 +55,7 @@ test('embedded SodaCL is run, or warns', async () => {
     ['- failed rows: {fail condition: size > 9}', 'passed'],
     ['- values in (size) must exist in t (id)', 'failed'],
     ['- schema: {fail: {when required column missing: [id, gone]}}', 'failed'],
-    ['- invalid_count(code) = 0: {valid format: email}', 'warning'],
+    ['- invalid_count(code) = 0: {valid format: money}', 'warning'],
     ['- missing_count(code) = 3: {missing regex: "^ab"}', 'passed'],
     ['- row_count between (4 and 9]', 'failed'],
     ['- max_length(code) = 4', 'passed'],

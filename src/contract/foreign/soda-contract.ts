@@ -43,6 +43,8 @@ function limitsOf(threshold: Mapping): Mapping[] {
 /** A check's own key wins over its column's. */
 function settingsOf(check: CheckWriter, column: Mapping): Setting {
   return (spaced) => {
+    // Soda 4 has no named formats: its `valid_format` holds a regex.
+    if (spaced.endsWith('format')) return undefined;
     const key = spaced.replace('regex', 'format').replaceAll(' ', '_');
     const value = check.take(key) ?? column[key] ?? undefined;
     return isRecord(value) && spaced.endsWith('regex') ? value.regex : value;
@@ -117,7 +119,7 @@ function writeCheck(check: CheckWriter, type: string, column: Mapping, contract:
   else if (type === 'freshness') {
     const age = stated.length === 1 ? (stated[0]?.mustBeLessThan ?? stated[0]?.mustBeLessOrEqualTo) : undefined;
     if (age === undefined) throw new Untranslatable('its threshold is not a greatest age');
-    const time = check.column(check.take('column') ?? column.name, 'timestamp');
+    const time = check.column(check.take('column') ?? column.name);
     check.addTrothRule({ freshness: `${age} ${unit ?? 'hour'}`, column: time, ...scope }, info);
   } else {
     const measure = measureOf(check, type, column, scope);

@@ -1,14 +1,26 @@
 // What SodaCL's checks and Soda 4's contracts measure, as Troth's rules.
 
+import { patternOfFormat } from './soda-formats.ts';
 import { type CheckWriter, literal, type Mapping, typeFor, Untranslatable } from './translation.ts';
 
 /** Reads a key such as `valid min`, wherever and however that version of Soda writes it. */
 export type Setting = (key: string) => unknown;
 
-/** A missing value is never invalid. */
+const contains = (value: string, regex: unknown): string => `${value}.str.contains(${literal(regex)})`;
+
+/** The regex and the named format that say what is `valid`, `invalid` or `missing`. */
+function patternsOf(kind: string, setting: Setting): unknown[] {
+  const [regex, format] = [setting(`${kind} regex`), setting(`${kind} format`)];
+  return [...(regex === undefined ? [] : [regex]), ...(format === undefined ? [] : [patternOfFormat(format)])];
+}
+
+/** A missing value is never invalid, unless it is a null under `include null`. */
 export function validity(check: CheckWriter, name: string | undefined, setting: Setting): Mapping {
-  const [values, pattern] = [setting('valid values'), setting('valid regex')];
+  const [values, patterns] = [setting('valid values'), patternsOf('valid', setting)];
+  const [pattern] = patterns;
   const [least, most, banned] = ['valid min', 'valid max', 'invalid values'].map(setting);
+  if (setting('valid format') !== undefined && (least ?? most) !== undefined)
+    throw new Untranslatable('bounds on the number in formatted text have no equivalent');
   const value = check.operand(name, typeFor(values, least, most, banned));
   const test = (argument: unknown, write: (text: string) => string): string[] =>
     argument === undefined ? [] : [write(literal(argument))];
@@ -16,20 +28,18 @@ export function validity(check: CheckWriter, name: string | undefined, setting: 
     ...test(least, (bound) => `${value} >= ${bound}`),
     ...test(most, (bound) => `${value} <= ${bound}`),
     ...test(banned, (list) => `${value} not in ${list}`),
-    ...test(setting('invalid regex'), (regex) => `not ${value}.str.contains(${regex})`),
+    ...patternsOf('invalid', setting).map((regex) => `not ${contains(value, regex)}`),
     ...test(setting('valid length'), (length) => `${value}.str.len() == ${length}`),
     ...test(setting('valid min length'), (length) => `${value}.str.len() >= ${length}`),
     ...test(setting('valid max length'), (length) => `${value}.str.len() <= ${length}`),
   ];
-  const listed = [
-    ...test(values, (list) => `${value} in ${list}`),
-    ...test(pattern, (regex) => `${value}.str.contains(${regex})`),
-  ];
+  const listed = [...test(values, (list) => `${value} in ${list}`), ...patterns.map((regex) => contains(value, regex))];
   if (listed.length + others.length === 0)
-    throw new Untranslatable('it does not list valid values, bounds, lengths or a regex');
+    throw new Untranslatable('it does not list valid values, bounds, lengths, a regex or a format');
   const missing = missingTests(value, setting);
-  if (others.length > 0 || missing.length > 1)
-    return { expression: `${missing.join(' or ')} or (${[...listed, ...others].join(' and ')})` };
+  const expression = `${missing.join(' or ')} or (${[...listed, ...others].join(' and ')})`;
+  if (setting('include null') === true) return { expression: `${value}.notnull() and (${expression})` };
+  if (others.length > 0 || missing.length > 1 || patterns.length > 1) return { expression };
   return {
     metric: 'invalidValues',
     column: name,
@@ -38,16 +48,16 @@ export function validity(check: CheckWriter, name: string | undefined, setting: 
 }
 
 function missingTests(value: string, setting: Setting): string[] {
-  const [values, pattern] = [setting('missing values'), setting('missing regex')];
+  const values = setting('missing values');
   return [
     `${value}.isnull()`,
     ...(values === undefined ? [] : [`${value} in ${literal(values)}`]),
-    ...(pattern === undefined ? [] : [`${value}.str.contains(${literal(pattern)})`]),
+    ...patternsOf('missing', setting).map((regex) => contains(value, regex)),
   ];
 }
 
 export function missing(check: CheckWriter, name: string | undefined, setting: Setting): Mapping {
-  if (setting('missing regex'))
+  if (patternsOf('missing', setting).length > 0)
     return { expression: `not (${missingTests(check.operand(name), setting).join(' or ')})` };
   const missingValues = setting('missing values');
   const kind = missingValues ? { metric: 'missingValues', arguments: { missingValues } } : { metric: 'nullValues' };

@@ -38,9 +38,11 @@ export class CheckWriter {
   readonly #tables = new Map<string, string[]>();
   readonly #keys: Mapping;
   readonly #unread: Set<string>;
+  readonly #keepsVariables: boolean;
 
   /** `keys` are the check's arguments. One that is never taken stops the translation, as it may change the meaning. */
-  constructor(keys: unknown) {
+  constructor(keys: unknown, keepsVariables = false) {
+    this.#keepsVariables = keepsVariables;
     this.#keys = isRecord(keys) ? keys : {};
     this.#unread = new Set(Object.keys(this.#keys).filter((key) => this.#keys[key] !== null));
   }
@@ -78,7 +80,8 @@ export class CheckWriter {
       write();
       const [unread] = this.#unread;
       if (unread !== undefined) throw new Untranslatable(`"${unread}" has no equivalent`);
-      if (/\$\{\s*[\w.]+\s*\}/.test(JSON.stringify(this.#entries))) throw new Untranslatable('it has a variable');
+      if (!this.#keepsVariables && /\$\{\s*[\w.]+\s*\}/.test(JSON.stringify(this.#entries)))
+        throw new Untranslatable('it has a variable');
       return { ...head, entries: this.#entries, columns: this.#columns, types: this.#types, tables: this.#tables };
     } catch (error) {
       if (error instanceof Untranslatable) return { ...head, obstacle: error.message };

@@ -63,8 +63,11 @@ function tablesOf(translations: Translation[], usualName: string, { notes }: Imp
 
 const nameOfFile = (file: string): string => basename(file).replace(/[<>]|(?<=.)\..*/g, '');
 
-export const importSodaCl: Importer = (source) =>
-  tablesOf(translateSodaCl(parseYaml(source.text, source.file).value), nameOfFile(source.file), source, true);
+export const importSodaCl: Importer = (source) => {
+  source.describe = () => ({ hasVariables: true });
+  const translations = translateSodaCl(parseYaml(source.text, source.file).value, true);
+  return tablesOf(translations, nameOfFile(source.file), source, true);
+};
 
 export const importExpectations: Importer = (source) => {
   const suite = parseYaml(source.text, source.file).value;

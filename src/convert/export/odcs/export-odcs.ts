@@ -42,8 +42,9 @@ export function writeOdcs(contract: Contract, coverage: Coverage): WrittenDocume
   const schema = writer.objects();
   const { id, version, title, domain, dataProduct, tags, owner, expectedRunSeconds } = contract;
   const hasMaps = [...writer.written.keys()].some((column) => column.logicalType === 'map');
+  const usesVariables = contract.hasVariables && JSON.stringify(schema).includes('${');
   const document = compact({
-    apiVersion: hasMaps ? 'v3.2.0' : 'v3.1.0',
+    apiVersion: hasMaps || usesVariables ? 'v3.2.0' : 'v3.1.0',
     kind: 'DataContract',
     id,
     name: title,
