@@ -6,7 +6,7 @@ const sizes = ['S', 'M', 'L'];
 const columns = ['id', 'code', 'size', 'weight', 'items', 'depot', 'sent', 'arrived'];
 const heavy = 'SELECT * FROM parcels WHERE weight > 100';
 
-export const sodaClChecks: Mapping[] = [
+const singleChecks: unknown[] = [
   'row_count between 195 and 200',
   'row_count not between 190 and 199',
   'row_count between (199 and 205]',
@@ -52,7 +52,32 @@ export const sodaClChecks: Mapping[] = [
   { schema: { fail: { 'when required column missing': ['id', 'note'] } } },
   { schema: { warn: { 'when forbidden column present': ['no*'] } } },
   { schema: { fail: { 'when wrong column type': { items: 'integer' } } } },
-].map((check) => ({ 'checks for parcels': [check] }));
+  { schema: { fail: { 'when forbidden column present': ['not'] } } },
+  { 'invalid_percent(code) < 100': { 'valid format': 'integer' } },
+  { 'invalid_count(code) = 0': { 'invalid format': 'positive decimal' } },
+  { 'missing_count(code) = 0': { 'missing format': 'integer' } },
+  { 'invalid_count(weight) = 0': { 'valid min': '0', 'include null': true } },
+  { 'missing_count(weight) = 0': { warn: 'when > 3' } },
+  { row_count: { warn: 'when < 190 when > 199' } },
+  'max_length(code) not between 7 and 9',
+  'values in depot must exist in depots id',
+  'values in (id, depot) must exist in parcels (id, depot)',
+];
+
+const onParcels = (check: unknown, sections: Mapping = {}): Mapping => ({ ...sections, 'checks for parcels': [check] });
+
+export const sodaClChecks: Mapping[] = [
+  ...singleChecks.map((check) => onParcels(check)),
+  onParcels(
+    { 'invalid_count(size) = 0': { 'valid values': ['XL'] } },
+    { 'configurations for parcels': { 'valid values for size': sizes } },
+  ),
+  onParcels('missing_count(size) = 0', { 'configurations for parcels': { 'missing values for size': ['n/a'] } }),
+  onParcels({ 'row_count > 66': { filter: `size = '\${size}'` } }, { variables: { size: 'S' } }),
+  onParcels('row_count > 0', { checks: [{ 'failed rows': { 'fail query': heavy } }] }),
+  { 'filter parcels [small]': { where: "size = 'S'" }, 'checks for parcels [small]': ['row_count > 66'] },
+  { 'for each dataset T': { datasets: ['ds.parcels', 'depots', 'exclude depots'], checks: ['row_count = 200'] } },
+];
 
 const dataset = 'ds/main/parcels';
 const onColumn = (name: string, check: Mapping, keys: Mapping = {}): Mapping => ({

@@ -49,6 +49,7 @@ const faults: string[][] = [
     'DELETE FROM parcels WHERE id >= 195',
     set('arrived = arrived - INTERVAL 2 DAY', 'TRUE'),
     'ALTER TABLE parcels ADD note TEXT',
+    set("code = '123456'", 'id = 2'),
   ],
   ['DELETE FROM parcels WHERE id >= 150', 'ALTER TABLE parcels ALTER items TYPE DOUBLE', set('items = 1.5', 'id = 1')],
 ];
@@ -66,7 +67,8 @@ async function writeTables(statements: string[], index: number): Promise<string>
 
 async function trothVerdict(format: string, document: unknown, folder: string): Promise<string> {
   const { contract, notes } = importContract(format, JSON.stringify(document), { file: 'parcels.json' });
-  if (notes.length > 0) return `not imported: ${notes[0]?.message}`;
+  const leftOut = notes.find(({ message }) => !message.includes('Soda ignores'));
+  if (leftOut) return `not imported: ${leftOut.message}`;
   const written = contractFromDocument(odcsDocument(contract), { location: 'parcels.odcs.yaml' });
   return (await runContract(written, { data: join(folder, '{object}.parquet') })).result;
 }
