@@ -1,6 +1,7 @@
 // What `--explain` prints for files: the plan that a run would follow.
 import type { Request } from '../checks/measure.ts';
-import { explainBySql, pending, prepareJobs } from '../sql/measure.ts';
+import { pending } from '../sql/job.ts';
+import { explainBySql, prepareJobs } from '../sql/measure.ts';
 import type { Target } from '../sql/probes.ts';
 import type { MeasureOptions } from '../sql/source.ts';
 import type { ScanPlan } from './plan/plan-scan.ts';

@@ -3,7 +3,8 @@ import { availableParallelism } from 'node:os';
 import { narrowingTargetOn } from '../formats/table/narrow-part.ts';
 import type { TableOutline, TableRows } from '../formats/table/read-table.ts';
 import type { DuckDbDriver } from '../sql/duckdb/driver.ts';
-import { type Job, querySamples } from '../sql/measure.ts';
+import type { Job } from '../sql/job.ts';
+import { querySamples } from '../sql/measure.ts';
 import type { Target } from '../sql/probes.ts';
 import type { DataFile } from '../storage/data-file.ts';
 

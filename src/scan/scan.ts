@@ -2,7 +2,8 @@
  * The one way in which files are measured. A prefilter clears the rows that surely break nothing, SQL judges the few
  * that are left, and whatever the prefilter does not know is taken by SQL from the whole table.
  */
-import { type Job, pending, type Shortcut } from '../sql/measure.ts';
+import { type Job, pending } from '../sql/job.ts';
+import type { Shortcut } from '../sql/measure.ts';
 import type { Target } from '../sql/probes.ts';
 import { TrothError } from '../support/errors.ts';
 import { KeyStore } from './keys/key-store.ts';

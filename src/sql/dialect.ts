@@ -40,6 +40,8 @@ export interface Relation {
   value(column: StoredColumn): Value;
   /** A condition, where `Shape.hasRaggedRows` is set. */
   ragged?: string | undefined;
+  /** Reading one column again costs little. */
+  isColumnar?: boolean | undefined;
   /** The same rows with a number each, for sources whose rows have a place. */
   positions?: Positions | undefined;
   /** Set where `from` costs memory and time for each column that it names, whether or not that is read. */
@@ -107,11 +109,18 @@ export interface Dialect {
   modulo(dividend: string, divisor: string): string;
   /** An integer in a type in which sums and products of integers do not overflow. */
   widen(sql: string): string;
+  /** Set where `sum` needs less than `widen` not to overflow. */
+  summable?(sql: string): string;
   log10(sql: string): string;
   /** An aggregate. */
   sampleDeviation(sql: string): string;
-  /** An exact, interpolated aggregate of doubles. Where it is unset, the rows are ranked by a window. */
-  percentile?(sql: string, fraction: number): string;
+  /**
+   * An exact, interpolated aggregate of doubles. `all` are the fractions that are asked of the column, this one included.
+   * Where it is unset, the rows are ranked by a window.
+   */
+  percentile?(sql: string, fraction: number, all: number[]): string;
+  /** A statement that counts the different integers faster than an aggregate in the shared scan does. */
+  countDistinctIntegers?(sql: string, from: string): string;
   /** A scan with a percentile or a distinct count is not run in parallel. */
   sortsOnOneCore?: boolean;
   /** Null when either is. */

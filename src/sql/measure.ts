@@ -2,33 +2,26 @@
 
 import type { Reading, Readings, Request, Sample } from '../checks/measure.ts';
 import { mapLimited } from '../support/map-limited.ts';
-import { duplicateCountQuery, keysOf, orphanTest, repeatedKeysQuery } from './key-queries.ts';
+import { type Job, pending } from './job.ts';
+import { keysOf, orphanTest, repeatedKeysQuery } from './key-queries.ts';
 import { columnBatches, narrowedFor, sharedSamplers } from './narrowing.ts';
-import { assertRowCondition, filtered, fromClause, type Probe, type Target } from './probes.ts';
+import { readStatements, statementOf } from './own-statements.ts';
+import { fractionsIn } from './per-group.ts';
+import { type Aggregate, assertRowCondition, filtered, fromClause, type Probe, type Target } from './probes.ts';
 import { sampleOrphans, sampleRepeatedKeys, sampleRows, shownColumns } from './samples.ts';
 import { probeFor } from './scoped-probes.ts';
-import { type Aggregate, type Outcome, scanSql, scanStatements, sharedScan } from './shared-scan.ts';
+import { type Outcome, sharedScan } from './shared-scan.ts';
 import type { MeasureOptions } from './source.ts';
 
-/** A request on its way to a reading. */
-export interface Job {
-  request: Request;
-  probe?: Probe | undefined;
-  reading?: Reading | undefined;
-  /** Its keys have been hashed, and repeat too often for that to help. */
-  repeatsOften?: boolean;
-  /** Set by whoever took the reading and knows a cheap way to its offending rows. */
-  sample?: (() => Promise<Sample[]>) | undefined;
-  /** Its `sample` shares one statement with other jobs', so they must all ask at once. */
-  sharesSamples?: boolean;
+interface ShortcutTarget extends Target {
+  /** Set where no reading is left to take. */
+  rowCount?: number;
+  /** Runs in place of the shared scan, for the readings that it takes. If it takes any, it gives the row count. */
+  countFirst?(): Promise<number | undefined>;
 }
 
-/** Takes whichever readings it has a faster way to, and says where the rest are to be taken. With none left, it may give the row count too. */
-export type Shortcut = (
-  jobs: Job[],
-  target: Target,
-  options: MeasureOptions,
-) => Promise<Target & { rowCount?: number }>;
+/** Takes whichever readings it has a faster way to, and says where the rest are to be taken. */
+export type Shortcut = (jobs: Job[], target: Target, options: MeasureOptions) => Promise<ShortcutTarget>;
 
 /** The filtered table, and a job for each request. One that cannot be put as SQL already has its error. */
 export async function prepareJobs(
@@ -36,10 +29,10 @@ export async function prepareJobs(
   whole: Target,
   options: MeasureOptions,
 ): Promise<{ jobs: Job[]; target: Target }> {
-  let target = whole;
+  let target: Target = { ...whole, fractions: fractionsIn(requests.map(({ measure }) => measure)) };
   if (options.filter !== undefined) {
     await assertRowCondition(options.filter, whole);
-    target = { ...whole, relation: filtered(whole.relation, options.filter) };
+    target = { ...target, relation: filtered(whole.relation, options.filter) };
     await whole.driver.query(whole.dialect.limit(`SELECT 1 FROM ${fromClause(target.relation)}`, 0));
   }
   const jobs: Job[] = [];
@@ -57,24 +50,6 @@ export async function prepareJobs(
 function aggregateOf(probe: Probe | undefined, { dialect }: Target): Aggregate | undefined {
   if (probe?.form === 'rows') return { sql: dialect.countIf(probe.condition), untrusted: probe.untrusted };
   return probe?.form === 'aggregate' ? probe : undefined;
-}
-
-/** The statement that takes this one measure alone. */
-function statementOf(probe: Probe, { dialect, relation }: Target): string {
-  switch (probe.form) {
-    case 'rows':
-      return `SELECT count(*) FROM ${fromClause(relation)} WHERE ${probe.condition}`;
-    case 'aggregate':
-      return `SELECT ${probe.sql} FROM ${fromClause(relation)}`;
-    case 'statement':
-      return probe.sql;
-    case 'duplicates':
-      return duplicateCountQuery(probe, `(${repeatedKeysQuery(keysOf(probe, relation, dialect))})`);
-    case 'orphans': {
-      const { from, condition } = orphanTest(probe, relation, dialect);
-      return `SELECT count(*) FROM ${from} WHERE ${condition}`;
-    }
-  }
 }
 
 export function querySamples(probe: Probe, whole: Target): Promise<Sample[]> {
@@ -104,8 +79,6 @@ export function querySamples(probe: Probe, whole: Target): Promise<Sample[]> {
 /** Each query for samples holds buffers of its own. */
 const samplesAtOnce = 8;
 const countAll: Aggregate = { sql: 'count(*)' };
-export const pending = (jobs: Job[]): Job[] => jobs.filter((job) => !job.reading);
-
 async function scanInBatches(probes: Probe[], target: Target): Promise<Map<string, Outcome>> {
   const outcomes = new Map<string, Outcome>();
   for (const batch of columnBatches(probes, target)) {
@@ -118,42 +91,38 @@ async function scanInBatches(probes: Probe[], target: Target): Promise<Map<strin
   return outcomes;
 }
 
-/** One scan for everything that can share it, and one statement for each of the rest. Returns the row count. */
-export async function takeReadings(jobs: Job[], target: Target): Promise<number | undefined> {
-  const shared = new Map(pending(jobs).map((job) => [job, aggregateOf(job.probe, target)]));
-  const scanning = scanInBatches(
-    [...shared].flatMap(([{ probe }, aggregate]) => (aggregate && probe) ?? []),
+/** Takes the readings that can share a scan. Gives the row count, or why the table cannot be read. */
+async function readShared(jobs: Job[], target: ShortcutTarget): Promise<Outcome> {
+  const counted = target.countFirst && (await target.countFirst());
+  const shared = pending(jobs).flatMap((job) => {
+    const aggregate = aggregateOf(job.probe, target);
+    return aggregate && job.probe ? { job, probe: job.probe, aggregate } : [];
+  });
+  if (counted !== undefined && shared.length === 0) return { value: String(counted) };
+  const outcomes = await scanInBatches(
+    shared.map(({ probe }) => probe),
     target,
   );
-  const readAlone = async (job: Job, probe: Probe): Promise<void> => {
-    try {
-      const untrusted = probe.form === 'statement' && probe.untrusted;
-      const read = probe.form === 'statement' ? probe.read : undefined;
-      const { rows } = await target.driver.query(statementOf(probe, narrowedFor([probe], target)), {
-        untrusted,
-        ...(untrusted && !read && { maxRows: 1 }),
-      });
-      job.reading = read?.(rows) ?? { value: rows[0]?.[0] ?? null };
-    } catch (error) {
-      job.reading = { error };
-    }
-  };
-  await Promise.all([...shared].map(([job, aggregate]) => !aggregate && job.probe && readAlone(job, job.probe)));
-  const outcomes = await scanning;
-  for (const [job, aggregate] of shared) {
-    const outcome = aggregate && outcomes.get(aggregate.sql);
-    if (outcome)
-      job.reading = job.probe?.form === 'rows' && 'value' in outcome ? { value: outcome.value ?? 0 } : outcome;
+  for (const { job, probe, aggregate } of shared) {
+    const outcome = outcomes.get(aggregate.sql);
+    job.reading = probe.form === 'rows' && outcome && 'value' in outcome ? { value: outcome.value ?? 0 } : outcome;
   }
-  const offended = [...shared.keys()].filter(
-    ({ reading }) => reading && 'value' in reading && Number(reading.value) > 0,
-  );
+  const offended = shared.filter(({ job: { reading } }) => reading && 'value' in reading && Number(reading.value) > 0);
   const samplers = sharedSamplers(
-    offended.flatMap(({ probe }) => probe ?? []),
+    offended.map(({ probe }) => probe),
     target,
   );
-  for (const job of offended) job.sample = (job.probe && samplers.get(job.probe)) ?? job.sample;
-  const total = outcomes.get(countAll.sql) ?? { value: null };
+  for (const { job, probe } of offended) job.sample = samplers.get(probe) ?? job.sample;
+  return outcomes.get(countAll.sql) ?? { value: null };
+}
+
+/** One scan for everything that can share it, and one statement for each of the rest. Returns the row count. */
+export async function takeReadings(jobs: Job[], target: ShortcutTarget): Promise<number | undefined> {
+  const alone = pending(jobs).filter(({ probe }) => !aggregateOf(probe, target));
+  const [total] = await Promise.all([
+    readShared(jobs, target).catch((error) => ({ error })),
+    readStatements(alone, target),
+  ]);
   if ('value' in total) return Number(total.value);
   for (const job of jobs) job.reading = total;
   return undefined;
@@ -196,25 +165,20 @@ export async function measureBySql(
   return { rowCount, readings };
 }
 
-/** `rewrite` changes the jobs' probes as the engine's shortcut would. */
+/** The statements that a run sends when each of them finds nothing. */
 export async function explainBySql(
   requests: Request[],
   whole: Target,
   options: MeasureOptions,
-  rewrite?: (jobs: Job[], target: Target) => unknown,
+  shortcut?: Shortcut,
 ): Promise<string[]> {
-  const statements: string[] = [];
+  const statements = new Set<string>();
   const query: Target['driver']['query'] = async (sql) => {
-    statements.push(sql);
+    statements.add(sql);
     return { names: [], rows: [] };
   };
   const driver = { query, assertReadOnly: (sql: string) => whole.driver.assertReadOnly(sql) };
   const { jobs, target } = await prepareJobs(requests, { ...whole, driver }, options);
-  rewrite?.(jobs, target);
-  const aggregates = [countAll, ...jobs.flatMap((job) => aggregateOf(job.probe, target) ?? [])];
-  return [
-    ...statements,
-    ...scanStatements(aggregates, target.dialect).map((batch) => scanSql(batch, fromClause(target.relation))),
-    ...new Set(jobs.flatMap(({ probe }) => (probe && !aggregateOf(probe, target) ? [statementOf(probe, target)] : []))),
-  ];
+  await takeReadings(jobs, (await shortcut?.(jobs, target, options)) ?? target);
+  return [...statements];
 }

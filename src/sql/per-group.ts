@@ -10,7 +10,7 @@ import { comparable } from './condition-sql.ts';
 import type { Dialect, Value } from './dialect.ts';
 import { flatten, passesThroughArray } from './field-sql.ts';
 import { keyName, keysOf, orphanTest } from './key-queries.ts';
-import { fromClause, type Probe, type Target } from './probes.ts';
+import { type Aggregate, fromClause, type Probe, type Target } from './probes.ts';
 import { groupByKeys } from './standard-dialect.ts';
 
 /** An aggregate, over the table's columns or else over `inputs`, which are worked out for each row first. */
@@ -18,12 +18,27 @@ export interface GroupMeasure {
   value: string;
   /** `window` is the `PARTITION BY` of the groups and any further keys. They are named `troth_input0` and so on. */
   inputs?(window: (...keys: string[]) => string): string[];
+  apart?: Aggregate['apart'];
 }
 
 type Of<Kind extends Measure['kind']> = Extract<Measure, { kind: Kind }>;
 
 const [first, second, third] = ['troth_input0', 'troth_input1', 'troth_input2'];
 const double = parsePhysicalType('double');
+
+const median = 0.5;
+
+/** For `Target.fractions`. */
+export function fractionsIn(measures: Measure[]): Map<string, number[]> {
+  const fractions = new Map<string, number[]>();
+  for (const measure of measures) {
+    const inner = measure.kind === 'scoped' ? measure.measure : measure;
+    if (inner.kind !== 'summary' || inner.summary !== 'percentile') continue;
+    const { field, fraction = median } = inner;
+    fractions.set(field.label, [...new Set([...(fractions.get(field.label) ?? []), fraction])]);
+  }
+  return fractions;
+}
 
 function assertOnePerRow(fields: Field[]): void {
   const inArray = fields.find(passesThroughArray);
@@ -57,10 +72,13 @@ function rankedPercentile(number: string, fraction: number, dialect: Dialect): G
   };
 }
 
-export function summaryMeasure({ field, summary, fraction = 0.5 }: Of<'summary'>, target: Target): GroupMeasure {
+export function summaryMeasure({ field, summary, fraction = median }: Of<'summary'>, target: Target): GroupMeasure {
   const { dialect } = target;
-  if (summary === 'distinctCount')
-    return { value: `count(DISTINCT ${comparable(rowValue(field, target), dialect).sql})` };
+  if (summary === 'distinctCount') {
+    const { sql, type } = comparable(rowValue(field, target), dialect);
+    const count = target.relation.isColumnar && type.family === 'integer' ? dialect.countDistinctIntegers : undefined;
+    return { value: `count(DISTINCT ${sql})`, apart: count && ((from) => count(sql, from)) };
+  }
   if (summary === 'isConstant') {
     const value = rowValue(field, target);
     // Not every engine has the extremes of booleans.
@@ -75,12 +93,12 @@ export function summaryMeasure({ field, summary, fraction = 0.5 }: Of<'summary'>
   if (summary === 'stddev') return asText(dialect.sampleDeviation(number));
   if (summary === 'percentile') {
     return dialect.percentile
-      ? asText(dialect.percentile(number, fraction))
+      ? asText(dialect.percentile(number, fraction, target.fractions?.get(field.label) ?? [fraction]))
       : rankedPercentile(number, fraction, dialect);
   }
   if (type.family === 'float') return asText(`coalesce(sum(${number}), 0)`);
   return asText(
-    `coalesce(sum(${type.family === 'integer' ? dialect.widen(sql) : sql}), 0)`,
+    `coalesce(sum(${type.family === 'integer' ? (dialect.summable ?? dialect.widen)(sql) : sql}), 0)`,
     parsePhysicalType('decimal'),
   );
 }
@@ -137,8 +155,13 @@ export function groupMeasureOf(probe: Probe, { dialect, relation }: Target): Gro
   };
 }
 
-/** Each row holds the measure, the group's row count, and then its keys as text. */
-export function perGroupQuery({ value, inputs }: GroupMeasure, groupBy: Field[], target: Target): string {
+/** Each row holds the values, the group's row count, and then its keys as text. */
+export function perGroupQuery(
+  values: string[],
+  inputs: GroupMeasure['inputs'],
+  groupBy: Field[],
+  target: Target,
+): string {
   const { dialect, relation } = target;
   const keys = groupBy.map((field) => comparable(rowValue(field, target), dialect));
   const window = (...more: string[]): string => {
@@ -152,7 +175,7 @@ export function perGroupQuery({ value, inputs }: GroupMeasure, groupBy: Field[],
     : fromClause(relation);
   const columns = [
     ...(prepared ? keys.map((_, index) => keyName(index)) : named),
-    `${value} AS troth_value`,
+    ...values.map((value, index) => `${value} AS troth_value${index}`),
     'count(*) AS troth_rows',
   ];
   const grouping =
@@ -163,5 +186,6 @@ export function perGroupQuery({ value, inputs }: GroupMeasure, groupBy: Field[],
         )}`
       : '';
   const texts = keys.map(({ type }, index) => `, ${dialect.toText({ sql: keyName(index), type })} AS m${index}`);
-  return `SELECT troth_value, troth_rows${texts.join('')} FROM (SELECT ${columns.join(', ')} FROM ${from}${grouping}) AS troth_groups`;
+  const valueNames = values.map((_, index) => `troth_value${index}`);
+  return `SELECT ${valueNames.join(', ')}, troth_rows${texts.join('')} FROM (SELECT ${columns.join(', ')} FROM ${from}${grouping}) AS troth_groups`;
 }

@@ -18,6 +18,15 @@ import { countedCondition, fillPlaceholders, type Placeholders, readsFiltered, w
 import type { MeasureOptions } from './source.ts';
 import { isTrue } from './standard-dialect.ts';
 
+export interface Aggregate {
+  sql: string;
+  untrusted?: boolean | undefined;
+  /** The column whose values it has to sort. */
+  sorts?: string | undefined;
+  /** A statement of its own that costs less than a place in the shared scan. */
+  apart?: ((from: string) => string) | undefined;
+}
+
 /** One table on one engine. */
 export interface Target {
   dialect: Dialect;
@@ -26,12 +35,14 @@ export interface Target {
   fields: Fields;
   relation: Relation;
   placeholders: Placeholders;
+  /** The percentiles that a run asks of each field, by its label. */
+  fractions?: Map<string, number[]> | undefined;
 }
 
 /** A measure as SQL. The first two forms share a scan. */
 export type Probe =
   | { form: 'rows'; condition: string; fields: Field[]; untrusted: boolean }
-  | { form: 'aggregate'; sql: string; fields: Field[]; untrusted?: boolean; aggregates?: string[]; sorts?: string }
+  | (Aggregate & { form: 'aggregate'; fields: Field[]; aggregates?: string[] })
   | {
       form: 'statement';
       sql: string;
@@ -41,6 +52,8 @@ export type Probe =
       /** For a statement with many rows. Otherwise the reading is the first cell. */
       read?: ((rows: Cell[][]) => Reading) | undefined;
       aggregates?: string[] | undefined;
+      /** Set where other aggregates of the same groups can share the statement. */
+      grouped?: { value: string; query(values: string[]): string } | undefined;
     }
   | (Extract<Measure, { kind: 'duplicates' }> & { form: 'duplicates' })
   | { form: 'orphans'; fields: Field[]; parent: { relation: Relation; fields: Field[] } };

@@ -88,7 +88,7 @@ export async function probeFor(measure: Measure, whole: Target, options: Measure
     !(where && inner.field.steps.length > 0)
   ) {
     const target = where ? { ...whole, relation: masked(whole.relation, isKept) } : whole;
-    const { value, inputs } = (await compile(inner, target, options)).perGroup();
+    const { value, inputs, apart } = (await compile(inner, target, options)).perGroup();
     const sorts = inner.kind === 'summary' && ['distinctCount', 'percentile'].includes(inner.summary);
     if (!inputs)
       return {
@@ -96,6 +96,7 @@ export async function probeFor(measure: Measure, whole: Target, options: Measure
         sql: value,
         fields: [inner.field],
         untrusted,
+        apart,
         ...(sorts && { sorts: inner.field.label }),
       };
   }
@@ -107,10 +108,15 @@ export async function probeFor(measure: Measure, whole: Target, options: Measure
       ? { ...probe, condition: `(${isKept} AND ${probe.condition})`, untrusted: untrusted || probe.untrusted }
       : undefined;
   if (rows && !isGrouped) return rows;
-  const sql = perGroupQuery(perGroup(), groupBy, target);
+  const { value, inputs } = perGroup();
+  const query = (values: string[]): string => {
+    const sql = perGroupQuery(values, inputs, groupBy, target);
+    return isGrouped ? whole.dialect.limit(sql, mostGroups + 1) : sql;
+  };
   return {
     form: 'statement',
-    sql: isGrouped ? whole.dialect.limit(sql, mostGroups + 1) : sql,
+    sql: query([value]),
+    grouped: isGrouped ? { value, query } : undefined,
     untrusted: untrusted || (probe?.form === 'rows' && probe.untrusted),
     offenders: probe && { probe: rows ?? probe, relation: target.relation, isKept },
     aggregates: probe?.form === 'aggregate' ? probe.aggregates : undefined,

@@ -4,14 +4,7 @@ import { groupBy, inBatches } from '../support/collections.ts';
 import { TrothError } from '../support/errors.ts';
 import type { Cell } from './connection.ts';
 import type { Dialect } from './dialect.ts';
-import type { Target } from './probes.ts';
-
-export interface Aggregate {
-  sql: string;
-  untrusted?: boolean | undefined;
-  /** The column whose values it has to sort. */
-  sorts?: string | undefined;
-}
+import type { Aggregate, Target } from './probes.ts';
 
 export type Outcome = { value: Cell } | { error: unknown };
 
@@ -29,14 +22,19 @@ export async function unlessFaulty<Result>(work: Promise<Result>): Promise<Resul
   }
 }
 
+/** With more statements than this, opening the table for each costs more than they save. */
+const mostApart = 8;
+
 /** Groups that may run side by side. Where a sort would hold its whole scan to one core, it goes apart. */
-const scanGroups = (aggregates: Aggregate[], { sortsOnOneCore }: Dialect): Aggregate[][] =>
-  groupBy(aggregates, ({ sorts = '' }) => (sortsOnOneCore ? sorts : ''));
+function scanGroups(aggregates: Aggregate[], { sortsOnOneCore }: Dialect): Aggregate[][] {
+  const areFewApart = aggregates.filter(({ apart }) => apart).length <= mostApart;
+  return groupBy(aggregates, ({ sql, sorts = '', apart }) =>
+    apart && areFewApart ? sql : sortsOnOneCore ? sorts : '',
+  );
+}
 
-export const scanStatements = (aggregates: Aggregate[], dialect: Dialect): Aggregate[][] =>
-  scanGroups(aggregates, dialect).flatMap((group) => inBatches(group, dialect.selectWidth));
-
-export function scanSql(aggregates: Aggregate[], from: string): string {
+function scanQuery(aggregates: Aggregate[], from: string): string {
+  if (aggregates.length === 1 && aggregates[0]?.apart) return aggregates[0].apart(from);
   return `SELECT ${aggregates.map(({ sql }, index) => `${sql} AS m${index}`).join(',\n  ')}\nFROM ${from}`;
 }
 
@@ -59,7 +57,7 @@ export async function sharedScan(
   const attempt = async (batch: Aggregate[]): Promise<void> => {
     const suspects = batch.filter(({ untrusted }) => untrusted);
     try {
-      const { rows } = await driver.query(scanSql(batch, from), { untrusted: suspects.length > 0 });
+      const { rows } = await driver.query(scanQuery(batch, from), { untrusted: suspects.length > 0 });
       for (const [index, { sql }] of batch.entries()) outcomes.set(sql, { value: rows[0]?.[index] ?? null });
     } catch (error) {
       if (batch.length === 1 || !blamesStatement(error) || !(await isReadable())) {

@@ -323,10 +323,9 @@ export function describeEngine(spelling: EngineSpelling, more?: (engine: () => T
       const run = await runOn(engine, itemRules(sqlRule('broken', 'SELECT no_such_column FROM {object}')), {
         explain: (sql) => statements.push(sql),
       });
-      expect([statements[0], statements.at(-1)]).toEqual([
-        expect.stringMatching(/IS NULL/),
-        expect.stringContaining('no_such_column'),
-      ]);
+      expect(statements).toEqual(
+        expect.arrayContaining([expect.stringMatching(/IS NULL/), expect.stringContaining('no_such_column')]),
+      );
       expect(run.checks.filter(({ result }) => result === 'error')).toEqual([]);
     });
 

@@ -6,6 +6,7 @@ import { compareContracts } from '../../src/contract/diff/contract-diff.ts';
 import { contractFromDocument, readContractDocument } from '../../src/contract/read-contract.ts';
 import { exportContract } from '../../src/convert/export/export-contract.ts';
 import { odcsDocument } from '../../src/convert/export/odcs/export-odcs.ts';
+import { withDuckDb } from '../../src/duckdb/with-duckdb.ts';
 import { runContract } from '../../src/run/run-contract.ts';
 import { salesColumns, salesMisses, salesRows, salesSchema } from '../engines/sales.ts';
 import { folderWith } from '../support/cli.ts';
@@ -129,4 +130,26 @@ test.each([
   const contract = read(documentOf([{ column: 'n', ...rule }], { n }));
   const run = await runContract(contract, { data: join(folderWith({ [name]: text }), name) });
   expect(rulesOf(run).map(({ result }) => result)).toEqual(['failed']);
+});
+
+test('on Parquet, distinct counts, percentiles and shared groups are those of the values', async () => {
+  const path = join(folderWith({}), 't.parquet');
+  const limits = [-(2n ** 63n), 2n ** 63n - 1n];
+  const values = [...limits, ...fc.sample(fc.bigInt(-200n, 200n), { seed: 22, numRuns: 300 })];
+  const rows = `SELECT unnest([${values}, NULL]::BIGINT[]) AS n, (n % 2)::TINYINT AS g`;
+  await withDuckDb((duckDb) => duckDb.run(`COPY (${rows}) TO '${path}'`));
+  const sorted = values.map(Number).sort((a, b) => a - b);
+  const rules = [
+    { column: 'n', statistic: 'distinctCount', mustBe: new Set(values).size },
+    { column: 'n', statistic: 'distinctCount', where: 'n > 0', mustBe: new Set(values.filter((n) => n > 0)).size },
+    { column: 'n', statistic: 'distinctCount', where: 'n IS NULL', mustBe: 0 },
+    { column: 'g', statistic: 'distinctCount', mustBe: 3 },
+    { column: 'n', statistic: 'median', mustBe: (sorted[150] + sorted[151]) / 2 },
+    { column: 'n', statistic: 'percentile', percentile: 25, mustBe: 0.75 * sorted[75] + 0.25 * sorted[76] },
+    { column: 'g', statistic: 'distinctCount', groupBy: 'g', mustBeLessThan: 2 },
+    { metric: 'rowCount', groupBy: 'g', mustBeGreaterThan: 1 },
+    { predicate: "CAST('x' || n AS INTEGER) > 0", groupBy: 'g' },
+  ];
+  const results = rulesOf(await runContract(read(documentOf(rules)), { data: path })).map(({ result }) => result);
+  expect(results).toEqual([...Array(7).fill('passed'), 'failed', 'error']);
 });

@@ -78,6 +78,6 @@ export function sparkFrames(
     // Temporary views of these names would replace the caller's own.
     withTables: (sql, tables) =>
       `WITH ${[...tables].map(([name, query]) => `${quoteName(name)} AS (${query})`).join(', ')}\n(${sql.replaceAll(`${quoteName(noSchema)}.`, '')}\n)`,
-    dataset: databaseDataset,
+    dataset: (found) => databaseDataset(found),
   };
 }

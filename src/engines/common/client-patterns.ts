@@ -4,7 +4,7 @@ import type { Condition } from '../../checks/measure.ts';
 import type { Field } from '../../checks/shape.ts';
 import { comparable, conditionSql } from '../../sql/condition-sql.ts';
 import type { Cell } from '../../sql/connection.ts';
-import type { Job } from '../../sql/measure.ts';
+import type { Job } from '../../sql/job.ts';
 import { timedMatcher } from '../../sql/patterns/timed-matcher.ts';
 import { fromClause, type Target } from '../../sql/probes.ts';
 import { mayShow, sampleSize } from '../../sql/samples.ts';

@@ -7,7 +7,9 @@ import type { Catalog, CatalogColumn, CatalogTable } from '../../sql/catalog.ts'
 import type { Dialect, Driver, Relation, Value } from '../../sql/dialect.ts';
 import { guardQuery, type QueryRules } from '../../sql/guard/query-guard.ts';
 import { refuseQuery } from '../../sql/guard/tokens.ts';
-import { explainBySql } from '../../sql/measure.ts';
+import { type Job, pending } from '../../sql/job.ts';
+import { explainBySql, type Shortcut } from '../../sql/measure.ts';
+import type { Target } from '../../sql/probes.ts';
 import type { Dataset, Source, SourceContext } from '../../sql/source.ts';
 import { sqlDataset, type TableOnEngine, targetOf } from '../../sql/sql-dataset.ts';
 import { typedValue } from '../../sql/standard-dialect.ts';
@@ -22,6 +24,14 @@ import type { Pool } from './pool.ts';
 import type { ServerSettings } from './server-settings.ts';
 import { shareSamples } from './shared-samples.ts';
 import { timedQuery } from './timed-query.ts';
+
+/** An engine's own quicker ways to some of one table's readings. */
+export interface TableShortcuts {
+  /** Takes those that the catalog proves. */
+  prove(jobs: Job[]): Promise<void>;
+  /** Takes counts of the rows of the whole table. It gives the row count if it took them. */
+  count(jobs: Job[], target: Target): Promise<number | undefined>;
+}
 
 /** All that differs from one kind of database to the next. */
 export interface Database {
@@ -40,6 +50,7 @@ export interface Database {
   assertReadOnly?(sql: string): Promise<void>;
   /** Of the server's own schema or, for a name such as `mart.daily`, of another. */
   catalog(ask: Ask, schema?: string): Catalog;
+  shortcuts?: ((ask: Ask, table: CatalogTable) => TableShortcuts) | undefined;
   /** Set where a contract's physical types are compared with the catalog's. Elsewhere the values must fit them. */
   physicalTypes?: TypeEquivalence;
   /** For a database whose stored types leave open how a column is meant. */
@@ -69,15 +80,17 @@ export async function findTable(name: string, catalog: Catalog, location: string
 }
 
 /** Takes as few statements as it can, since each is a scan that a server charges for. */
-export function databaseDataset(found: TableOnEngine): Dataset {
-  const dataset = sqlDataset(found, async (jobs, target) => {
-    await matchPatternsHere(jobs, target);
-    shareSamples(jobs, target);
-    return withKeySamples(jobs, target);
-  });
+export function databaseDataset(found: TableOnEngine, own?: TableShortcuts): Dataset {
+  const shortcut: Shortcut = async (jobs, whole, { filter }) => {
+    await matchPatternsHere(jobs, whole);
+    await own?.prove(jobs);
+    shareSamples(jobs, whole);
+    const target = withKeySamples(pending(jobs), whole);
+    return own && filter === undefined ? { ...target, countFirst: () => own.count(jobs, target) } : target;
+  };
   return {
-    ...dataset,
-    explain: (requests, options) => explainBySql(requests, targetOf(found), options, withKeySamples),
+    ...sqlDataset(found, shortcut),
+    explain: (requests, options) => explainBySql(requests, targetOf(found), options, shortcut),
   };
 }
 
@@ -156,24 +169,27 @@ export function databaseSource(database: Database, settings: ServerSettings, con
         return dialect.fromJson?.(value.sql, declaredColumn(table, column.name)) ?? value;
       },
     };
-    const dataset = databaseDataset({
-      dialect,
-      driver,
-      table,
-      relation,
-      location: `${location}/${isElsewhere ? found.path.join('.') : nameOf(found)}`,
-      notes: found.hasHiddenRows ? ['Row-level security limits the rows that this account sees'] : [],
-      shape: { columns, catalog: database.physicalTypes },
-      placeholders: {
-        table: name,
-        schema,
-        dataset: schema,
-        database: quotedContainer,
-        catalog: quotedContainer,
-        project: quotedContainer,
-        ...(needsSchema && { qualified: `${schema}.${name}` }),
+    const dataset = databaseDataset(
+      {
+        dialect,
+        driver,
+        table,
+        relation,
+        location: `${location}/${isElsewhere ? found.path.join('.') : nameOf(found)}`,
+        notes: found.hasHiddenRows ? ['Row-level security limits the rows that this account sees'] : [],
+        shape: { columns, catalog: database.physicalTypes },
+        placeholders: {
+          table: name,
+          schema,
+          dataset: schema,
+          database: quotedContainer,
+          catalog: quotedContainer,
+          project: quotedContainer,
+          ...(needsSchema && { qualified: `${schema}.${name}` }),
+        },
       },
-    });
+      database.shortcuts?.(ask, found),
+    );
     return { ...dataset, keys: async () => (await owner.keys?.(found)) ?? [] };
   }
   return { open, catalog, close: () => database.pool.close() };

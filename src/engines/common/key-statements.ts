@@ -2,8 +2,8 @@
 
 import type { Rows } from '../../sql/connection.ts';
 import type { Dialect, Driver } from '../../sql/dialect.ts';
+import type { Job } from '../../sql/job.ts';
 import { type Keys, keyName, keysOf, repeatedKeysQuery } from '../../sql/key-queries.ts';
-import type { Job } from '../../sql/measure.ts';
 import type { Target } from '../../sql/probes.ts';
 import { sampleSize, shownKeys, shownText, toSamples } from '../../sql/samples.ts';
 

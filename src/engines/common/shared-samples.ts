@@ -1,7 +1,7 @@
 // Finds the sample rows of several checks in one statement.
 
 import type { Sample } from '../../checks/measure.ts';
-import type { Job } from '../../sql/measure.ts';
+import type { Job } from '../../sql/job.ts';
 import { fromClause, type Target } from '../../sql/probes.ts';
 import { type Shown, sampleSize, shownColumns, shownText, toSamples } from '../../sql/samples.ts';
 import { anyOf } from '../../sql/standard-dialect.ts';

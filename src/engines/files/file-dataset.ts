@@ -11,7 +11,8 @@ import type { ScanTable } from '../../scan/scan-table.ts';
 import { simpleGuard } from '../../scan/simple-guard.ts';
 import type { Driver, Relation } from '../../sql/dialect.ts';
 import { duckDbDialect } from '../../sql/duckdb/dialect.ts';
-import { type Job, measureBySql, type Shortcut } from '../../sql/measure.ts';
+import type { Job } from '../../sql/job.ts';
+import { measureBySql, type Shortcut } from '../../sql/measure.ts';
 import { hasAggregate, type Target } from '../../sql/probes.ts';
 import type { Dataset } from '../../sql/source.ts';
 import { sqlDataset, type TableOnEngine, targetOf } from '../../sql/sql-dataset.ts';
@@ -51,6 +52,7 @@ export function tableOnEngine(
     value: (stored) => values.get(stored) ?? { sql: 'NULL', type: stored.type },
     ragged: hasRaggedRows ? 'troth_ragged IS NOT NULL' : undefined,
     positions: positionsOf(parts, rows, driver),
+    isColumnar: parts.every(({ bytes }) => bytes?.format === 'parquet'),
   };
   const times = (files?.later ? [files.later] : (files?.files ?? [])).flatMap(({ modifiedAt }) => modifiedAt ?? []);
   const shape: Shape = {

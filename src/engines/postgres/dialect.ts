@@ -3,11 +3,11 @@
 import { parsePhysicalType } from '../../contract/physical-type.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import type { QueryRules } from '../../sql/guard/query-guard.ts';
-import type { PatternFlavor } from '../../sql/patterns/portable-pattern.ts';
+import { type PatternFlavor, portablePattern } from '../../sql/patterns/portable-pattern.ts';
 import { isSingleFloat, plainHashing, right, standardDialect } from '../../sql/standard-dialect.ts';
 import { quoteText } from '../../support/sql-text.ts';
 import { type JsonSql, type TypedSql, withNested } from '../common/nested.ts';
-import { backtrackingFlavor, isoTimePattern, patternIn } from '../common/patterns.ts';
+import { backtrackingFlavor, isoTimePattern, notPortable } from '../common/patterns.ts';
 
 const flavor: PatternFlavor = {
   ...backtrackingFlavor,
@@ -23,8 +23,12 @@ export const postgresFloats: Dialect['floats'] = {
   infinity: "CAST('Infinity' AS DOUBLE PRECISION)",
 };
 
-const matches = (sql: string, pattern: string): string =>
-  `(${sql} COLLATE "C" ~ ${quoteText(patternIn(flavor, pattern))})`;
+export function matchesIfPortable(sql: string, pattern: string): string | undefined {
+  const own = portablePattern(pattern, flavor);
+  return own === undefined ? undefined : `(${sql} COLLATE "C" ~ ${quoteText(own)})`;
+}
+
+const matches = (sql: string, pattern: string): string => matchesIfPortable(sql, pattern) ?? notPortable(pattern);
 
 const anyRow = (rows: string, condition: string): string => `EXISTS (SELECT 1 FROM ${rows} WHERE ${condition})`;
 
@@ -85,6 +89,7 @@ export const postgresDialect: Dialect = withNested(
     floats: postgresFloats,
     round: (sql, places) => (places === 0 ? `round(${sql})` : `round(CAST(${sql} AS numeric), ${places})`),
     widen: (sql) => `CAST(${sql} AS numeric)`,
+    summable: (sql) => `CAST(${sql} AS bigint)`,
     log10: (sql) => `log(${sql})`,
     sortsOnOneCore: true,
     percentile: (sql, fraction) => `percentile_cont(${fraction}) WITHIN GROUP (ORDER BY ${sql})`,

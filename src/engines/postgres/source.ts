@@ -1,7 +1,7 @@
 // Opens a PostgreSQL schema in one snapshot.
 
 import type { Server } from '../../contract/model.ts';
-import { type Connection, closing, recoverAfterFailure } from '../../sql/connection.ts';
+import { type Cell, type Connection, closing, recoverAfterFailure } from '../../sql/connection.ts';
 import type { Source, SourceContext } from '../../sql/source.ts';
 import { present } from '../../support/present.ts';
 import { quoteName, quoteText } from '../../support/sql-text.ts';
@@ -12,6 +12,7 @@ import { ServerSettings } from '../common/server-settings.ts';
 import { postgresCatalog } from './catalog.ts';
 import { connectPostgres, postgresOpening } from './connect.ts';
 import { postgresDialect, postgresRules } from './dialect.ts';
+import { firstVersionWithShortcuts, postgresShortcuts } from './shortcuts.ts';
 
 const usualConnections = 3;
 
@@ -42,7 +43,8 @@ export async function openPostgres(server: Server, context: SourceContext, fromU
 
   const first = await connectPostgres(address, { opening: [begin, ...session] });
   const size = settings.number('CONNECTIONS') ?? usualConnections;
-  const snapshot = await exportSnapshot(first).catch(closing(first));
+  const { version, snapshot } = await greet(first).catch(closing(first));
+  const connections = snapshot ? size : 1;
   const join = async (): Promise<Connection> =>
     resumable(
       await connectPostgres(address, {
@@ -54,21 +56,25 @@ export async function openPostgres(server: Server, context: SourceContext, fromU
     {
       location: `postgres://${describeAddress(address)}/${[address.database, schema].filter(Boolean).join('/')}`,
       container: address.database,
-      pool: new Pool(await resumable(first), snapshot ? size : 1, join),
+      pool: new Pool(await resumable(first), connections, join),
       dialect: postgresDialect,
       rules: postgresRules,
       physicalTypes: {},
       catalog: (ask, other) => postgresCatalog(ask, other ?? schema, other === undefined),
+      shortcuts:
+        version >= firstVersionWithShortcuts ? (ask, table) => postgresShortcuts(ask, table, connections) : undefined,
     },
     settings,
     context,
   );
 }
 
-/** Lets more connections see what this one sees. Nothing where the server, or this account, cannot. */
-async function exportSnapshot(connection: Connection): Promise<string | undefined> {
-  const { rows } = await connection.query("SELECT has_function_privilege(to_regproc('pg_export_snapshot'), 'execute')");
-  return rows[0]?.[0] === 'true'
-    ? ((await connection.query('SELECT pg_export_snapshot()')).rows[0]?.[0] ?? undefined)
-    : undefined;
+/** The snapshot lets more connections see what this one sees. It is unset where the server, or this account, has none. */
+async function greet(connection: Connection): Promise<{ version: number; snapshot: string | undefined }> {
+  const firstRow = async (sql: string): Promise<Cell[]> => (await connection.query(sql)).rows[0] ?? [];
+  const [version, mayExport] = await firstRow(
+    "SELECT current_setting('server_version_num'), has_function_privilege(to_regproc('pg_export_snapshot'), 'execute')",
+  );
+  const [snapshot] = mayExport === 'true' ? await firstRow('SELECT pg_export_snapshot()') : [];
+  return { version: Number(version), snapshot: snapshot ?? undefined };
 }

@@ -1,6 +1,7 @@
 // `--incremental`: each file's state is kept from run to run, and only the files without one are scanned.
 import type { Cell } from '../../sql/connection.ts';
-import { type Job, pending, type Shortcut } from '../../sql/measure.ts';
+import { type Job, pending } from '../../sql/job.ts';
+import type { Shortcut } from '../../sql/measure.ts';
 import type { Target } from '../../sql/probes.ts';
 import { unlessFaulty } from '../../sql/shared-scan.ts';
 import { describeError } from '../../support/errors.ts';

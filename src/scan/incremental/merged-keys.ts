@@ -1,6 +1,8 @@
 // Keys stay unique across files by their hashes. Only the files that share one are read again, for the exact count.
+
+import type { Job } from '../../sql/job.ts';
 import { keysOf } from '../../sql/key-queries.ts';
-import { type Job, querySamples, takeReadings } from '../../sql/measure.ts';
+import { querySamples, takeReadings } from '../../sql/measure.ts';
 import type { ProbeOf, Target } from '../../sql/probes.ts';
 import { mayShow } from '../../sql/samples.ts';
 import { KeyStore } from '../keys/key-store.ts';

@@ -3,7 +3,8 @@
 import type { Cell } from '../../sql/connection.ts';
 import type { Driver } from '../../sql/dialect.ts';
 import { flatten } from '../../sql/field-sql.ts';
-import { type Job, querySamples } from '../../sql/measure.ts';
+import type { Job } from '../../sql/job.ts';
+import { querySamples } from '../../sql/measure.ts';
 import { fromClause, type Target } from '../../sql/probes.ts';
 import { mayShow, sampleSize } from '../../sql/samples.ts';
 import { groupBy } from '../../support/collections.ts';

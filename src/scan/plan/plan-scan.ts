@@ -4,7 +4,7 @@ import type { Field } from '../../checks/shape.ts';
 import { isNumeric, isTemporal, parsePhysicalType } from '../../contract/physical-type.ts';
 import type { AssembledColumn } from '../../formats/table/assemble.ts';
 import type { TableRows } from '../../formats/table/read-table.ts';
-import type { Job } from '../../sql/measure.ts';
+import type { Job } from '../../sql/job.ts';
 import { unquote } from '../../support/sql-lexer.ts';
 import { readsText } from '../prefilter/code.ts';
 import { listAutomaton } from './automaton.ts';
@@ -46,6 +46,8 @@ export interface PlanOptions {
   isFiltered: boolean;
   /** Each file's state is to be kept, which is not done for tallies. */
   byFile?: boolean | undefined;
+  /** SQL reads a column of such files about as fast as the prefilter does. */
+  isParquet?: boolean | undefined;
   /** Columns, and conditions by their jobs, that have proved to have too many candidates. */
   crowded?: ReadonlySet<Subject | Job> | undefined;
 }
@@ -203,6 +205,8 @@ class Planner {
       case 'sql':
       case 'predicate':
       case 'expression':
+        // Good rows may meet the condition of a tolerant rule, and would all be copied out.
+        if (job.request.tolerant && this.#options.isParquet) return false;
         return probe?.form === 'rows' && this.#addCondition(job, probe.condition);
       default:
         return false;
@@ -246,8 +250,9 @@ export function planScan(jobs: Job[], { parts, assembly }: TableRows, options: P
   const isParquet = readable.some((part) => part?.footer);
   // DuckDB skips the row groups that a filter leaves out.
   if (parts.some((part, at) => hasRows(part) && !readable[at]) || (isParquet && options.isFiltered)) return undefined;
-  const planner = new Planner(assembly.columns, readable, options);
+  const planner = new Planner(assembly.columns, readable, { ...options, isParquet });
   planner.plan.rest = jobs.filter((job) => !planner.add(job));
   const plan = planner.finish();
-  return plan.prefilter.columns.length === 0 && plan.rest.length > 0 && isParquet ? undefined : plan;
+  const sparesSql = [plan.counts, plan.keys, plan.watches].some(({ length }) => length > 0);
+  return !sparesSql && plan.rest.length > 0 && isParquet ? undefined : plan;
 }

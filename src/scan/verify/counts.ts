@@ -5,7 +5,7 @@ import type { AssembledColumn } from '../../formats/table/assemble.ts';
 import { among } from '../../formats/table/positions.ts';
 import type { Cell } from '../../sql/connection.ts';
 import type { Relation } from '../../sql/dialect.ts';
-import type { Job } from '../../sql/measure.ts';
+import type { Job } from '../../sql/job.ts';
 import type { ProbeOf, Target } from '../../sql/probes.ts';
 import { filtered } from '../../sql/probes.ts';
 import { type Shown, sampleSize, shownColumns, shownText, toSamples } from '../../sql/samples.ts';

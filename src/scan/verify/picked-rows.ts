@@ -1,7 +1,8 @@
 // SQL's verdict on rows that are read again once the whole table is known: those that share a hash, and the extremes.
 import type { Cell } from '../../sql/connection.ts';
+import type { Job } from '../../sql/job.ts';
 import { duplicateCountQuery, keysOf, repeatedKeysQuery } from '../../sql/key-queries.ts';
-import { type Job, querySamples } from '../../sql/measure.ts';
+import { querySamples } from '../../sql/measure.ts';
 import type { ProbeOf } from '../../sql/probes.ts';
 import { type KeyStore, mostRepeats } from '../keys/key-store.ts';
 import type { ExtremePlan, KeyPlan } from '../plan/prefilter-plan.ts';

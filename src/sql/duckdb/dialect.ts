@@ -117,7 +117,13 @@ export const duckDbDialect: Dialect = {
   },
   byteLength: (sql) => `strlen(${sql})`,
   countIf: (condition) => `count_if(${condition})`,
-  percentile: (sql, fraction) => `quantile_cont(${sql}, ${fraction}::DOUBLE)`,
+  // Equal aggregates are computed once, so the column is held in memory once.
+  percentile: (sql, fraction, all) =>
+    `quantile_cont(${sql}, [${all.join(', ')}]::DOUBLE[])[${all.indexOf(fraction) + 1}]`,
+  // A bit for each of 64 neighbours, which for ids makes a table that fits the processor's cache.
+  countDistinctIntegers: (sql, from) =>
+    `SELECT coalesce(sum(bit_count(troth_bits)), 0) FROM (SELECT bit_or(1::UBIGINT << CAST((${sql}) & 63 AS UBIGINT)) AS troth_bits FROM ${from} GROUP BY (${sql}) >> 6)`,
+  summable: (sql) => sql,
   floats,
   right,
   toHex: (sql) => `hex(${sql})`,

@@ -51,7 +51,7 @@ const lineBreaks = 'a d 2028-2029';
 
 const shortRepeats: Record<string, string> = { '0,': '*', '1,': '+', '0,1': '?' };
 
-class NotPortable extends Error {}
+export class NotPortable extends Error {}
 
 export const rangesHold = (ranges: Range[], value: number): boolean =>
   ranges.some(([from, to]) => from <= value && value <= to);
@@ -149,17 +149,23 @@ export function ecmaPattern(pattern: string): RegExp | undefined {
   return undefined;
 }
 
+/** Nothing when the pattern is not ECMA-262, or `translate` throws `NotPortable`. */
+export function translatePattern(pattern: string, translate: (tree: AST.Pattern) => string): string | undefined {
+  const compiled = ecmaPattern(pattern);
+  try {
+    return (
+      compiled && translate(new RegExpParser().parsePattern(pattern, 0, pattern.length, { unicode: compiled.unicode }))
+    );
+  } catch (error) {
+    if (error instanceof NotPortable) return undefined;
+    throw error;
+  }
+}
+
 /**
  * An ECMA-262 pattern with the same meaning in another engine, or nothing when that engine cannot say it, as with
  * look-ahead. A pattern that is not ECMA-262 at all is the engine's to read, and comes back unchanged.
  */
 export function portablePattern(pattern: string, flavor: PatternFlavor = re2Flavor): string | undefined {
-  const compiled = ecmaPattern(pattern);
-  if (!compiled) return pattern;
-  try {
-    return render(new RegExpParser().parsePattern(pattern, 0, pattern.length, { unicode: compiled.unicode }), flavor);
-  } catch (error) {
-    if (error instanceof NotPortable) return undefined;
-    throw error;
-  }
+  return ecmaPattern(pattern) ? translatePattern(pattern, (tree) => render(tree, flavor)) : pattern;
 }
