@@ -116,6 +116,16 @@ export const sodaContracts: Mapping[] = [
 ];
 
 const range = (column: string, min_value: number, max_value: number): Mapping => ({ column, min_value, max_value });
+const quantile = (at: number, low: number | null, high: number | null): Mapping => ({
+  column: 'weight',
+  quantile_ranges: { quantiles: [at], value_ranges: [[low, high]] },
+});
+const weighedWhere = (row_condition: unknown, condition_parser?: string): Mapping => ({
+  column: 'weight',
+  row_condition,
+  condition_parser,
+});
+const depotAndItems = { column_A: 'depot', column_B: 'items' };
 const expectations: [string, Mapping][] = [
   ['table_row_count_to_be_between', { min_value: 195, max_value: 200 }],
   ['table_row_count_to_equal', { value: 200 }],
@@ -155,9 +165,50 @@ const expectations: [string, Mapping][] = [
   ['column_proportion_of_unique_values_to_be_between', range('id', 0.99, 1)],
   ['column_pair_values_to_be_equal', { column_A: 'depot', column_B: 'items' }],
   ['column_pair_values_a_to_be_greater_than_b', { column_A: 'arrived', column_B: 'sent', or_equal: true }],
+  ['table_columns_to_match_set', { column_set: ['id', 'note'], exact_match: null }],
+  ['column_values_to_be_in_type_list', { column: 'items', type_list: ['BYTEINT', 'Int32Dtype', 'int32'] }],
+  ['column_values_to_not_be_null', weighedWhere('(depot != 4) & ~(size.isin(["M", "L"])) & (id > 2)', 'pandas')],
+  ['column_values_to_not_be_null', weighedWhere('depot != 5 and id == 3 or id in [4] and items < 0', 'pandas')],
+  ['column_values_to_not_be_null', weighedWhere('col("depot").notNull()', 'great_expectations')],
+  [
+    'column_values_to_not_be_null',
+    weighedWhere({
+      type: 'and',
+      conditions: [
+        { type: 'comparison', column: { name: 'size' }, operator: 'NOT_IN', parameter: ['M', 'L'] },
+        { type: 'nullity', column: { name: 'depot' }, is_null: true },
+      ],
+    }),
+  ],
+  ['column_values_to_be_unique', { column: 'id', mostly: 0.98 }],
+  ['compound_columns_to_be_unique', { column_list: ['id', 'size'], mostly: 0.98 }],
+  ['compound_columns_to_be_unique', { column_list: ['id', 'code'], ignore_row_if: 'any_value_is_missing' }],
+  ['column_values_to_match_like_pattern', { column: 'code', like_pattern: '_-1___' }],
+  ['column_values_to_not_match_like_pattern', { column: 'size', like_pattern: '__%', mostly: 0.99 }],
+  ['column_values_to_match_like_pattern_list', { column: 'code', like_pattern_list: ['%-10__', '%-11__'] }],
+  ['column_values_to_not_match_like_pattern_list', { column: 'size', like_pattern_list: ['X%', '%/%'] }],
+  ['column_values_to_match_strftime_format', { column: 'code', strftime_format: 'p-%Y' }],
+  ['column_value_z_scores_to_be_less_than', { column: 'weight', threshold: 1.75, double_sided: true }],
+  ['column_value_z_scores_to_be_less_than', { column: 'weight', threshold: 3, double_sided: false, mostly: 0.99 }],
+  ['column_quantile_values_to_be_between', quantile(0.5, 26, 26)],
+  ['column_quantile_values_to_be_between', quantile(0.25, null, 13)],
+  ['column_quantile_values_to_be_between', { ...quantile(0.5, 25.5, 25.5), allow_relative_error: 'linear' }],
+  ['column_proportion_of_non_null_values_to_be_between', range('weight', 0.985, 1)],
+  ['column_most_common_value_to_be_in_set', { column: 'size', value_set: ['S'], ties_okay: true }],
+  ['column_most_common_value_to_be_in_set', { column: 'id', value_set: [0] }],
+  ['column_pair_values_to_be_equal', { ...depotAndItems, ignore_row_if: 'either_value_is_missing' }],
+  [
+    'column_pair_values_a_to_be_greater_than_b',
+    { column_A: 'weight', column_B: 'items', or_equal: true, mostly: 0.985 },
+  ],
+  ['column_pair_values_to_be_in_set', { ...depotAndItems, value_pairs_set: [1, 2, 3, 4, 5].map((n) => [n, n]) }],
+  ['multicolumn_sum_to_equal', { column_list: ['depot', 'items'], sum_total: 6, mostly: 0.2 }],
+  ['multicolumn_values_to_be_equal', { column_list: ['depot', 'items'] }],
+  ['select_column_values_to_be_unique_within_record', { column_list: ['weight', 'items', 'id'], mostly: 0.9 }],
 ];
+const unexpectedRows = { unexpected_rows_query: 'SELECT * FROM {batch} WHERE weight > 100' };
 
-export const expectationSuites: Mapping[] = expectations.map(([name, kwargs]) => ({
-  name: 'parcels',
-  expectations: [{ type: `expect_${name}`, kwargs }],
-}));
+export const expectationSuites: Mapping[] = [
+  ...expectations.map(([name, kwargs]) => ({ type: `expect_${name}`, kwargs })),
+  { type: 'unexpected_rows_expectation', kwargs: unexpectedRows },
+].map((expectation) => ({ name: 'parcels', expectations: [expectation] }));

@@ -65,9 +65,16 @@ def expectations(folder: str) -> list[str]:
     asset = context.data_sources.add_pandas("frames").add_dataframe_asset("parcels")
     frame = pd.read_parquet(f"{folder}/parcels.parquet")
     batch = asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": frame})
+    # LIKE patterns and queries run only on a database.
+    url = f"sqlite:///{folder}/parcels.sqlite"
+    frame.to_sql("parcels", url, if_exists="replace", index=False)
+    table = context.data_sources.add_sqlite("database", connection_string=url).add_table_asset("parcels", "parcels")
+    sql_batch = table.add_batch_definition_whole_table("all").get_batch()
 
     def verdict(suite: Any) -> str:
-        result = batch.validate(ExpectationConfiguration(**suite["expectations"][0]).to_domain_obj())
+        written = suite["expectations"][0]
+        needs_sql = "like_pattern" in written["type"] or "unexpected_rows" in written["type"]
+        result = (sql_batch if needs_sql else batch).validate(ExpectationConfiguration(**written).to_domain_obj())
         return "passed" if result.success else "failed"
 
     return [verdict(suite) for suite in checks]

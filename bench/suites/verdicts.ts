@@ -85,7 +85,7 @@ const tools = [
     tool: 'expectations',
     format: 'great-expectations',
     checks: expectationSuites,
-    bin: () => pythonEnv('expectations', ['great-expectations', 'pyarrow']),
+    bin: () => pythonEnv('expectations', ['great-expectations', 'pyarrow', 'sqlalchemy']),
   },
 ];
 

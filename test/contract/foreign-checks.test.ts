@@ -115,7 +115,7 @@ test('embedded expectations are run, or warn', async () => {
     ['column_pair_values_A_to_be_greater_than_B', { column_A: 'size', column_B: 'id' }, 'failed'],
     ['column_values_to_not_be_null', { column: 'code', row_condition: 'id == 1' }, 'passed'],
     ['column_values_to_not_be_null', { column: 'code', row_condition: 'col("id") == 2' }, 'failed'],
-    ['column_values_to_not_be_null', { column: 'code', row_condition: 'id.isin([1])' }, 'warning'],
+    ['column_values_to_not_be_null', { column: 'code', row_condition: 'id > size' }, 'warning'],
     ['table_column_count_to_equal', { value: 4 }, 'passed'],
     ['table_columns_to_match_set', { column_set: ['at', 'id', 'code', 'size'] }, 'passed'],
     ['table_columns_to_match_set', { column_set: ['id'] }, 'failed'],
