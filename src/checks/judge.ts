@@ -76,7 +76,7 @@ function judgeCount(expectation: Of<'count'>, measure: Measure, count: number, r
     ...(unit === 'percent' && { unit, percent }),
   };
   if (countHolds(expectation, count, rowCount)) return { result: 'passed', observed, diagnostics };
-  const isPlain = threshold.operator === '=' && threshold.value === 0;
+  const isPlain = formatThreshold(threshold) === '= 0';
   const limit =
     unit === 'percent'
       ? ` (${percent} %); expected ${formatThreshold(threshold)} %`

@@ -20,13 +20,15 @@ const asNumberText = (value: Scalar): string =>
     .replace(/^true$/, '1')
     .replace(/^false$/, '0');
 
-function compare(observed: Scalar, limit: Scalar): number {
+function compare(observed: Scalar, limit: Scalar, { written }: Threshold): number {
   const [left, right] = [parseDecimal(asNumberText(observed)), parseDecimal(asNumberText(limit))];
   if (left && right) return compareDecimals(left, right);
   const infinity = /^([+-]?)inf(inity)?$/i.exec(String(observed));
   if (right && infinity) return infinity[1] === '-' ? -1 : 1;
-  if (typeof limit === 'number')
-    throw new TrothError('not-a-number', `The result is not a number, so it cannot be compared with ${limit}`);
+  if (typeof limit === 'number') {
+    const shown = written === undefined ? limit : 'its limit';
+    throw new TrothError('not-a-number', `The result is not a number, so it cannot be compared with ${shown}`);
+  }
   const [first = '', second = ''] = [observed, limit].map((value) => {
     const instant = parseInstant(String(value));
     return instant ? formatWallClock(instant) : String(value);
@@ -35,7 +37,7 @@ function compare(observed: Scalar, limit: Scalar): number {
 }
 
 export function valueMeets(observed: Scalar, threshold: Threshold): boolean {
-  return meets(threshold, (limit) => compare(observed, limit));
+  return meets(threshold, (limit) => compare(observed, limit, threshold));
 }
 
 /** Compares without dividing, so that 1 row in 50,000 is not 0 % and 7 in 100 is exactly 7 %. */

@@ -12,6 +12,7 @@ import type { ContractBody, Findings } from './findings.ts';
 import { type Column, formatPath, storedName, type Table } from './model.ts';
 import type { Rule, Threshold } from './rules.ts';
 import { withoutModifiers } from './rules.ts';
+import { asVariable, isEquality, isVariable, limitsIn, needsNewerOdcs, thresholdOf } from './threshold-variables.ts';
 
 /** Mistakes that a well-formed contract can still hold, in any format. */
 export function findContradictions(contract: ContractBody, findings: Findings): void {
@@ -31,6 +32,7 @@ export function findContradictions(contract: ContractBody, findings: Findings): 
     for (const rule of table.rules) {
       checkRule(rule, declared, findings);
       checkServerOf(withoutModifiers(rule), contract, findings);
+      checkVariables(rule, contract, findings);
     }
     checkOpposedRules(table, findings);
   }
@@ -148,6 +150,20 @@ function checkServerOf(rule: Rule, { servers }: ContractBody, findings: Findings
   if (server === undefined || names.includes(server)) return;
   const hint = findings.suggest(server, () => names);
   findings.flaw('invalid-reference', `The rule names the server "${server}", which is not declared`, rule.place, hint);
+}
+
+function checkVariables(rule: Rule, { hasVariables }: ContractBody, findings: Findings): void {
+  const threshold = thresholdOf(rule);
+  if (!threshold || !isVariable(threshold)) return;
+  if (!hasVariables) {
+    findings.flaw('incomplete-rule', needsNewerOdcs, rule.place, 'Write apiVersion: v3.2.0.');
+    return;
+  }
+  if ((rule.kind === 'sql' || rule.kind === 'customCheck') && isEquality(threshold)) return;
+  for (const { name, fallback } of limitsIn(threshold).flatMap((limit) => asVariable(limit) ?? [])) {
+    if (fallback !== undefined && !numeral.test(fallback))
+      findings.flaw('incomplete-rule', `The default of ${name} is not a number`, rule.place);
+  }
 }
 
 function checkRule(written: Rule, declared: Set<string>, findings: Findings): void {

@@ -3,10 +3,14 @@
 import type { Place } from '../support/errors.ts';
 import type { ColumnPath, Scalar } from './scalars.ts';
 
-export type Threshold =
+export type Threshold = {
+  /** Set once variables are filled in: the words to show in place of their values. */
+  written?: string;
+} & (
   | { operator: '=' | '!=' | '<' | '<=' | '>' | '>='; value: Scalar }
   /** Both ends are inside the range. */
-  | { operator: 'between' | 'notBetween'; value: Scalar; upper: Scalar };
+  | { operator: 'between' | 'notBetween'; value: Scalar; upper: Scalar }
+);
 
 export interface RuleInfo {
   id?: string;
@@ -140,6 +144,7 @@ export function withoutModifiers(rule: Rule): RuleInfo & PlainRuleBody {
 }
 
 export function formatThreshold(threshold: Threshold): string {
+  if (threshold.written !== undefined) return threshold.written;
   if (!('upper' in threshold)) return `${threshold.operator} ${threshold.value}`;
   return `${threshold.operator === 'between' ? 'between' : 'not between'} ${threshold.value} and ${threshold.upper}`;
 }

@@ -82,12 +82,12 @@ export function planChecks(
   { contract, table, now }: Pick<TableRun, 'contract' | 'table' | 'now'>,
   { shape, dialect }: { shape: Shape; dialect: Quoting },
   options: RunOptions,
-): { planned: PlannedCheck[]; unselected: number; variables: ContractVariables | undefined } {
+): { planned: PlannedCheck[]; unselected: number; variables: ContractVariables } {
   const everything = planTable(table, shape, now, [table, ...contract.tables]);
-  const variables = contract.hasVariables ? new ContractVariables(contract, options.settings) : undefined;
+  const variables = new ContractVariables(contract, options.settings);
   const planned = everything
     .filter(({ head }) => head.type === rowShapeCheckType || isSelected(head, options.selection))
-    .map((check) => (variables && isMeasured(check) ? variables.inMeasure(check) : check))
+    .map((check) => (isMeasured(check) ? variables.inCheck(check) : check))
     .map((check) => withArguments(check, dialect));
   return { planned, unselected: everything.length - planned.length, variables };
 }
@@ -121,14 +121,14 @@ export async function checkTable(run: TableRun, options: RunOptions): Promise<Ta
     const { reading, ...counts } = combineReadings(check, taken, rowCount ?? 0);
     const history = check.expectation.kind === 'usual' ? options.history?.(check.head.key ?? '') : undefined;
     return Promise.resolve(history).then(
-      (points) => judge(check, variables?.concealed(check, reading) ?? reading, { ...counts, now, history: points }),
+      (points) => judge(check, variables.concealed(check, reading), { ...counts, now, history: points }),
       (error) => judge(check, { error }, { ...counts, now }),
     );
   };
   const judged = await Promise.all(
     planned.map(async (check) => ({
       planned: check,
-      check: { ...(await judgeCheck(check)), ...variables?.digestsOfCheck(check) },
+      check: { ...(await judgeCheck(check)), ...variables.digestsOfCheck(check) },
     })),
   );
   // Nobody asked for this check, so its passing must not make a run that checked nothing pass.

@@ -3,12 +3,18 @@
 
 import { hash } from 'node:crypto';
 import type { Reading } from '../checks/measure.ts';
-import type { CheckHead, MeasuredCheck, PlannedCheck } from '../checks/planned-check.ts';
+import type { CheckHead, Expectation, MeasuredCheck, PlannedCheck } from '../checks/planned-check.ts';
 import type { Check } from '../checks/run.ts';
 import { Settings } from '../config/settings.ts';
 import { replaceVariables } from '../config/variable-syntax.ts';
+import { compareValues } from '../contract/compare-values.ts';
+import { numeral } from '../contract/fields.ts';
 import type { Column, Contract, Server } from '../contract/model.ts';
+import { formatThreshold } from '../contract/rules.ts';
+import type { Scalar } from '../contract/scalars.ts';
+import { asVariable, holdsVariable, isEquality, isVariable, needsNewerOdcs } from '../contract/threshold-variables.ts';
 import { isPlaceholder } from '../sql/rule-sql.ts';
+import { numberOrText } from '../support/decimal.ts';
 import { describeError, TrothError } from '../support/errors.ts';
 import { isRecord } from '../support/records.ts';
 import { isSecretName, redact } from '../support/secrets.ts';
@@ -20,6 +26,7 @@ const columnKeys = new Set(['field', 'fields', 'groupBy', 'orderBy', 'key', 'tar
 const dataKeys = ['path', 'location', 'topic', 'project', 'catalog', 'database', 'dataset', 'schema'];
 
 type Values = Map<string, string>;
+type Uses = Record<'measure' | 'threshold', Values>;
 type Digests = Pick<Check, 'variableDigests'>;
 
 /** Secrets are left out: they change while the data stays the same, and a weak one can be guessed from its digest. */
@@ -34,11 +41,13 @@ function digestsOf(values: Values = new Map()): Digests {
 export class ContractVariables {
   readonly #settings: Settings;
   readonly #isFetched: boolean;
-  /** For each check that has variables, their values by name. */
-  readonly #used = new Map<CheckHead, Values>();
+  readonly #hasVariables: boolean;
+  /** For each check, the values of its variables by name. */
+  readonly #used = new Map<CheckHead, Uses>();
 
-  constructor({ origin }: Contract, settings = Settings.fromEnvironment()) {
+  constructor({ origin, hasVariables = false }: Contract, settings = Settings.fromEnvironment()) {
     this.#isFetched = origin.fetched;
+    this.#hasVariables = hasVariables;
     this.#settings = origin.fetched ? new Settings() : settings;
   }
 
@@ -56,19 +65,13 @@ export class ContractVariables {
   }
 
   /** A variable that has no value makes an error of its own check alone. */
-  inMeasure(check: MeasuredCheck): PlannedCheck {
-    const used: Values = new Map();
-    const fill = (value: unknown): unknown => {
-      if (typeof value === 'string') return this.#expand(value, used);
-      if (Array.isArray(value)) return value.map(fill);
-      if (!isRecord(value)) return value;
-      const entries = Object.entries(value).map(([key, inner]) => [key, columnKeys.has(key) ? inner : fill(inner)]);
-      return Object.fromEntries(entries);
-    };
-    const { measure, scope, companions, arguments: given } = check;
+  inCheck(check: MeasuredCheck): PlannedCheck {
+    const used: Uses = { measure: new Map(), threshold: new Map() };
     try {
-      const filled = { ...check, ...(fill({ measure, scope, companions, arguments: given }) as object) };
-      if (used.size === 0) return check;
+      const filled = {
+        ...this.#inMeasure(check, used.measure),
+        expectation: this.#inExpectation(check, used.threshold),
+      };
       this.#used.set(check.head, used);
       return filled;
     } catch (error) {
@@ -78,8 +81,8 @@ export class ContractVariables {
 
   /** The reading without the statement that held the values, and without the engine's words about it. */
   concealed(check: PlannedCheck, reading: Reading): Reading {
-    const used = this.#used.get(check.head);
-    if (!used) return reading;
+    const used = this.#used.get(check.head)?.measure;
+    if (!used?.size) return reading;
     if (!('error' in reading)) return { ...reading, sql: undefined };
     const code = reading.error instanceof TrothError ? reading.error.code : 'rule-invalid';
     const message = `The rule cannot run with the value of ${[...used.keys()].join(', ')}`;
@@ -88,7 +91,8 @@ export class ContractVariables {
 
   /** What tells one run of a check from another with other values. */
   digestsOfCheck(check: PlannedCheck): Digests {
-    return digestsOf(this.#used.get(check.head));
+    const { measure = [], threshold = [] } = this.#used.get(check.head) ?? {};
+    return digestsOf(new Map([...measure, ...threshold]));
   }
 
   /** The same for the server's data, which has no location to show until it has been opened. */
@@ -103,6 +107,42 @@ export class ContractVariables {
       });
     }
     return digestsOf(used);
+  }
+
+  #inMeasure(check: MeasuredCheck, used: Values): MeasuredCheck {
+    if (!this.#hasVariables) return check;
+    const fill = (value: unknown): unknown => {
+      if (typeof value === 'string') return this.#expand(value, used);
+      if (Array.isArray(value)) return value.map(fill);
+      if (!isRecord(value)) return value;
+      const entries = Object.entries(value).map(([key, inner]) => [key, columnKeys.has(key) ? inner : fill(inner)]);
+      return Object.fromEntries(entries);
+    };
+    const { measure, scope, companions, arguments: given } = check;
+    const filled = fill({ measure, scope, companions, arguments: given }) as object;
+    return used.size === 0 ? check : { ...check, ...filled };
+  }
+
+  #inExpectation({ expectation, measure }: MeasuredCheck, used: Values): Expectation {
+    if (!('threshold' in expectation) || !isVariable(expectation.threshold)) return expectation;
+    if (!this.#hasVariables) throw new TrothError('rule-invalid', needsNewerOdcs);
+    const { threshold } = expectation;
+    const written = formatThreshold(threshold);
+    const fill = (limit: Scalar): Scalar => {
+      if (!holdsVariable(limit)) return limit;
+      const text = this.#expand(String(limit), used);
+      // As in the contract itself, `007` may be what a query gives, while `7` is a number.
+      if (measure.kind === 'sql' && isEquality(threshold))
+        return String(Number(text)) === text && numeral.test(text) ? Number(text) : text;
+      if (numeral.test(text.trim())) return numberOrText(text.trim());
+      throw new TrothError('setting-invalid', `The value of ${asVariable(limit)?.name} is not a number`);
+    };
+    const value = fill(threshold.value);
+    if (!('upper' in threshold)) return { ...expectation, threshold: { ...threshold, value, written } };
+    const upper = fill(threshold.upper);
+    if (compareValues(value, upper) === 1)
+      throw new TrothError('setting-invalid', `The range ${threshold.value} to ${threshold.upper} runs backwards`);
+    return { ...expectation, threshold: { ...threshold, value, upper, written } };
   }
 
   #expand(text: string, used: Values): string {

@@ -5,6 +5,7 @@ import type { Place } from '../../support/errors.ts';
 import { compareValues } from '../compare-values.ts';
 import type { LogicalType } from '../model.ts';
 import type { Scalar } from '../scalars.ts';
+import { asVariable } from '../threshold-variables.ts';
 
 export interface Limit {
   kind: 'limit';
@@ -62,6 +63,14 @@ export function without(values: string[], others: string[]): string[] {
 export const isZero = (terms: Terms): boolean =>
   terms.kind === 'limit' && terms.side === 'max' && !terms.isOpen && compareValues(terms.value, 0) === 0;
 
+/** Where a variable is set, its two limits are equal, so only their defaults can differ. */
+function compareLimits(a: Scalar, b: Scalar): number | undefined {
+  const [first, second] = [asVariable(a), asVariable(b)];
+  if (first?.fallback === undefined || second?.fallback === undefined || first.name !== second.name)
+    return compareValues(a, b);
+  return compareValues(first.fallback, second.fallback);
+}
+
 function termsImply(strong: Terms, weak: Terms): boolean {
   if (strong.kind === 'exact' && weak.kind === 'exact') return strong.text === weak.text;
   if (strong.kind === 'values' && weak.kind === 'values') return without(strong.values, weak.values).length === 0;
@@ -69,7 +78,7 @@ function termsImply(strong: Terms, weak: Terms): boolean {
     return strong.step === weak.step || isMultipleOf(strong.step, weak.step);
   if (strong.kind !== 'limit' || weak.kind !== 'limit' || strong.side !== weak.side) return false;
   if (strong.unit !== weak.unit && !isZero(strong)) return false;
-  const order = compareValues(strong.value, weak.value);
+  const order = compareLimits(strong.value, weak.value);
   return order === (strong.side === 'min' ? 1 : -1) || (order === 0 && (Boolean(strong.isOpen) || !weak.isOpen));
 }
 

@@ -1,11 +1,17 @@
 // The keys of ODCS quality rules, and of Troth's own.
 
 import * as z from 'zod/mini';
-import { exactNumber, name, number, numberOrText, scalar, scalars, section, text, texts } from '../fields.ts';
+import { name, number, numberOrText, scalar, scalars, section, text, texts } from '../fields.ts';
 import { authoritativeDefinitions, customProperties, stableId } from './common-schema.ts';
 
-const limit = z.nullish(exactNumber);
-const range = z.nullish(z.array(exactNumber).check(z.length(2)));
+/** A number is text when a double would round it. */
+const limitText = /^([-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|\$\{[A-Za-z_]\w*(:[^}]*)?\})$/;
+const numberOrVariable = z.union([
+  z.number(),
+  z.string().check(z.regex(limitText, 'must be a number or one variable')),
+]);
+const limit = z.nullish(numberOrVariable);
+const range = z.nullish(z.array(numberOrVariable).check(z.length(2)));
 
 export const operators = {
   mustBe: z.optional(scalar),

@@ -9,6 +9,7 @@ import type { Findings } from '../findings.ts';
 import type { LogicalType, Table } from '../model.ts';
 import type { Counted, PlainRuleBody, Threshold } from '../rules.ts';
 import type { ColumnPath } from '../scalars.ts';
+import { asVariable } from '../threshold-variables.ts';
 import type { QualityRule } from './quality-schema.ts';
 import { operatorHint, readThresholds } from './read-thresholds.ts';
 
@@ -51,7 +52,7 @@ export function perThreshold<Body>(
   if (thresholds.length === 0) {
     return fallback ? [make(fallback)] : broken(type, 'The rule has no operator', node, findings, operatorHint);
   }
-  const odd = thresholds.find(({ value }) => (isQuery ? String(value).includes('${') : !numeral.test(String(value))));
+  const odd = thresholds.find(({ value }) => !isQuery && !numeral.test(String(value)) && !asVariable(value));
   if (odd) return broken(type, `The rule compares a number with ${JSON.stringify(odd.value)}`, node, findings);
   return thresholds.map(make);
 }

@@ -3,6 +3,7 @@
 import { allColumns } from '../../contract/columns.ts';
 import type { Column, Constraints, Contract, Table } from '../../contract/model.ts';
 import type { Rule, Threshold } from '../../contract/rules.ts';
+import { isVariable } from '../../contract/threshold-variables.ts';
 import { pathKey } from './columns.ts';
 import { impliedConstraints } from './value-type.ts';
 
@@ -19,7 +20,8 @@ const boundKeys: Record<string, keyof Constraints> = {
 };
 
 function asConstraints(rule: Rule): Constraints | undefined {
-  if (rule.severity !== 'error' || !('threshold' in rule) || !rule.threshold) return undefined;
+  if (rule.severity !== 'error' || !('threshold' in rule) || !rule.threshold || isVariable(rule.threshold))
+    return undefined;
   if (rule.kind === 'statistic') {
     const key = boundKeys[`${rule.statistic} ${rule.threshold.operator}`];
     return key && { [key]: String(rule.threshold.value) };

@@ -3,6 +3,7 @@
 import { storedName, type Table } from '../../../contract/model.ts';
 import type { Rule, Threshold } from '../../../contract/rules.ts';
 import type { Scalar } from '../../../contract/scalars.ts';
+import { isVariable, thresholdOf } from '../../../contract/threshold-variables.ts';
 import { numberOrText } from '../../../support/decimal.ts';
 import { compact, isNumeral, type Mapping } from '../../plain-data.ts';
 import type { Coverage } from '../coverage.ts';
@@ -70,7 +71,8 @@ export class AkadRules {
 
   #add(rule: Rule): boolean {
     const [name, nested] = rule.column ?? [];
-    if (nested !== undefined) return false;
+    const threshold = thresholdOf(rule);
+    if (nested !== undefined || (threshold && isVariable(threshold))) return false;
     const declared = this.#table.columns.find((own) => own.name === name);
     const column = declared ? storedName(declared) : name;
     switch (rule.kind) {
