@@ -1,6 +1,6 @@
 // The SDK's public names.
 
-export type { History, HistoryPoint } from './checks/history.ts';
+export type { Distribution, History, HistoryPoint } from './checks/history.ts';
 export type { Check, CheckResult, Run, RunResult } from './checks/run.ts';
 export type { Selection } from './checks/selection.ts';
 export type { Column, Contract, Table } from './contract/model.ts';

@@ -39,8 +39,13 @@ describe('each rule in the reference prints what the page shows', () => {
     const head = { apiVersion: 'v3.1.0', kind: 'DataContract', id: 'orders', version: '1.0.0', status: 'active' };
     const body = keys.schema ? keys : { schema: [{ name: 'orders', ...keys }] };
     const [, file, definition] = /This is `(.*?)`:\n\n```yaml\n(.*?)```/s.exec(section) ?? [];
+    const earlier = /seven recorded runs each had the statuses `(.*?)`/.exec(section)?.[1].split(', ') ?? [];
+    const categories = [...new Set(earlier)];
+    const counts = categories.map((name) => earlier.filter((status) => status === name).length);
+    const point = { at: new Date(0), value: 0, distribution: { total: earlier.length, categories, counts } };
     const result = await new DataContractValidator({
       contractText: JSON.stringify({ ...head, ...body }),
+      history: earlier.length > 0 ? async () => Array(7).fill(point) : undefined,
       settings: file && { DATACONTRACT_CUSTOM_QUALITY_CHECKS: folderWith({ [file]: definition }) },
       reader: { read: ({ name }) => (name === 'customers' ? [{ id: 7 }, { id: 8 }] : orders) },
       now: new Date('2024-03-05T00:00:00Z'),

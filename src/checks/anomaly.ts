@@ -1,6 +1,6 @@
 // The range in which a measure is in line with its own history.
 
-import type { HistoryPoint } from './history.ts';
+import { fewestPoints, type HistoryPoint } from './history.ts';
 
 export interface Band {
   low: number;
@@ -12,9 +12,6 @@ export interface BandOptions {
   /** A count varies by factors, so that its band takes in zero only if its history does. */
   isCount?: boolean | undefined;
 }
-
-/** With less history than this there is no baseline. */
-export const fewestPoints = 7;
 
 const defaultSensitivity = 4;
 const [hourMs, dayMs] = [3_600_000, 86_400_000];

@@ -18,7 +18,9 @@ function rowMeasureOf(planned: PlannedCheck): Measure | undefined {
   if (!('measure' in planned)) return undefined;
   const { measure, expectation } = planned;
   const blamesNoRow =
-    expectation.kind === 'count' ? expectation.blamesNoRow : ['drift', 'agreement'].includes(expectation.kind);
+    expectation.kind === 'count'
+      ? expectation.blamesNoRow
+      : ['drift', 'pastDrift', 'agreement'].includes(expectation.kind);
   const countsRows = measure.kind === 'scoped' && measure.measure.kind === 'rowCount';
   if (blamesNoRow || countsRows) return { kind: 'rowCount' };
   if (measure.kind !== 'statistic' || expectation.kind !== 'value') return measure;

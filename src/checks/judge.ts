@@ -6,12 +6,13 @@ import { numberOrText, shownNumber } from '../support/decimal.ts';
 import { describeError, TrothError } from '../support/errors.ts';
 import { formatCount } from '../support/format-count.ts';
 import { present } from '../support/present.ts';
-import { expectedBand, fewestPoints } from './anomaly.ts';
-import type { HistoryPoint } from './history.ts';
+import { expectedBand } from './anomaly.ts';
+import { judgePastDrift } from './drift-history.ts';
+import { type HistoryPoint, tooLittleHistory } from './history.ts';
 import { formatDuration, judgeAge } from './judge-age.ts';
 import { judgeDrift } from './judge-drift.ts';
 import { judgeGroups } from './judge-groups.ts';
-import type { Comparison, Measure, Reading, Request } from './measure.ts';
+import type { Comparison, Group, Measure, Reading, Request } from './measure.ts';
 import { newCheck } from './outcome.ts';
 import type { CheckHead, Expectation, MeasuredCheck, Verdict } from './planned-check.ts';
 import { judgeAgreement } from './reconciliation.ts';
@@ -23,6 +24,8 @@ export interface Circumstances {
   now: Date;
   /** The values of the check's companions. */
   companions?: number[] | undefined;
+  /** The groups of the companion that has any. */
+  companionGroups?: Group[] | undefined;
   comparison?: Comparison | undefined;
   /** This check's earlier values. Unset when runs are not recorded. */
   history?: HistoryPoint[] | undefined;
@@ -117,15 +120,7 @@ function judgeUsual(
   const isCount = measure.kind === 'rowCount';
   const observed = `${isCount ? value : rounded(value)}${asPercent ? ' %' : ''}`;
   const band = history && expectedBand(history, now, { sensitivity, isCount });
-  if (!band) {
-    const why = history ? `there are ${history.length}` : 'record runs with --record or a registry';
-    return {
-      result: 'warning',
-      observed,
-      diagnostics: { value },
-      reason: `Too little history: ${fewestPoints} earlier runs are needed; ${why}`,
-    };
-  }
+  if (!band) return { result: 'warning', observed, diagnostics: { value }, reason: tooLittleHistory(history?.length) };
   const diagnostics = { value, expected_band: band };
   if (value >= band.low && value <= band.high) return { result: 'passed', observed, diagnostics };
   const expected = [band.low, band.high].map(isCount ? Number : rounded).join(' to ');
@@ -140,6 +135,11 @@ function verdictOn(planned: MeasuredCheck, value: Scalar | null, circumstances: 
     case 'drift': {
       const { companions = [], rowCount } = circumstances;
       return judgeDrift(expectation, companions, rowCount - Number(value), rowCount);
+    }
+    case 'pastDrift': {
+      const { companions: values = [], companionGroups: groups = [], rowCount } = circumstances;
+      const total = rowCount - Number(value);
+      return judgePastDrift(expectation, { values, groups, total, rowCount });
     }
     case 'agreement':
       return judgeAgreement(expectation, Number(value), present(circumstances.comparison));
@@ -280,11 +280,12 @@ export function combineReadings(
   { scope }: MeasuredCheck,
   readings: Reading[],
   tableRows: number,
-): { reading: Reading } & Pick<Circumstances, 'rowCount' | 'companions'> {
+): { reading: Reading } & Pick<Circumstances, 'rowCount' | 'companions' | 'companionGroups'> {
   const counts = readings.slice(1).map((each) => ('value' in each ? Number(each.value) : 0));
   return {
     reading: readings.find((each) => 'error' in each) ?? present(readings[0]),
     rowCount: scope ? present(counts.shift()) : tableRows,
     companions: counts,
+    companionGroups: readings.slice(1).flatMap((each) => ('groups' in each && each.groups) || []),
   };
 }

@@ -4,11 +4,12 @@ import { columnPath } from '../contract/columns.ts';
 import { formatPath } from '../contract/model.ts';
 import type { RuleOf } from '../contract/rules.ts';
 import { having } from './count-rules.ts';
+import { pastDriftOutline } from './drift-history.ts';
+import { bucketCounts, valuesLeftOut } from './judge-drift.ts';
 import type { Condition, Measure } from './measure.ts';
 import { type Expectation, listOf } from './planned-check.ts';
 import { counted, inWords, type Outline, type RuleContext } from './rule-outline.ts';
 import { holdsSensitive } from './sensitive.ts';
-import type { Field } from './shape.ts';
 
 export function summaryOutline(rule: RuleOf<'summary'>, label: string, { fields }: RuleContext): Outline {
   const { summary, percentile, threshold } = rule;
@@ -90,19 +91,14 @@ export function gapsOutline({ period, threshold }: RuleOf<'gaps'>, label: string
   };
 }
 
-/** Categories are counted one by one, and bins from each edge upwards. */
-export function driftOutline({ reference, threshold }: RuleOf<'drift'>, label: string): Outline {
-  const conditions: Condition[] =
-    'edges' in reference
-      ? reference.edges.map((edge) => ({ is: '>=', bound: String(edge) }))
-      : reference.categories.map((value) => ({ is: 'in', values: [value] }));
-  const count = (field: Field, condition: Condition): Measure => ({ kind: 'violations', field, condition });
+export function driftOutline({ reference, threshold }: RuleOf<'drift'>, label: string, context: RuleContext): Outline {
+  if ('history' in reference) return pastDriftOutline(reference, threshold, label, context);
   return {
     type: 'field_drift',
     name: `The drift of ${label} from its reference is ${inWords(threshold)}`,
     plan: (field) => ({
-      measure: count(field, { is: 'any', of: [{ is: 'missing' }, { is: 'mistyped' }] }),
-      companions: conditions.map((condition) => count(field, condition)),
+      measure: valuesLeftOut(field),
+      companions: bucketCounts(field, reference),
       expectation: { kind: 'drift', threshold, reference, subject: `The drift of ${label}` },
     }),
   };

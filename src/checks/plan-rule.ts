@@ -72,7 +72,7 @@ function outline(rule: Rule, label: string, context: RuleContext): Outline {
     case 'gaps':
       return gapsOutline(rule, label);
     case 'drift':
-      return driftOutline(rule, label);
+      return driftOutline(rule, label, context);
     case 'modified':
       return modifiedOutline(rule, outline(withoutModifiers(rule), label, context), context);
     case 'sql':

@@ -1,8 +1,11 @@
 // A check before any row is read: what to measure, and what to expect.
 
 import type { DriftReference, QueryArgument, Threshold } from '../contract/rules.ts';
+import type { Past } from './drift-reference.ts';
+import type { HistoryPoint } from './history.ts';
 import type { Measure } from './measure.ts';
 import type { Check, CheckCategory, CheckResult, Diagnostics } from './run.ts';
+import type { Field } from './shape.ts';
 
 /** The fields of a check that are known before any data is read. */
 export interface CheckHead extends Partial<Omit<Check, 'result' | 'category'>> {
@@ -26,6 +29,17 @@ export type Expectation =
   /** `other` names the table that it is compared with. */
   | { kind: 'agreement'; threshold: Threshold; unit: 'rows' | 'percent'; other: string }
   | { kind: 'drift'; threshold: Threshold; reference: DriftReference; subject: string }
+  /** `past` and `rows` are set once the history has been read. */
+  | {
+      kind: 'pastDrift';
+      threshold: Threshold;
+      subject: string;
+      field: Field;
+      edges: number[] | undefined;
+      since: string | undefined;
+      past?: Past;
+      rows?: string | undefined;
+    }
   /** `subject` starts the sentence "… is 5". */
   | { kind: 'value'; threshold: Threshold; subject: string; passesOnNoRows?: boolean }
   | { kind: 'varies'; subject: string }
@@ -43,6 +57,8 @@ export interface MeasuredCheck {
   groupLabels?: { label: string; isHidden: boolean }[] | undefined;
   /** Still to be written into the measure's query. */
   arguments?: QueryArgument[] | undefined;
+  /** The check's earlier values, where it needs them. Unset when runs are not recorded. */
+  history?: HistoryPoint[] | undefined;
   /** A miss is a warning, not a failure. */
   onlyWarns?: boolean;
   /** The measured value is, or may be, a value of a sensitive column. */

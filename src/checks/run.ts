@@ -1,6 +1,7 @@
 // The run report, of which every output is a view.
 
 import type { Place } from '../support/errors.ts';
+import type { Distribution } from './history.ts';
 
 /** `failed` is bad data, and `error` is a check that could not run. */
 export type CheckResult = 'passed' | 'warning' | 'failed' | 'error' | 'skipped';
@@ -124,5 +125,7 @@ export interface Diagnostics {
   failed_fraction?: number;
   /** The range that an anomaly check expected `value` to be in. */
   expected_band?: { low: number; high: number };
+  /** What a drift check records for later runs. */
+  distribution?: Distribution;
   [other: string]: unknown;
 }

@@ -39,6 +39,13 @@ export type Period = 'hour' | 'day' | 'week' | 'month';
 /** Shares may be on any scale. Bins have one share more than edges, and a value on an edge is in the higher bin. */
 export type DriftReference = { categories: string[]; shares: number[] } | { edges: number[]; shares: number[] };
 
+/** The earlier runs, from the date `since` on. Numbers are binned at `edges`, or else at their own deciles. */
+export interface HistoryReference {
+  history: true;
+  edges?: number[];
+  since?: string;
+}
+
 export type ArgumentValue = Scalar | null | (Scalar | null)[];
 
 /** Stands for `${arguments.NAME}` in a custom check's query. An `identifier` names a column or a table. */
@@ -78,7 +85,7 @@ export type PlainRuleBody =
   /** Counts the periods with no row, between the column's first and last time. */
   | { kind: 'gaps'; period: Period; threshold: Threshold }
   /** The population stability index of the column's values. */
-  | { kind: 'drift'; reference: DriftReference; threshold: Threshold }
+  | { kind: 'drift'; reference: DriftReference | HistoryReference; threshold: Threshold }
   /** The first column of the query's first row. One that was made from a custom check has `arguments`. */
   | { kind: 'sql'; query: string; threshold: Threshold; arguments?: QueryArgument[] }
   /** Names a query in the user's folder of custom checks, which may also give the threshold. */
@@ -141,6 +148,11 @@ export type RuleOf<Kind extends RuleBody['kind']> = Extract<Rule, { kind: Kind }
 
 export function withoutModifiers(rule: Rule): RuleInfo & PlainRuleBody {
   return rule.kind === 'modified' ? { ...rule, ...rule.rule } : rule;
+}
+
+export function usesHistory(written: Rule): boolean {
+  const rule = withoutModifiers(written);
+  return rule.kind === 'anomaly' || (rule.kind === 'drift' && 'history' in rule.reference);
 }
 
 export function formatThreshold(threshold: Threshold): string {

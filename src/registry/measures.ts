@@ -1,6 +1,6 @@
-// The recorded values of checks, for charts and anomaly checks.
+// The recorded values of checks, for charts and for anomaly and drift checks.
 
-import type { History, HistoryPoint } from '../checks/history.ts';
+import type { Distribution, History, HistoryPoint } from '../checks/history.ts';
 import type { Check, Run } from '../checks/run.ts';
 import { subjectOf } from '../report/wording.ts';
 import type { Db } from '../store/open-store.ts';
@@ -16,6 +16,8 @@ export interface Measures {
   nullRates: Record<string, number>;
   /** The anomaly checks, by key. `low` and `high` are missing while history is too short. */
   bands: Record<string, { name: string; low?: number; high?: number }>;
+  /** The drift checks that look back, by key. */
+  distributions?: Record<string, { distribution: Distribution; failed: boolean }>;
 }
 
 /** Eight weeks of hourly runs. */
@@ -40,6 +42,17 @@ function titleOf(check: Check): string {
   return Object.hasOwn(anomalyTitles, check.type) ? `${anomalyTitles[check.type]} ${subjectOf(check)}` : check.name;
 }
 
+/** Data that failed any check of its table is no reference. Nor is data that drifted under a rule that only warns. */
+function distributionsOf({ checks }: Run): Pick<Measures, 'distributions'> {
+  const failedTables = new Set(checks.filter(({ result }) => result === 'failed').map(({ model }) => model));
+  const entries = checks.flatMap(({ key, model, result, diagnostics }) => {
+    const { distribution, value } = diagnostics ?? {};
+    const failed = failedTables.has(model) || (result !== 'passed' && value !== undefined);
+    return distribution ? [[key, { distribution, failed }] as const] : [];
+  });
+  return entries.length > 0 ? { distributions: Object.fromEntries(entries) } : {};
+}
+
 export function measuresOf(run: Run): Measures {
   const finite = (entries: [string, number][]): Record<string, number> =>
     Object.fromEntries(entries.filter(([, value]) => Number.isFinite(value)));
@@ -52,6 +65,7 @@ export function measuresOf(run: Run): Measures {
     bands: Object.fromEntries(
       anomalies.map((check) => [check.key, { name: titleOf(check), ...check.diagnostics?.expected_band }]),
     ),
+    ...distributionsOf(run),
   };
 }
 
@@ -68,8 +82,11 @@ export async function readHistory(
     .reverse()
     .map(({ validated_at, measures }) => ({ at: new Date(validated_at), own: JSON.parse(measures) as Measures }));
   return async (key) =>
-    runs.flatMap(({ at, own }) => {
-      const value = own.filtered === filtered ? own.values[key] : undefined;
+    runs.flatMap(({ at, own }): HistoryPoint[] => {
+      if (own.filtered !== filtered) return [];
+      const value = own.values[key];
+      const spread = own.distributions?.[key];
+      if (spread?.distribution) return [{ at, value: value ?? 0, ...spread }];
       if (typeof value !== 'number') return [];
       const { low = value, high = value } = own.bands[key] ?? {};
       return [{ at, value, ...((value < low || value > high) && { failed: true }) }];

@@ -1,5 +1,7 @@
 // Plans, measures and judges one table.
 
+import { againstHistory } from '../checks/drift-history.ts';
+import type { History } from '../checks/history.ts';
 import { checkWithVerdict, combineReadings, judge, requestsFor } from '../checks/judge.ts';
 import type { Reading, Readings, Request } from '../checks/measure.ts';
 import { errorCheck, newCheck } from '../checks/outcome.ts';
@@ -10,6 +12,7 @@ import { isSelected } from '../checks/selection.ts';
 import type { Shape } from '../checks/shape.ts';
 import { type Contract, storedName, type Table } from '../contract/model.ts';
 import type { Dataset, MeasureOptions } from '../sql/source.ts';
+import { describeError, TrothError } from '../support/errors.ts';
 import { present } from '../support/present.ts';
 import type { RunOptions } from './options.ts';
 import type { OtherServers } from './other-servers.ts';
@@ -77,6 +80,18 @@ async function customChecks({ contract, table, dataset, onError }: TableRun, opt
   return checks;
 }
 
+/** History is read before the rows, since it says what a drift check must count. */
+async function withHistory(check: PlannedCheck, read: History | undefined, now: Date): Promise<PlannedCheck> {
+  if (!isMeasured(check) || !['usual', 'pastDrift'].includes(check.expectation.kind)) return check;
+  try {
+    const history = await read?.(check.head.key ?? '');
+    return { ...againstHistory(check, history ?? [], now), history };
+  } catch (error) {
+    const diagnostics = error instanceof TrothError ? { code: error.code } : {};
+    return { head: check.head, verdict: { result: 'error', reason: describeError(error), diagnostics } };
+  }
+}
+
 /** The table's selected checks, with their variables and arguments filled in. */
 export function planChecks(
   { contract, table, now }: Pick<TableRun, 'contract' | 'table' | 'now'>,
@@ -95,9 +110,12 @@ export function planChecks(
 /** Plans, measures and judges one table. */
 export async function checkTable(run: TableRun, options: RunOptions): Promise<TableResult> {
   const { table, dataset, now } = run;
-  const { planned, unselected, variables } = planChecks(run, dataset, options);
-  const measured = planned.filter(isMeasured);
+  const { planned: chosen, unselected, variables } = planChecks(run, dataset, options);
   const readsRows = !options.metadataOnly && !options.explain;
+  const planned = await Promise.all(
+    chosen.map((check) => withHistory(check, readsRows ? options.history : undefined, now)),
+  );
+  const measured = planned.filter(isMeasured);
   const requestsOf = new Map(
     measured.map((check) => [check, requestsFor(check, readsRows && Boolean(options.samples))]),
   );
@@ -113,24 +131,18 @@ export async function checkTable(run: TableRun, options: RunOptions): Promise<Ta
   const unread = rowCount === undefined && first && 'error' in first ? first : undefined;
   const readingOf = new Map(requests.map((request, index) => [request, readings[index]]));
 
-  const judgeCheck = async (check: PlannedCheck): Promise<Check> => {
+  const judgeCheck = (check: PlannedCheck): Check => {
     if (!isMeasured(check)) return checkWithVerdict(check.head, check.verdict);
     const taken = present(requestsOf.get(check)).flatMap((request) => readingOf.get(request) ?? []);
     if (taken.length === 0)
       return checkWithVerdict(check.head, check.withoutRows ?? { result: 'skipped', reason: 'No rows were read' });
     const { reading, ...counts } = combineReadings(check, taken, rowCount ?? 0);
-    const history = check.expectation.kind === 'usual' ? options.history?.(check.head.key ?? '') : undefined;
-    return Promise.resolve(history).then(
-      (points) => judge(check, variables.concealed(check, reading), { ...counts, now, history: points }),
-      (error) => judge(check, { error }, { ...counts, now }),
-    );
+    return judge(check, variables.concealed(check, reading), { ...counts, now, history: check.history });
   };
-  const judged = await Promise.all(
-    planned.map(async (check) => ({
-      planned: check,
-      check: { ...(await judgeCheck(check)), ...variables.digestsOfCheck(check) },
-    })),
-  );
+  const judged = planned.map((check) => ({
+    planned: check,
+    check: { ...judgeCheck(check), ...variables.digestsOfCheck(check) },
+  }));
   // Nobody asked for this check, so its passing must not make a run that checked nothing pass.
   const checks = judged.filter(({ check }) => check.type !== rowShapeCheckType || check.result !== 'passed');
   const model = storedName(table);

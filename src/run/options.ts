@@ -40,7 +40,7 @@ export interface CheckOptions {
   ruleTimeoutSeconds?: number | undefined;
   /** Your own checks, run once for each table. */
   validators?: CustomValidator[] | undefined;
-  /** Earlier measures, for anomaly checks. The default is the registry's. */
+  /** Earlier measures, for anomaly and drift checks. The default is the registry's. */
   history?: History | undefined;
   /** The time that freshness is measured from. */
   now?: Date | undefined;

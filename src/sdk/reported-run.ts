@@ -7,7 +7,7 @@ import type { RegistryLink } from './registry-link.ts';
 
 /** What happens to a run once it has its verdict. None of it can change that verdict. */
 export interface ReportingOptions {
-  /** Records the run, and supplies the history for anomaly checks and the incidents that alerts come from. */
+  /** Records the run, and supplies the history for anomaly and drift checks and the incidents that alerts come from. */
   registry?: RegistryLink | undefined;
   /** Posts the run here as the Data Contract CLI's `--publish` does. */
   publishUrl?: string | undefined;

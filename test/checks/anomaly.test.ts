@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { expectedBand, fewestPoints } from '../../src/checks/anomaly.ts';
+import { expectedBand } from '../../src/checks/anomaly.ts';
+import { fewestPoints } from '../../src/checks/history.ts';
 
 const day = (index: number) => new Date(Date.UTC(2026, 0, 5 + index, 6)); // Day 0 is a Monday.
 const series = (days: number, value: (index: number) => number) =>

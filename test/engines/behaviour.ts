@@ -9,7 +9,7 @@ import { expected, expectedWithout, itemColumns, itemRows, itemsSchema, makers, 
 import { expectReconciled } from './ledger.ts';
 import { parcelCounts, parcelsSchema } from './parcels.ts';
 import { patterns, texts } from './patterns.ts';
-import { salesColumns, salesMisses, salesRows, salesSchema } from './sales.ts';
+import { expectPastDrift, salesColumns, salesMisses, salesRows, salesSchema } from './sales.ts';
 import {
   contractOn,
   createTable,
@@ -84,6 +84,7 @@ export function describeEngine(spelling: EngineSpelling, more?: (engine: () => T
     it('takes where, groupBy and tolerances, and measures distributions', async () => {
       await createTable(spelling, engine, 'sales', salesColumns, salesRows);
       expect(salesMisses(await runOn(engine, salesSchema, { samples: true }))).toEqual([]);
+      if (!engine.caller) await expectPastDrift(engine);
     });
 
     it('reconciles with a file, and hands back its failed rows', async ({ skip }) => {

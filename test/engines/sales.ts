@@ -1,5 +1,8 @@
 // Rules with modifiers, and measures of a distribution, each with the value that it must give on every engine.
 
+import { expect } from 'vitest';
+import { runOn, type TestEngine } from './test-engine.ts';
+
 export const salesColumns = {
   id: 'integer',
   store: 'looseText',
@@ -107,6 +110,27 @@ export const salesSchema = [
   },
   { name: 'makers', properties: [{ name: 'id', logicalType: 'integer' }] },
 ];
+
+/** The first run finds the buckets, and the second counts them in its scan. */
+export async function expectPastDrift(engine: TestEngine) {
+  const quality = ['store', 'amount'].map((column) => ({
+    type: 'custom',
+    engine: 'troth',
+    implementation: { column, drift: 'history', where: 'id < 6' },
+  }));
+  const recordedBy = async (earlier) => {
+    const history = async (key) => (earlier ? [{ at: new Date(0), value: 0, distribution: earlier[key] }] : []);
+    const { checks } = await runOn(engine, [{ ...salesSchema[0], quality }], { history });
+    const own = checks.filter(({ category }) => category === 'quality');
+    return Object.fromEntries(own.map(({ key, diagnostics, reason }) => [key, diagnostics.distribution ?? reason]));
+  };
+  const first = await recordedBy(undefined);
+  const [store, { edges, counts }] = Object.values(await recordedBy(first));
+  expect(store).toMatchObject({ total: 5, categories: ['a', 'A'], counts: [3, 2] });
+  expect(store).toEqual(Object.values(first)[0]);
+  expect(edges.length).toBeGreaterThan(5);
+  expect(counts).toEqual(edges.map((edge) => [1.1, 2.2, 4, 4].filter((value) => value >= edge).length));
+}
 
 /** The rules that gave something else, with what they gave. */
 export function salesMisses({ checks }) {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fewestPoints } from '../../src/checks/anomaly.ts';
+import { fewestPoints } from '../../src/checks/history.ts';
 import { Settings } from '../../src/config/settings.ts';
 import { contractFromDocument } from '../../src/contract/read-contract.ts';
 import { RegistryLink } from '../../src/sdk/registry-link.ts';

@@ -1,12 +1,21 @@
 // Reads a rule with `type: custom` and `engine: troth`: one form, and the modifiers that go with it.
 
+import { parseInstant } from '../../support/instants.ts';
 import type { YamlNode } from '../../support/yaml/node.ts';
 import { findProblems } from '../../support/yaml/problems.ts';
 import { columnPath } from '../columns.ts';
 import { readValues } from '../constraints.ts';
 import { durationHint, parseDuration } from '../duration.ts';
 import { stated } from '../fields.ts';
-import type { Counted, DriftReference, PlainRuleBody, RuleBody, RuleInfo, Threshold } from '../rules.ts';
+import type {
+  Counted,
+  DriftReference,
+  HistoryReference,
+  PlainRuleBody,
+  RuleBody,
+  RuleInfo,
+  Threshold,
+} from '../rules.ts';
 import { type QualityRule, type TrothImplementation, trothImplementation } from './quality-schema.ts';
 import { broken, noRows, perThreshold, type RuleScope, readMetric, readUnit } from './read-metric.ts';
 import { readForeignKey } from './read-relationships.ts';
@@ -72,6 +81,8 @@ function misuseOf(form: Form, keys: TrothImplementation, { column }: RuleScope):
     return '"statistic: percentile" and a number under "percentile" go together';
   }
   if (keys.bins && form !== 'drift') return 'Only a drift rule takes bins';
+  if (keys.since && keys.drift !== 'history') return 'Only "drift: history" takes since';
+  if (keys.since && !parseInstant(keys.since)) return `${keys.since} is not a date`;
   if (keys.match && !Array.isArray(keys.columns)) return 'Only a list of columns takes match';
   if (isScoped && form === 'columns') return 'A columns rule takes no where or groupBy';
   if (keys.server && form !== 'references') return 'Only a references rule takes a server';
@@ -85,12 +96,13 @@ function misuseOf(form: Form, keys: TrothImplementation, { column }: RuleScope):
     : undefined;
 }
 
-function readDrift({ drift, bins }: TrothImplementation): DriftReference | undefined {
+function readDrift({ drift, bins, since }: TrothImplementation): DriftReference | HistoryReference | undefined {
+  if (bins?.some((edge, index) => index > 0 && edge <= Number(bins[index - 1]))) return undefined;
+  if (drift === 'history') return { history: true, ...stated({ edges: bins, since }) };
   const shares = Object.values(drift ?? {});
   if (!shares.some((share) => share > 0)) return undefined;
   if (!Array.isArray(drift)) return bins ? undefined : { categories: Object.keys(drift ?? {}), shares };
-  const rises = bins?.every((edge, index) => index === 0 || edge > Number(bins[index - 1]));
-  return bins && rises && bins.length === shares.length - 1 ? { edges: bins, shares } : undefined;
+  return bins && bins.length === shares.length - 1 ? { edges: bins, shares } : undefined;
 }
 
 function readForm(form: Form, node: Implementation, scope: RuleScope): PlainRuleBody[] {
@@ -143,7 +155,7 @@ function readForm(form: Form, node: Implementation, scope: RuleScope): PlainRule
   if (form === 'drift') {
     const reference = readDrift(keys);
     const hint =
-      'Give {value: share, …} for categories, or rising bins and a list with one share more than there are edges.';
+      'Give history, {value: share, …} for categories, or a list with one share more than bins has edges. Bins must rise.';
     if (!reference) return broken(type, 'The reference of the drift rule cannot be used', node, findings, hint);
     return each((threshold) => ({ kind: 'drift', reference, threshold }), noDrift);
   }

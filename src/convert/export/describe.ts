@@ -83,7 +83,7 @@ function describeBody(rule: Rule): string {
     case 'gaps':
       return `missing ${rule.period}s ${formatThreshold(rule.threshold)}`;
     case 'drift':
-      return `drift ${formatThreshold(rule.threshold)}`;
+      return `drift${'history' in rule.reference ? ' from history' : ''} ${formatThreshold(rule.threshold)}`;
     case 'modified': {
       const { where, groupBy, tolerance } = rule;
       const scope = [

@@ -34,7 +34,7 @@ export const latenessType = 'lateness';
 function isAggregate({ type, category, diagnostics, result }: Check): boolean {
   if (result === 'error' || category === 'schema') return false;
   const allowsNoRow = /^(<?= 0|< 1)%?$/.test(diagnostics?.threshold ?? '');
-  return !allowsNoRow || /row_count|_value$|freshness|anomaly/.test(type);
+  return !allowsNoRow || /row_count|_value$|freshness|anomaly|drift/.test(type);
 }
 
 /** Only Troth's own reports are known to hold every check of the contract. A custom validator belongs to its caller. */

@@ -2,6 +2,7 @@
 
 import { errorCheck, newRun } from '../../checks/outcome.ts';
 import type { Run } from '../../checks/run.ts';
+import { usesHistory } from '../../contract/rules.ts';
 import { alertsOnWarnings } from '../../notify/policy.ts';
 import type { ProductContext } from '../../products/context.ts';
 import { runWithoutServerPaths } from '../../products/server-paths.ts';
@@ -40,8 +41,8 @@ async function test(context: ProductContext, monitor: MonitorRow): Promise<Run> 
     monitor,
     await getVersion(db, name),
   );
-  const hasAnomalies = contract.tables.some(({ rules }) => rules.some(({ kind }) => kind === 'anomaly'));
-  const history = hasAnomalies ? await readHistory(db, name, { server }) : undefined;
+  const looksBack = contract.tables.some(({ rules }) => rules.some(usesHistory));
+  const history = looksBack ? await readHistory(db, name, { server }) : undefined;
   const deadline = AbortSignal.timeout(timeout_seconds * 1000);
   const run = await whileReading((refused) => {
     const signal = AbortSignal.any([deadline, refused, context.signal].filter((each) => each !== undefined));

@@ -6,6 +6,7 @@ import { checkHistory } from '../../registry/measures.ts';
 import { contractPath } from '../../registry/remote/client.ts';
 import { searchContracts } from '../../registry/search.ts';
 import { jsonReply, type RouteGroup, route } from '../context.ts';
+import { distribution } from './posted-runs.ts';
 import { contractHealth, itemsOf, named, paging, resultSummary } from './shapes.ts';
 
 const tags = ['Insights'];
@@ -59,7 +60,14 @@ const history = route('viewer', {
   },
   responses: {
     200: jsonReply(
-      z.array(z.object({ at: z.string(), value: z.number(), failed: z.boolean().optional() })),
+      z.array(
+        z.object({
+          at: z.string(),
+          value: z.number(),
+          failed: z.boolean().optional(),
+          distribution: distribution.optional(),
+        }),
+      ),
       'The values',
     ),
   },

@@ -47,6 +47,15 @@ export const akadResult = z.object({
 const result = z.enum(['passed', 'warning', 'failed', 'error', 'info', 'skipped', 'unknown']).nullish();
 const samples = z.array(z.union([z.record(z.string(), z.unknown()), z.string()])).nullish();
 const band = z.object({ low: z.number(), high: z.number() });
+const numbers = z.array(z.number()).max(1000);
+export const distribution = z.object({
+  total: z.number().positive(),
+  categories: z.array(z.string().max(1000)).max(1000).optional(),
+  edges: numbers.optional(),
+  counts: numbers,
+  nextEdges: numbers.optional(),
+  rows: z.string().max(100).optional(),
+});
 const place = { file: z.string().optional(), line: z.number().optional() };
 const variableDigests = z.record(z.string(), z.string()).optional();
 
@@ -68,7 +77,13 @@ const postedCheck = z.object({
   implementation: text,
   result,
   reason: text,
-  diagnostics: optional(z.looseObject({ expected_band: band.optional(), threshold: z.coerce.string().optional() })),
+  diagnostics: optional(
+    z.looseObject({
+      expected_band: band.optional(),
+      distribution: distribution.optional(),
+      threshold: z.coerce.string().optional(),
+    }),
+  ),
   failedSamples: samples,
   failed_samples: samples,
   sampleLocations: z.array(z.object({ ...place, row: z.number().optional() })).optional(),

@@ -102,6 +102,8 @@ function trothForm(rule: Rule): Mapping | undefined {
       return { gaps: rule.period, ...comparison(rule) };
     case 'drift': {
       const { reference } = rule;
+      if ('history' in reference)
+        return { drift: 'history', bins: reference.edges, since: reference.since, ...comparison(rule) };
       if ('edges' in reference) return { drift: reference.shares, bins: reference.edges, ...comparison(rule) };
       const shares = reference.categories.map((category, index) => [category, reference.shares[index]]);
       return { drift: Object.fromEntries(shares), ...comparison(rule) };
