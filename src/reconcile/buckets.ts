@@ -5,7 +5,7 @@ import { comparable } from '../sql/condition-sql.ts';
 import type { Cell } from '../sql/connection.ts';
 import type { Dialect, Driver, Value } from '../sql/dialect.ts';
 import { literalFor } from '../sql/literals.ts';
-import { functionName, groupByKeys } from '../sql/standard-dialect.ts';
+import { functionName } from '../sql/standard-dialect.ts';
 import { plainDecimal } from '../support/decimal.ts';
 import { TrothError } from '../support/errors.ts';
 import { present } from '../support/present.ts';
@@ -43,6 +43,8 @@ const bucketCount = 65_521;
 /** Neighbouring keys share a bucket, since the rows that a load missed are often neighbours. */
 const keysPerRange = 64;
 const sampledKeys = 2000;
+/** Five digits, or four hexadecimal ones. With fewer buckets, those that differ take more scans to fetch. */
+const mostEndings = 100_000;
 const mostBuckets = 400_000;
 const bucketsPerPage = 5000;
 const bigint = parsePhysicalType('bigint');
@@ -76,7 +78,7 @@ function endingSize(keys: string[]): number {
     const seen = new Set(characters.map((key) => key.at(-size - 1))).size;
     // In a table that is in order, a sample shows few of the digits that a place will hold.
     endings *= characters.some((key) => /\d/.test(key.at(-size - 1) ?? '')) ? Math.max(seen, 10) : seen;
-    if (endings > bucketCount + 15) break;
+    if (endings > mostEndings) break;
   }
   return size;
 }
@@ -103,16 +105,15 @@ async function totalsOf(
   sql: Value | undefined,
   hash: string | undefined,
 ): Promise<Buckets> {
-  const sum = hash ? dialect.toText({ sql: `sum(${hash})`, type: parsePhysicalType('decimal') }) : "''";
-  const totals = `count(*) AS troth_rows, ${sum} AS troth_hash`;
-  const grouped = sql && `SELECT ${sql.sql} AS troth_bucket, ${totals} FROM ${from} ${groupByKeys([sql.sql], dialect)}`;
+  const totals = (rowHash: string | undefined): string =>
+    `count(*) AS m0, ${rowHash ? dialect.toText({ sql: `sum(${rowHash})`, type: parsePhysicalType('decimal') }) : "''"} AS m1`;
+  const grouped = ({ sql: bucket, type }: Value): string => {
+    const hashed = `SELECT ${bucket} AS troth_bucket, ${hash ?? 0} AS troth_hash FROM ${from}`;
+    const columns = `${totals(hash && 'troth_hash')}, ${dialect.toText({ sql: 'troth_bucket', type })} AS m2`;
+    return `SELECT ${columns} FROM (${dialect.hashing?.withoutStatistics?.(hashed) ?? hashed}) AS troth_hashed GROUP BY troth_bucket`;
+  };
   const { rows } = await query(
-    sql
-      ? dialect.limit(
-          `SELECT troth_rows, troth_hash, ${dialect.toText({ sql: 'troth_bucket', type: sql.type })} AS m2 FROM (${grouped}) AS troth_buckets`,
-          mostBuckets + 1,
-        )
-      : `SELECT ${totals} FROM ${from}`,
+    sql ? dialect.limit(grouped(sql), mostBuckets + 1) : `SELECT ${totals(hash)} FROM ${from}`,
   );
   return {
     sql,

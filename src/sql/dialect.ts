@@ -171,6 +171,8 @@ export interface Hashing {
   toInteger?(sql: string): string;
   /** `2026-01-31 09:30:00.5` or `09:30:00.5`, in UTC and with no needless zeros. */
   timeText?(value: Value): string;
+  /** The same rows of two columns, for a planner that would expect as many buckets as keys and so sort the table. */
+  withoutStatistics?(query: string): string;
   /** Set where a float that is cast to text loses digits. */
   roundsFloats?: boolean;
 }

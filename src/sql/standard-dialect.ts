@@ -33,13 +33,8 @@ export const standardDialect: Omit<Dialect, 'matches' | 'textToTimestamp'> = {
   selectWidth: 1000,
 };
 
-/** For engines whose `concat` skips nulls and that print times with no needless zeros. */
+/** For engines that print times with no needless zeros. */
 export const plainHashing: Omit<Hashing, 'sha256'> = {
-  // PostgreSQL's functions take 100 arguments.
-  join: (texts) =>
-    inBatches(texts, 50)
-      .map((some) => `concat(${some.join(", '|', ")})`)
-      .join(" || '|' || "),
   toInteger: (sql) => `CAST(${sql} AS BIGINT)`,
   // The session is in UTC, so the cast only drops the offset.
   timeText: ({ sql, type }) =>

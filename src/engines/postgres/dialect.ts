@@ -5,6 +5,7 @@ import type { Dialect } from '../../sql/dialect.ts';
 import type { QueryRules } from '../../sql/guard/query-guard.ts';
 import { type PatternFlavor, portablePattern } from '../../sql/patterns/portable-pattern.ts';
 import { isSingleFloat, plainHashing, right, standardDialect } from '../../sql/standard-dialect.ts';
+import { inBatches } from '../../support/collections.ts';
 import { quoteText } from '../../support/sql-text.ts';
 import { type JsonSql, type TypedSql, withNested } from '../common/nested.ts';
 import { backtrackingFlavor, isoTimePattern, notPortable } from '../common/patterns.ts';
@@ -100,6 +101,12 @@ export const postgresDialect: Dialect = withNested(
       ...plainHashing,
       sha256: (text) =>
         `CAST(CAST('x' || encode(substr(sha256(convert_to(${text}, 'UTF8')), 1, 8), 'hex') AS bit(60)) AS bigint)`,
+      // A function takes 100 arguments.
+      join: (texts) =>
+        inBatches(texts, 90)
+          .map((some) => `concat_ws('|', ${some.map((text) => `coalesce(${text}, '')`).join(', ')})`)
+          .join(" || '|' || "),
+      withoutStatistics: (query) => `${query} UNION ALL SELECT NULL, NULL WHERE FALSE`,
       ownHash: (text) => `hashtextextended((${text}) COLLATE "C", 0)`,
     },
     selectWidth: 1600,

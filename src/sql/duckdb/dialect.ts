@@ -130,6 +130,7 @@ export const duckDbDialect: Dialect = {
   hashing: {
     ...plainHashing,
     sha256: (text) => `CAST('0x' || left(sha256(${text}), 15) AS BIGINT)`,
+    join: (texts) => `concat(${texts.join(", '|', ")})`,
     ownHash: (text) => `hash(${text})`,
   },
   selectWidth: 5000,
