@@ -62,6 +62,9 @@ export interface Positions {
   locate(positions: number[]): Promise<SampleLocation[]>;
 }
 
+/** A statement on whatever follows FROM. */
+export type QueryOn = (from: string) => string;
+
 /** How one engine spells SQL. Spread `standardDialect` and override what differs. */
 export interface Dialect {
   quoteName(name: string): string;
@@ -119,8 +122,10 @@ export interface Dialect {
    * Where it is unset, the rows are ranked by a window.
    */
   percentile?(sql: string, fraction: number, all: number[]): string;
-  /** A statement that counts the different integers faster than an aggregate in the shared scan does. */
-  countDistinctIntegers?(sql: string, from: string): string;
+  /** Set where a statement of its own costs less than an aggregate in the shared scan. */
+  distinctCountApart?(value: Value, relation: Relation): QueryOn | undefined;
+  /** The same for percentiles of doubles. The statement gives each of them as text. */
+  percentilesApart?(sql: string, fractions: number[], relation: Relation): QueryOn | undefined;
   /** A scan with a percentile or a distinct count is not run in parallel. */
   sortsOnOneCore?: boolean;
   /** Null when either is. */

@@ -98,11 +98,9 @@ async function readShared(jobs: Job[], target: ShortcutTarget): Promise<Outcome>
     const aggregate = aggregateOf(job.probe, target);
     return aggregate && job.probe ? { job, probe: job.probe, aggregate } : [];
   });
-  if (counted !== undefined && shared.length === 0) return { value: String(counted) };
-  const outcomes = await scanInBatches(
-    shared.map(({ probe }) => probe),
-    target,
-  );
+  const isDone = counted !== undefined && shared.every(({ aggregate }) => aggregate.sql === countAll.sql);
+  const probes = shared.map(({ probe }) => probe);
+  const outcomes = isDone ? new Map([[countAll.sql, { value: String(counted) }]]) : await scanInBatches(probes, target);
   for (const { job, probe, aggregate } of shared) {
     const outcome = outcomes.get(aggregate.sql);
     job.reading = probe.form === 'rows' && outcome && 'value' in outcome ? { value: outcome.value ?? 0 } : outcome;

@@ -73,11 +73,11 @@ function rankedPercentile(number: string, fraction: number, dialect: Dialect): G
 }
 
 export function summaryMeasure({ field, summary, fraction = median }: Of<'summary'>, target: Target): GroupMeasure {
-  const { dialect } = target;
+  const { dialect, relation } = target;
   if (summary === 'distinctCount') {
-    const { sql, type } = comparable(rowValue(field, target), dialect);
-    const count = target.relation.isColumnar && type.family === 'integer' ? dialect.countDistinctIntegers : undefined;
-    return { value: `count(DISTINCT ${sql})`, apart: count && ((from) => count(sql, from)) };
+    const value = comparable(rowValue(field, target), dialect);
+    const query = dialect.distinctCountApart?.(value, relation);
+    return { value: `count(DISTINCT ${value.sql})`, apart: query && { query, column: 0 } };
   }
   if (summary === 'isConstant') {
     const value = rowValue(field, target);
@@ -92,9 +92,13 @@ export function summaryMeasure({ field, summary, fraction = median }: Of<'summar
   });
   if (summary === 'stddev') return asText(dialect.sampleDeviation(number));
   if (summary === 'percentile') {
-    return dialect.percentile
-      ? asText(dialect.percentile(number, fraction, target.fractions?.get(field.label) ?? [fraction]))
-      : rankedPercentile(number, fraction, dialect);
+    if (!dialect.percentile) return rankedPercentile(number, fraction, dialect);
+    const all = target.fractions?.get(field.label) ?? [fraction];
+    const query = dialect.percentilesApart?.(number, all, relation);
+    return {
+      ...asText(dialect.percentile(number, fraction, all)),
+      apart: query && { query, column: all.indexOf(fraction) },
+    };
   }
   if (type.family === 'float') return asText(`coalesce(sum(${number}), 0)`);
   return asText(

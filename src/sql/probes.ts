@@ -11,7 +11,7 @@ import { shownNumber } from '../support/decimal.ts';
 import { TrothError } from '../support/errors.ts';
 import { conditionSql } from './condition-sql.ts';
 import type { Cell } from './connection.ts';
-import type { Dialect, Driver, Relation } from './dialect.ts';
+import type { Dialect, Driver, QueryOn, Relation } from './dialect.ts';
 import { violationSql } from './expression/violation-sql.ts';
 import { flatten, passesThroughArray, testField } from './field-sql.ts';
 import { countedCondition, fillPlaceholders, type Placeholders, readsFiltered, withFilter } from './rule-sql.ts';
@@ -24,7 +24,7 @@ export interface Aggregate {
   /** The column whose values it has to sort. */
   sorts?: string | undefined;
   /** A statement of its own that costs less than a place in the shared scan. */
-  apart?: ((from: string) => string) | undefined;
+  apart?: { query: QueryOn; column: number } | undefined;
 }
 
 /** One table on one engine. */

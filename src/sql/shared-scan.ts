@@ -26,17 +26,15 @@ export async function unlessFaulty<Result>(work: Promise<Result>): Promise<Resul
 const mostApart = 8;
 
 /** Groups that may run side by side. Where a sort would hold its whole scan to one core, it goes apart. */
-function scanGroups(aggregates: Aggregate[], { sortsOnOneCore }: Dialect): Aggregate[][] {
-  const areFewApart = aggregates.filter(({ apart }) => apart).length <= mostApart;
-  return groupBy(aggregates, ({ sql, sorts = '', apart }) =>
-    apart && areFewApart ? sql : sortsOnOneCore ? sorts : '',
-  );
+function scanGroups(aggregates: Aggregate[], from: string, { sortsOnOneCore }: Dialect): Aggregate[][] {
+  const areFewApart = new Set(aggregates.flatMap(({ apart }) => apart?.query(from) ?? [])).size <= mostApart;
+  const planned = areFewApart ? aggregates : aggregates.map((aggregate) => ({ ...aggregate, apart: undefined }));
+  return groupBy(planned, ({ sorts = '', apart }) => apart?.query(from) ?? (sortsOnOneCore ? sorts : ''));
 }
 
-function scanQuery(aggregates: Aggregate[], from: string): string {
-  if (aggregates.length === 1 && aggregates[0]?.apart) return aggregates[0].apart(from);
-  return `SELECT ${aggregates.map(({ sql }, index) => `${sql} AS m${index}`).join(',\n  ')}\nFROM ${from}`;
-}
+const scanQuery = (group: Aggregate[], from: string): string =>
+  group[0]?.apart?.query(from) ??
+  `SELECT ${group.map(({ sql }, index) => `${sql} AS m${index}`).join(',\n  ')}\nFROM ${from}`;
 
 /** Computes all the aggregates in one scan. If that fails, it narrows down to the ones at fault. */
 export async function sharedScan(
@@ -58,7 +56,8 @@ export async function sharedScan(
     const suspects = batch.filter(({ untrusted }) => untrusted);
     try {
       const { rows } = await driver.query(scanQuery(batch, from), { untrusted: suspects.length > 0 });
-      for (const [index, { sql }] of batch.entries()) outcomes.set(sql, { value: rows[0]?.[index] ?? null });
+      for (const [index, { sql, apart }] of batch.entries())
+        outcomes.set(sql, { value: rows[0]?.[apart?.column ?? index] ?? null });
     } catch (error) {
       if (batch.length === 1 || !blamesStatement(error) || !(await isReadable())) {
         for (const { sql } of batch) outcomes.set(sql, { error });
@@ -74,7 +73,7 @@ export async function sharedScan(
   };
   const distinct = [...new Map(aggregates.map((aggregate) => [aggregate.sql, aggregate])).values()];
   await Promise.all(
-    scanGroups(distinct, dialect).map(async (group) => {
+    scanGroups(distinct, from, dialect).map(async (group) => {
       for (const batch of inBatches(group, dialect.selectWidth)) await attempt(batch);
     }),
   );

@@ -93,6 +93,12 @@ export const postgresDialect: Dialect = withNested(
     summable: (sql) => `CAST(${sql} AS bigint)`,
     log10: (sql) => `log(${sql})`,
     sortsOnOneCore: true,
+    // `count(DISTINCT …)` always sorts, which is slow for text. Here the planner may hash.
+    distinctCountApart: ({ sql, type }) =>
+      type.family === 'text'
+        ? (from) =>
+            `SELECT count(troth_value) FROM (SELECT DISTINCT ${sql} AS troth_value FROM ${from}) AS troth_values`
+        : undefined,
     percentile: (sql, fraction) => `percentile_cont(${fraction}) WITHIN GROUP (ORDER BY ${sql})`,
     mayRepeat,
     right,

@@ -7,6 +7,7 @@ import { quoteName, quoteText } from '../../support/sql-text.ts';
 import type { Dialect, NestedDialect, Value } from '../dialect.ts';
 import { portablePattern } from '../patterns/portable-pattern.ts';
 import { isSingleFloat, plainHashing, right, standardDialect, typedValue } from '../standard-dialect.ts';
+import { distinctCountQuery, percentilesQuery } from './column-queries.ts';
 import { isInNanoseconds } from './digits.ts';
 import { itemsIn, itemsInTree, pointerTo, propertyInTree, whenJsonIs, withoutJsonNull } from './json-tree.ts';
 import { jsonValue } from './json-values.ts';
@@ -120,9 +121,8 @@ export const duckDbDialect: Dialect = {
   // Equal aggregates are computed once, so the column is held in memory once.
   percentile: (sql, fraction, all) =>
     `quantile_cont(${sql}, [${all.join(', ')}]::DOUBLE[])[${all.indexOf(fraction) + 1}]`,
-  // A bit for each of 64 neighbours, which for ids makes a table that fits the processor's cache.
-  countDistinctIntegers: (sql, from) =>
-    `SELECT coalesce(sum(bit_count(troth_bits)), 0) FROM (SELECT bit_or(1::UBIGINT << CAST((${sql}) & 63 AS UBIGINT)) AS troth_bits FROM ${from} GROUP BY (${sql}) >> 6)`,
+  distinctCountApart: (value, { isColumnar }) => (isColumnar ? (from) => distinctCountQuery(value, from) : undefined),
+  percentilesApart: (sql, all, { isColumnar }) => (isColumnar ? (from) => percentilesQuery(sql, all, from) : undefined),
   summable: (sql) => sql,
   floats,
   right,
