@@ -3,6 +3,7 @@
 import { html, raw } from 'hono/html';
 import { countResults } from '../checks/outcome.ts';
 import type { Check, CheckResult, Run } from '../checks/run.ts';
+import { groupsByKey } from '../support/collections.ts';
 import { trothVersion } from '../support/package.ts';
 import { withVisibleDirection } from '../support/text-direction.ts';
 import { datasetLines, findingOf, ruleLine, withNearPaths } from './finding.ts';
@@ -72,19 +73,9 @@ function chip(check: Check): Markup {
     : html`<a class="badge ${check.result}" title="${title}" href="#${check.id}">${label}</a>`;
 }
 
-function groupBy(checks: Check[], keyOf: (check: Check) => string | null): [string | null, Check[]][] {
-  const groups = new Map<string | null, Check[]>();
-  for (const check of checks) {
-    const group = groups.get(keyOf(check)) ?? [];
-    group.push(check);
-    groups.set(keyOf(check), group);
-  }
-  return [...groups];
-}
-
 /** The summary of one table. In a wide one, the columns that hold are folded away, to keep the problems in sight. */
 function byColumn([model, checks]: [string | null, Check[]]): Markup {
-  const columns = groupBy(checks, (check) => check.field);
+  const columns = [...groupsByKey(checks, (check) => check.field)];
   const isFolded = ([, own]: [unknown, Check[]]): boolean => columns.length > mostUnfolded && own.every(holds);
   const whole = html`<i class="soft">whole ${model === null ? 'contract' : 'table'}</i>`;
   const list = (some: typeof columns): Markup =>
@@ -122,7 +113,7 @@ function section(run: Run): Markup {
     ...Object.entries(run.filters ?? {}).map(([model, filter]): Fact => ['Filter', `${model}: ${filter}`]),
     ['Started', `${run.timestampStart.slice(0, 19).replace('T', ' ')} UTC`],
   ])}</div>
-${groupBy(run.checks, (check) => check.model).map(byColumn)}
+${[...groupsByKey(run.checks, (check) => check.model)].map(byColumn)}
 ${problems.length > 0 ? html`<h2>${counted(problems.length, 'problem')}</h2>` : ''}
 ${problems.map((check) => problem(check, run))}
 ${folded('Every check', table(['Result', 'Where', 'Check', 'Outcome'], everyCheck))}

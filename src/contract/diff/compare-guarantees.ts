@@ -1,19 +1,11 @@
 // Pairs old guarantees with new ones, and judges each pair.
 
+import { groupsByKey } from '../../support/collections.ts';
 import { type Change, change } from './change.ts';
 import { describeAdded, describeChanged, describeRemoved } from './describe.ts';
 import { type Guarantee, implies } from './guarantee.ts';
 
 type Pair = [old: Guarantee, next: Guarantee];
-
-function groupBy(guarantees: Iterable<Guarantee>, keyOf: (guarantee: Guarantee) => string): Map<string, Guarantee[]> {
-  const groups = new Map<string, Guarantee[]>();
-  for (const guarantee of guarantees) {
-    const key = keyOf(guarantee);
-    if (!groups.get(key)?.push(guarantee)) groups.set(key, [guarantee]);
-  }
-  return groups;
-}
 
 const meaningOf = ({ alias, measure }: Guarantee): string => alias ?? measure;
 const isSame = (old: Guarantee, next: Guarantee): boolean => implies(old, next) && implies(next, old);
@@ -33,7 +25,7 @@ export function compareGuarantees(olds: Guarantee[], nexts: Guarantee[], follows
     keyOf: (guarantee: Guarantee) => string,
     fits?: (old: Guarantee, next: Guarantee) => boolean,
   ): void => {
-    const candidates = groupBy(added, keyOf);
+    const candidates = groupsByKey(added, keyOf);
     for (const old of removed) {
       const next = candidates.get(keyOf(old))?.find((one) => added.has(one) && (fits?.(old, one) ?? true));
       if (!next) continue;
@@ -48,7 +40,7 @@ export function compareGuarantees(olds: Guarantee[], nexts: Guarantee[], follows
   if (followsMoves) pairUp(meaningOf, (old, next) => old.terms.kind !== 'exact' && old.terms.kind === next.terms.kind);
   pairUp(({ path }) => path);
 
-  const byMeaning = groupBy(followsMoves && removed.size + pairs.length > 0 ? nexts : [], meaningOf);
+  const byMeaning = groupsByKey(followsMoves && removed.size + pairs.length > 0 ? nexts : [], meaningOf);
   const isStillKept = (old: Guarantee): boolean =>
     byMeaning.get(meaningOf(old))?.some((next) => implies(next, old)) ?? false;
   const keptNote = '; another rule still guarantees it';
