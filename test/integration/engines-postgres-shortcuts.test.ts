@@ -108,6 +108,12 @@ test('an index from another version of its collation proves nothing', async () =
   expect(await check(keyed('upgraded'))).toEqual({ broken: [], sql: expect.stringContaining('troth_repeated') });
 });
 
+test('an index on arrays proves nothing', async () => {
+  await database.query("CREATE TABLE arrays (a int[] UNIQUE); INSERT INTO arrays VALUES ('{1,2}'), ('[0:1]={1,2}')");
+  const { broken } = await check({ name: 'arrays', properties: [{ name: 'a', logicalType: 'array', unique: true }] });
+  expect(broken.map(({ result }) => result)).toEqual(['failed']);
+});
+
 test('a unique index says nothing about nulls that a rule counts', async () => {
   await database.query('CREATE TABLE nulls (a text UNIQUE); INSERT INTO nulls VALUES (NULL), (NULL)');
   const quality = [ownRule('surplus', { metric: 'surplusRows', column: 'a', mustBe: 0 })];

@@ -12,7 +12,8 @@ function percentileOf(values, fraction) {
   if (sorted.length === 0) return null;
   const rank = (sorted.length - 1) * fraction;
   const [lower, upper] = [sorted[Math.floor(rank)], sorted[Math.ceil(rank)]];
-  return (lower === upper ? lower : lower + (upper - lower) * (rank - Math.floor(rank))) + 0;
+  const weight = rank - Math.floor(rank);
+  return (lower === upper ? lower : lower * (1 - weight) + upper * weight) + 0;
 }
 
 test('percentiles by bins are those of the sorted values', () =>
@@ -20,11 +21,18 @@ test('percentiles by bins are those of the sorted values', () =>
     const fractions = [0, 0.1, 0.5, 0.95, 1];
     const columns = fc.sample(fc.array(value, { maxLength: 80, size: 'max' }), { seed: 22, numRuns: 20 });
     const endless = [1, 2, 3, 4, 5, 6, 7, Infinity, Infinity, -Infinity, -Infinity];
-    for (const values of [[], [null], endless, ...columns]) {
+    for (const values of [[], [null], [-1.7e308, 1.7e308], [-Infinity, 1], endless, ...columns]) {
       const from = `(SELECT unnest([${values.map((item) => (item === null ? 'NULL' : `'${item}'`))}]::DOUBLE[]) AS v)`;
       const [row] = await duckDb.rows(percentilesQuery('v', fractions, from));
       expect(Object.values(row).map((text) => text && Number(text.replace('inf', 'Infinity')) + 0)).toEqual(
         fractions.map((fraction) => percentileOf(values, fraction)),
       );
     }
+  }));
+
+test('values that lie close together and far from zero are spread over many bins', () =>
+  withDuckDb(async (duckDb) => {
+    const query = percentilesQuery('v', [0.5], '(SELECT 1.7e9 + range AS v FROM range(100000))');
+    const opened = `${query.slice(0, query.indexOf('\nSELECT CAST'))} SELECT sum(n) AS n FROM troth_bins WHERE is_opened`;
+    expect(Number((await duckDb.rows(opened))[0]?.n)).toBeLessThan(1000);
   }));

@@ -7,7 +7,9 @@ import { patterns, texts } from '../engines/patterns.ts';
 const singleLines = texts.filter((text) => !text.includes('\n'));
 
 test('joined lines match exactly when each of them does', () => {
-  const joinable = patterns.filter((pattern) => everyLinePattern(pattern) && ecmaPattern(pattern)?.unicode);
+  const joinable = patterns
+    .flatMap((pattern) => [pattern, `^(?:${pattern})$`])
+    .filter((pattern) => everyLinePattern(pattern) && ecmaPattern(pattern)?.unicode);
   expect(joinable.length).toBeGreaterThan(patterns.length / 2);
   for (const pattern of joinable) {
     const [each, all] = [new RegExp(pattern, 'u'), new RegExp(everyLinePattern(pattern) as string, 'u')];
@@ -20,7 +22,7 @@ test('joined lines match exactly when each of them does', () => {
   }
 });
 
-test.each(['(^|-)b', 'a\\b', '^(?=.*b)a', '(a)\\1', '^\\p{L}+$', '(?i)a'])(
+test.each(['a.{20}b', '^.*a.{20}b', '^a$|b', '^(^|-)b$', '^a\\b$', '^(?=.*b)a$', '^(a)\\1$', '^\\p{L}+$', '(?i)a'])(
   '%s is matched value by value',
   (pattern) => {
     expect(everyLinePattern(pattern)).toBeUndefined();

@@ -1,5 +1,6 @@
 // What PostgreSQL's own storage and indexes spare a scan of a table.
 
+import type { Field } from '../../checks/shape.ts';
 import type { CatalogTable } from '../../sql/catalog.ts';
 import type { Job } from '../../sql/job.ts';
 import { unlessFaulty } from '../../sql/shared-scan.ts';
@@ -24,6 +25,10 @@ const uniqueIndexes = (table: CatalogTable): string => `
   WHERE c.oid = ${tableId(table)} AND (c.relkind = 'p' OR NOT c.relhassubclass)
     AND i.indisunique AND i.indisvalid AND i.indimmediate AND i.indpred IS NULL AND i.indexprs IS NULL AND NOT ${hasStaleCollation}`;
 
+/** An index tells apart arrays that differ only in their bounds, and JSON values that read as the same. */
+const isComparedAsIndexed = ({ steps, stored }: Field): boolean =>
+  steps.length === 0 && !['array', 'json'].includes(stored.type.family);
+
 async function proveKeys(jobs: Job[], table: CatalogTable, ask: Ask): Promise<void> {
   const keyed = jobs.flatMap((job) => (job.probe?.form === 'duplicates' ? { job, probe: job.probe } : []));
   if (keyed.length === 0) return;
@@ -32,7 +37,7 @@ async function proveKeys(jobs: Job[], table: CatalogTable, ask: Ask): Promise<vo
     for (const { job, probe } of keyed) {
       // An index lets nulls repeat, and a primary key has none.
       if (probe.counting === 'surplusRows' && isPrimary !== 'true') continue;
-      if (probe.fields.some(({ steps }) => steps.length > 0)) continue;
+      if (!probe.fields.every(isComparedAsIndexed)) continue;
       if (columns.every((name) => probe.fields.some(({ stored }) => stored.name === name))) job.reading = { value: 0 };
     }
   }

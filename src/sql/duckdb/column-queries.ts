@@ -22,19 +22,26 @@ function binOf(sql: string): string {
  */
 export function percentilesQuery(number: string, fractions: number[], from: string): string {
   const values = `(SELECT ${number} AS x FROM ${from})`;
+  // Values that lie close together and far from zero, as epoch times do, would otherwise all share a bin.
+  const origin = `SELECT coalesce(quantile_disc(x, 0.5), 0) FROM (SELECT x FROM ${values} WHERE isfinite(x) LIMIT 2048)`;
+  const bin = binOf('(x - origin)');
+  const placed = `${values}, troth_origin`;
   const ranks = fractions.map((fraction) => `((total - 1) * ${fraction}::DOUBLE)`);
   const ranked = (rows: string): string =>
     `SELECT *, sum(n) OVER (ORDER BY low) AS upto, sum(n) OVER () AS total FROM (${rows})`;
-  const bins = `SELECT ${binOf('x')} AS bin, min(x) AS low, max(x) AS high, count(x) AS n FROM ${values} GROUP BY 1 HAVING count(x) > 0`;
+  const bins = `SELECT ${bin} AS bin, min(x) AS low, max(x) AS high, count(x) AS n FROM ${placed} GROUP BY 1 HAVING count(x) > 0`;
   const holdsRank = ranks.map((rank) => `upto > floor(${rank}) AND upto - n <= ceil(${rank})`).join(' OR ');
   const steps = `SELECT low, n FROM troth_bins WHERE NOT is_opened UNION ALL
-    SELECT x, count(*) FROM ${values} WHERE ${binOf('x')} IN (SELECT bin FROM troth_bins WHERE is_opened) GROUP BY 1`;
+    SELECT x, count(*) FROM ${placed} WHERE ${bin} IN (SELECT bin FROM troth_bins WHERE is_opened) GROUP BY 1`;
   const percentiles = ranks.map((rank) => {
     const [lower, upper] = ['floor', 'ceil'].map((side) => `min(low) FILTER (upto > ${side}(${rank}))`);
     const weight = `max(${rank} - floor(${rank}))`;
-    return `CAST(CASE WHEN ${lower} = ${upper} THEN ${lower} ELSE ${lower} + (${upper} - ${lower}) * ${weight} END AS VARCHAR)`;
+    // The difference of the two may overflow, or be that of an infinity.
+    const between = `${lower} * (1 - ${weight}) + ${upper} * ${weight}`;
+    return `CAST(CASE WHEN ${lower} = ${upper} THEN ${lower} ELSE ${between} END AS VARCHAR)`;
   });
-  return `WITH troth_bins AS MATERIALIZED (SELECT *, low < high AND (${holdsRank}) AS is_opened FROM (${ranked(bins)}))
+  return `WITH troth_origin(origin) AS MATERIALIZED (${origin}),
+troth_bins AS MATERIALIZED (SELECT *, low < high AND (${holdsRank}) AS is_opened FROM (${ranked(bins)}))
 SELECT ${percentiles.join(',\n  ')}
 FROM (${ranked(steps)})`;
 }

@@ -27,14 +27,14 @@ function withinLine(node: AST.Element): string {
 function wholeLine({ elements }: AST.Alternative): string {
   const isAnchor = (node: AST.Element | undefined, kind: string): boolean =>
     node?.type === 'Assertion' && node.kind === kind;
-  const [starts, ends] = [isAnchor(elements[0], 'start'), isAnchor(elements.at(-1), 'end')];
-  const middle = elements.slice(Number(starts), elements.length - Number(ends)).map(withinLine);
-  return [starts ? '' : '[^\\n]*', ...middle, ends ? '' : '[^\\n]*'].join('');
+  // An open end lets a match on one value stop early. Joined, all the text is read, which can cost ten times as much.
+  if (!isAnchor(elements[0], 'start') || !isAnchor(elements.at(-1), 'end')) throw new NotPortable();
+  return elements.slice(1, -1).map(withinLine).join('');
 }
 
 /**
  * An ECMA-262 pattern for a text in which each line ends with a line feed and matches `pattern`. Nothing where the
- * pattern has a back-reference, or an assertion other than its outer anchors.
+ * pattern is not anchored at both ends, or has a back-reference or an assertion other than its outer anchors.
  */
 export const everyLinePattern = (pattern: string): string | undefined =>
   translatePattern(pattern, ({ alternatives }) => `^(?:(?:${alternatives.map(wholeLine).join('|')})\\n)*$`);
