@@ -42,10 +42,11 @@ describe('each rule in the reference prints what the page shows', () => {
     const earlier = /seven recorded runs each had the statuses `(.*?)`/.exec(section)?.[1].split(', ') ?? [];
     const categories = [...new Set(earlier)];
     const counts = categories.map((name) => earlier.filter((status) => status === name).length);
-    const point = { at: new Date(0), value: 0, distribution: { total: earlier.length, categories, counts } };
+    const value = Number(/seven recorded runs each had (\d+) rows/.exec(section)?.[1] ?? 0);
+    const point = { at: new Date(0), value, distribution: { total: earlier.length, categories, counts } };
     const result = await new DataContractValidator({
       contractText: JSON.stringify({ ...head, ...body }),
-      history: earlier.length > 0 ? async () => Array(7).fill(point) : undefined,
+      history: section.includes('seven recorded runs') ? async () => Array(7).fill(point) : undefined,
       settings: file && { DATACONTRACT_CUSTOM_QUALITY_CHECKS: folderWith({ [file]: definition }) },
       reader: { read: ({ name }) => (name === 'customers' ? [{ id: 7 }, { id: 8 }] : orders) },
       now: new Date('2024-03-05T00:00:00Z'),
