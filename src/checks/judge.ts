@@ -180,6 +180,16 @@ function verdictOnReading(planned: MeasuredCheck, reading: Taken, circumstances:
   return { result: 'failed', expected, observed, reason, diagnostics: { metric: 'expression', value: 1 } };
 }
 
+/** Whether the rule is about a figure that these rows do not have. A count or a sum of no rows is 0, and so is known. */
+function hasNoValues({ expectation }: MeasuredCheck, { value, groups, aggregates }: Taken, rowCount: number): boolean {
+  const { kind } = expectation;
+  if (aggregates) return rowCount === 0;
+  if (kind === 'count' || kind === 'agreement') return false;
+  if (groups) return groups.length === 0;
+  if (kind === 'drift' || kind === 'pastDrift') return rowCount === Number(value);
+  return value === null || (kind === 'varies' && rowCount === 0);
+}
+
 function isExpression(measure: Measure): boolean {
   return (measure.kind === 'scoped' ? measure.measure : measure).kind === 'expression';
 }
@@ -227,7 +237,13 @@ export function judge(planned: MeasuredCheck, reading: Reading, circumstances: C
   try {
     if ('error' in reading) throw reading.error;
     const verdict = verdictOnReading(planned, reading, circumstances);
-    if (verdict.result !== 'failed') return checkWithVerdict(head, verdict);
+    if (verdict.result !== 'failed') {
+      const isUnknown = verdict.result !== 'skipped' && hasNoValues(planned, reading, circumstances.rowCount);
+      return checkWithVerdict(
+        head,
+        isUnknown ? { ...verdict, diagnostics: { ...verdict.diagnostics, no_values: true } } : verdict,
+      );
+    }
     const check = checkWithVerdict(head, { ...verdict, result: planned.onlyWarns ? 'warning' : 'failed' });
     if (!reading.samples?.length) return check;
     const locations =

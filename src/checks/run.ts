@@ -39,7 +39,7 @@ export interface Run {
 
   /** What was tested in place of the server's data. A failure to read it is cleared only by reading the same. */
   givenData?: string | undefined;
-  /** Digests, by name, of the variables that say where the server's data is. */
+  /** Digests, by name, of the variables that say where the server's data is. Only a registry gets them. */
   variableDigests?: Record<string, string> | undefined;
   /** By these a registry tells the published content from a draft. */
   contractDigests?: { document: string; rules: string } | undefined;
@@ -100,7 +100,7 @@ export interface Check {
   place?: Place;
   expected?: string;
   observed?: string;
-  /** Digests, by name, of the rule's variables. A pass with other values clears no failure. */
+  /** Digests, by name, of the rule's variables, or in a report `withheld`. A pass with other values clears no failure. */
   variableDigests?: Record<string, string> | undefined;
 }
 
@@ -123,6 +123,8 @@ export interface Diagnostics {
   percent?: number;
   row_count?: number;
   failed_fraction?: number;
+  /** There were no values, so the statistic or drift is unknown. The check then clears no earlier breach. */
+  no_values?: boolean;
   /** The range that an anomaly check expected `value` to be in. */
   expected_band?: { low: number; high: number };
   /** What a drift check records for later runs. */

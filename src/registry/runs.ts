@@ -2,6 +2,7 @@
 
 import type { Selectable } from 'kysely';
 import type { Run } from '../checks/run.ts';
+import { withoutDigests } from '../report/withheld-digests.ts';
 import type { Db } from '../store/open-store.ts';
 import type { Tables } from '../store/tables.ts';
 import { TrothError } from '../support/errors.ts';
@@ -87,5 +88,5 @@ export async function getRun(db: Db, id: number, beforeParsing?: (json: string) 
   if (!row) throw new TrothError('run-not-found', `Validation result ${id} not found`);
   const { report, ...summary } = row;
   beforeParsing?.(report);
-  return { ...summaryOf(summary), run: JSON.parse(report) };
+  return { ...summaryOf(summary), run: withoutDigests(JSON.parse(report)) };
 }

@@ -9,6 +9,7 @@ import type { LocalRegistry } from '../registry/local-registry.ts';
 import type { AlertLedger } from '../registry/registry.ts';
 import { akadStatus } from '../report/akad.ts';
 import { withoutSamples } from '../report/samples.ts';
+import { withoutDigests } from '../report/withheld-digests.ts';
 import { locateStore, storeExists } from '../store/locate-store.ts';
 import { describeError } from '../support/errors.ts';
 import { sendDueAlerts } from './due-alerts.ts';
@@ -97,7 +98,7 @@ export class RunAlerts {
     if (!this.#isFailing || this.#hasSent || !this.#hasChannels()) return;
     const run = this.#run;
     const kind = akadStatus(run) === 'BREACH' ? 'breach' : 'error';
-    await this.#send({ kind, contract: this.#contract, run: withoutSamples(run), url: run.resultsUrl });
+    await this.#send({ kind, contract: this.#contract, run: withoutDigests(withoutSamples(run)), url: run.resultsUrl });
   }
 
   async #sendForDraft(): Promise<void> {

@@ -10,6 +10,7 @@ import type { Subject } from '../registry/incidents/incident.ts';
 import type { AlertLedger } from '../registry/registry.ts';
 import { akadStatus } from '../report/akad.ts';
 import { withoutSamples } from '../report/samples.ts';
+import { withoutDigests } from '../report/withheld-digests.ts';
 
 export interface AlertRequest {
   subject: Subject;
@@ -58,7 +59,7 @@ export async function sendDueAlerts(ledger: AlertLedger, request: AlertRequest):
     if (!claim.alert) return count === 0 ? (claim.reason ?? undefined) : undefined;
 
     const { incident, url } = claim;
-    const own = run && tellsOf(claim.alert.kind, run) ? withoutSamples(run) : undefined;
+    const own = run && tellsOf(claim.alert.kind, run) ? withoutDigests(withoutSamples(run)) : undefined;
     const message = (own && request.message) ?? leadOf(incident);
     const deliveries = await send({ ...claim.alert, contract, incident, run: own, message, url });
     await ledger.reportDeliveries(incident.id, { claimId, deliveries });

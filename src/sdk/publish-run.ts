@@ -4,6 +4,7 @@ import type { Run } from '../checks/run.ts';
 import type { Settings } from '../config/settings.ts';
 import { postJson } from '../notify/post-json.ts';
 import { toJsonReport } from '../report/json.ts';
+import { withoutDigests } from '../report/withheld-digests.ts';
 
 const entropyDataHosts = /(^|\.)(entropy-data|datamesh-manager|datacontract-manager)\.com$/;
 
@@ -28,8 +29,10 @@ export async function publishRun(
   settings: Settings,
   registryUrl?: string,
 ): Promise<string | undefined> {
+  const isRegistry = URL.canParse(url) && sameOrigin(new URL(url), registryUrl);
+  const sent = isRegistry ? run : withoutDigests(run);
   // That API has no result for a skipped check.
-  const report = toJsonReport({ ...run, checks: run.checks.filter((check) => check.result !== 'skipped') });
+  const report = toJsonReport({ ...sent, checks: sent.checks.filter((check) => check.result !== 'skipped') });
   const credentials = URL.canParse(url) ? credentialsFor(new URL(url), settings, registryUrl) : {};
   const page = (await postJson(url, JSON.stringify(report), credentials)).get('location-html');
   return page && /^https?:\/\//.test(page) ? page : undefined;

@@ -6,6 +6,7 @@ import type { Run } from '../checks/run.ts';
 import { Settings } from '../config/settings.ts';
 import type { Contract } from '../contract/model.ts';
 import { withoutSamples } from '../report/samples.ts';
+import { withoutDigests } from '../report/withheld-digests.ts';
 import type { RunOptions } from '../run/options.ts';
 import { runContract } from '../run/run-contract.ts';
 import { describeError } from '../support/errors.ts';
@@ -42,7 +43,7 @@ export async function reportRun(contract: Contract, tested: Run, options: Report
     const run = { ...tested, logs: [...tested.logs] };
     if (options.registry?.records || options.publishUrl || options.notify)
       addLog(run, 'INFO', 'A dry run is not recorded or published, and sends no alert');
-    return run;
+    return withoutDigests(run);
   }
   const { registry, publishUrl, notify, location, settings = Settings.fromEnvironment() } = options;
   const run: ReportedRun = {
@@ -97,5 +98,5 @@ export async function reportRun(contract: Contract, tested: Run, options: Report
     const what = `${contract.id} v${contract.version} is not published with this content`;
     addLog(run, 'WARN', `This run is a draft, and changes no health: ${what}`);
   }
-  return run;
+  return withoutDigests(run);
 }

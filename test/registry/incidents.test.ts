@@ -148,6 +148,9 @@ describe('real runs', () => {
     const tuesday = await on('tuesday');
     expect([tuesday.result, (await health()).state]).toEqual(['passed', failing]);
     if (where === 'rule') expect(JSON.stringify(tuesday)).not.toContain('tuesday');
+    const stored = await api.get(`/validation-results/${/\d+$/.exec(tuesday.resultsUrl)[0]}`);
+    for (const report of [tuesday, stored.body])
+      expect(new Set(JSON.stringify(report).match(/"DAY":"[^"]*"/g))).toEqual(new Set(['"DAY":"withheld"']));
     write('prod', 1);
     write('monday', 1);
     await on('monday');

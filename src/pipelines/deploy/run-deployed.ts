@@ -10,6 +10,7 @@ import { openConnection } from '../../connections/connections.ts';
 import { withWarehouse } from '../../ingest/warehouse/warehouse.ts';
 import { checkHistory } from '../../registry/measures.ts';
 import { withoutSamples } from '../../report/samples.ts';
+import { withoutDigests } from '../../report/withheld-digests.ts';
 import { describeError, TrothError } from '../../support/errors.ts';
 import { Scratch } from '../../support/scratch.ts';
 import { releaseUnusedSlots } from '../load-resource.ts';
@@ -116,7 +117,7 @@ export async function runDeployed(
     checks.push(
       status === 'error' ? errorCheck(whole.name, error) : newCheck({ ...whole, result: reason ? 'failed' : 'passed' }),
     );
-  const report = await recordPipelineRun(host.db, deployed.name, startedAt, checks);
+  const report = withoutDigests(await recordPipelineRun(host.db, deployed.name, startedAt, checks));
   const published = status === 'published' && { published_at: host.now().getTime(), is_followed: 0 };
   const lags = (pipeline?.resources ?? []).map(({ name, replicationLagBytes }) => [name, replicationLagBytes]);
   if (pipeline)
@@ -126,8 +127,10 @@ export async function runDeployed(
       .where('name', '=', deployed.name)
       .execute();
   const resources =
-    pipeline?.resources.map((resource) => ({ ...resource, gate: resource.gate && withoutSamples(resource.gate) })) ??
-    [];
+    pipeline?.resources.map((resource) => ({
+      ...resource,
+      gate: resource.gate && withoutDigests(withoutSamples(resource.gate)),
+    })) ?? [];
   return { status, ...(reason !== null && { reason, code }), report, pipeline: pipeline && { ...pipeline, resources } };
 }
 

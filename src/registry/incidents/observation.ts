@@ -2,6 +2,7 @@
 
 import picomatch from 'picomatch';
 import type { Check, Run } from '../../checks/run.ts';
+import { withheldDigest } from '../../report/withheld-digests.ts';
 import { shorten } from '../../report/wording.ts';
 import { redact } from '../../support/secrets.ts';
 import { isEarlierVersion } from '../version-order.ts';
@@ -43,8 +44,11 @@ const isInEveryReport = ({ engine, type }: Failure['check']): boolean => engine 
 function covers(tested: Scope, failed: FailingScope): boolean {
   const isSamePlace = failed.location === null || tested.location === failed.location;
   if (tested.partition !== undefined && tested.partition !== failed.partition) return false;
-  if (Object.entries(tested.variables ?? {}).some(([name, digest]) => (failed.variables?.[name] ?? digest) !== digest))
-    return false;
+  const mayDiffer = ([name, digest]: [string, string]): boolean => {
+    const earlier = failed.variables?.[name];
+    return earlier !== undefined && (earlier !== digest || digest === withheldDigest);
+  };
+  if (Object.entries(tested.variables ?? {}).some(mayDiffer)) return false;
   if (isSamePlace && tested.filter === failed.filter) return true;
   if (failed.isAggregate || (tested.filter !== undefined && tested.filter !== failed.filter)) return false;
   return isSamePlace || isInPattern(failed.location, tested.location);
@@ -119,6 +123,8 @@ export function observe(run: Run, runId: number | null, now: number): Observatio
     const own = byKey.get(check.key);
     if (!covers(scopeOf({ ...check, variableDigests: own?.variableDigests }), scope)) return false;
     if (!own) return wouldInclude(check);
+    // A mean or a drift that had no values to measure has not been shown to be back in line.
+    if (own.diagnostics?.no_values && scope.state !== 'error') return false;
     return own.result === 'passed' || (own.result === 'warning' && scope.state !== 'warning');
   }
 
