@@ -13,6 +13,7 @@ function percentileOf(values, fraction) {
   const rank = (sorted.length - 1) * fraction;
   const [lower, upper] = [sorted[Math.floor(rank)], sorted[Math.ceil(rank)]];
   const weight = rank - Math.floor(rank);
+  if (Number.isFinite(upper - lower)) return lower + (upper - lower) * weight + 0;
   return (lower === upper ? lower : lower * (1 - weight) + upper * weight) + 0;
 }
 

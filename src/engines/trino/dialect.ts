@@ -60,6 +60,7 @@ export const trinoDialect: Dialect = withNested(
     },
     textToTimestamp: (sql) =>
       `CASE WHEN ${matches(sql, isoTimePattern)} THEN TRY_CAST(replace(replace(${sql}, 'T', ' '), 'Z', '+00:00') AS TIMESTAMP(9) WITH TIME ZONE) END`,
+    toDouble: (sql) => `CAST(${sql} AS DOUBLE)`,
     matches,
     countIf: (condition) => `count_if(${condition})`,
     floats: { isNaN: (sql) => `is_nan(${sql})`, isInfinite: (sql) => `is_infinite(${sql})`, infinity: 'infinity()' },

@@ -36,9 +36,10 @@ export function percentilesQuery(number: string, fractions: number[], from: stri
   const percentiles = ranks.map((rank) => {
     const [lower, upper] = ['floor', 'ceil'].map((side) => `min(low) FILTER (upto > ${side}(${rank}))`);
     const weight = `max(${rank} - floor(${rank}))`;
-    // The difference of the two may overflow, or be that of an infinity.
-    const between = `${lower} * (1 - ${weight}) + ${upper} * ${weight}`;
-    return `CAST(CASE WHEN ${lower} = ${upper} THEN ${lower} ELSE ${between} END AS VARCHAR)`;
+    // As other engines interpolate, unless the difference overflows or is that of an infinity.
+    return `CAST(CASE WHEN ${lower} = ${upper} THEN ${lower}
+    WHEN isfinite(${upper} - ${lower}) THEN ${lower} + (${upper} - ${lower}) * ${weight}
+    ELSE ${lower} * (1 - ${weight}) + ${upper} * ${weight} END AS VARCHAR)`;
   });
   return `WITH troth_origin(origin) AS MATERIALIZED (${origin}),
 troth_bins AS MATERIALIZED (SELECT *, low < high AND (${holdsRank}) AS is_opened FROM (${ranked(bins)}))

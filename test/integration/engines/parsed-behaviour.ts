@@ -1,12 +1,13 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { afterAll, expect, it, vi } from 'vitest';
+import { pythonEnv } from '../../../scripts/python-env.ts';
 import { warehouseTools } from '../../../scripts/server-kit.ts';
 import { Pool } from '../../../src/engines/common/pool.ts';
 import { describeEngine } from '../../engines/behaviour.ts';
 import type { EngineSpelling, TestEngine } from '../../engines/test-engine.ts';
 
-const parseAll = `
+const parseWithSqlglot = `
 import json, sys, sqlglot
 def fault(sql):
     try:
@@ -15,6 +16,25 @@ def fault(sql):
     except sqlglot.errors.SqlglotError as error:
         return str(error)
 print(json.dumps([found for found in map(fault, json.load(sys.stdin)) if found]))`;
+
+// SQLFluff lacks Hive's SHOW and DESCRIBE and Oracle's IS INFINITE, and takes minutes for a table of 1,000 columns.
+const parseWithSqlFluff = `
+import json, sys
+from sqlfluff.core import FluffConfig, Linter
+linter = Linter(config=FluffConfig(overrides={"dialect": sys.argv[1], "templater": "raw"}))
+known = [sql for sql in json.load(sys.stdin) if len(sql) < 20000 and not sql.startswith(("SHOW", "DESCRIBE"))]
+parsed = [linter.parse_string(sql.replace(" IS INFINITE", " IS NAN") + "\\n") for sql in known]
+print(json.dumps([fault.desc() for each in parsed for fault in each.violations]))`;
+
+/** For the sources that no real server of their own tests. */
+const sqlFluffDialects: Record<string, string> = {
+  'SQL Server': 'tsql',
+  Oracle: 'oracle',
+  Hive: 'hive',
+  Impala: 'impala',
+  Athena: 'athena',
+  ClickHouse: 'clickhouse',
+};
 
 const sent = new Set<string>();
 const { use } = Pool.prototype;
@@ -30,7 +50,15 @@ vi.spyOn(Pool.prototype, 'use').mockImplementation(function (this: Pool, work) {
   );
 });
 
-/** The shared suite, and then a second parser's view, in its own `dialect`, of every statement that was sent. */
+function faultsFound(bin: string, script: string, dialect: string) {
+  expect(sent.size).toBeGreaterThan(0);
+  const input = JSON.stringify([...sent]);
+  return JSON.parse(
+    execFileSync(join(bin, 'python'), ['-c', script, dialect], { input, encoding: 'utf8', stdio: 'pipe' }),
+  );
+}
+
+/** The shared suite, and then other parsers' views, in its own `dialect`, of every statement that was sent. */
 export function describeParsedEngine(
   dialect: string,
   spelling: EngineSpelling,
@@ -41,13 +69,14 @@ export function describeParsedEngine(
     afterAll(() => sent.clear());
 
     it('sent only statements that sqlglot parses in its dialect', () => {
-      expect(sent.size).toBeGreaterThan(0);
-      const faults = execFileSync(join(warehouseTools(), 'python'), ['-c', parseAll, dialect], {
-        input: JSON.stringify([...sent]),
-        encoding: 'utf8',
-        stdio: 'pipe',
-      });
-      expect(JSON.parse(faults)).toEqual([]);
+      expect(faultsFound(warehouseTools(), parseWithSqlglot, dialect)).toEqual([]);
     });
+
+    const fluffDialect = sqlFluffDialects[spelling.name];
+    if (fluffDialect) {
+      it('sent only queries that SQLFluff parses in its dialect', () => {
+        expect(faultsFound(pythonEnv('sqlfluff', ['sqlfluff==4.6.1']), parseWithSqlFluff, fluffDialect)).toEqual([]);
+      });
+    }
   });
 }
