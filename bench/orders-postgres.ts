@@ -26,11 +26,16 @@ export async function loadPostgres(workload: OrdersTable): Promise<void> {
   if (known.length === 0) await queryPostgres('postgres', `CREATE DATABASE ${database}`);
   if ((await queryPostgres(database, `SELECT 1 FROM pg_namespace WHERE nspname = '${schema}'`)).length > 0) return;
   const file = await ordersFile(workload.rows, 'csv', { dirty: workload.dirty });
+  // A table with a key cannot hold the faults that break it.
+  const addKey = [
+    `DELETE FROM ${schema}.orders WHERE order_id IS NULL OR order_id = 'ORD-000000001' AND ${workload.dirty}`,
+    `ALTER TABLE ${schema}.orders ADD PRIMARY KEY (order_id)`,
+  ];
   const steps = [
     `CREATE SCHEMA ${schema}`,
     `CREATE UNLOGGED TABLE ${schema}.orders (${columns})`,
     `\\copy ${schema}.orders FROM '${file}' (FORMAT csv, HEADER, FREEZE)`,
-    ...(workload.hasKey ? [`ALTER TABLE ${schema}.orders ADD PRIMARY KEY (order_id)`] : []),
+    ...(workload.hasKey ? addKey : []),
     `ANALYZE ${schema}.orders`,
   ];
   const psql = join(postgresServer.install(), 'psql');

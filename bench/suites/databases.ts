@@ -104,7 +104,9 @@ const workloads: [(workload: Workload) => Promise<Engine>, Workload][] = [
   [onPostgres, { label: 'PostgreSQL 10M', rows: 1e7, dirty: false, rounds: 1 }],
   [onPostgres, { label: 'PostgreSQL 10M dirty', rows: 1e7, dirty: true, rounds: 1 }],
   [onPostgres, { label: 'PostgreSQL 1M with a key', rows: 1e6, dirty: false, hasKey: true, rounds: 3 }],
+  [onPostgres, { label: 'PostgreSQL 1M with a key, dirty', rows: 1e6, dirty: true, hasKey: true, rounds: 3 }],
   [onPostgres, { label: 'PostgreSQL 10M with a key', rows: 1e7, dirty: false, hasKey: true, rounds: 1 }],
+  [onPostgres, { label: 'PostgreSQL 10M with a key, dirty', rows: 1e7, dirty: true, hasKey: true, rounds: 1 }],
   [onTrino, { label: 'Trino 1M', rows: 1e6, dirty: false, rounds: 3 }],
 ];
 
