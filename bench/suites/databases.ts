@@ -131,6 +131,8 @@ export async function run(only: RegExp): Promise<void> {
       for (const contender of all) counts.push(await countStatements(contender));
       console.log(`Statements sent | ${counts.join(' | ')}`);
     }
+    // Whoever came first would otherwise read the table from the disk for the others.
+    race(all.slice(0, 1), 1);
     printRace(workload.label, race(all, workload.rounds));
   }
 }

@@ -43,8 +43,9 @@ const bucketCount = 65_521;
 /** Neighbouring keys share a bucket, since the rows that a load missed are often neighbours. */
 const keysPerRange = 64;
 const sampledKeys = 2000;
-/** Five digits, or four hexadecimal ones. With fewer buckets, those that differ take more scans to fetch. */
-const mostEndings = 100_000;
+/** More buckets cost more to send, but leave fewer rows to fetch, which in a large table saves whole scans. */
+const mostEndings = { usual: 2 ** 16, large: 100_000 };
+const largeTable = 3_000_000;
 const mostBuckets = 400_000;
 const bucketsPerPage = 5000;
 const bigint = parsePhysicalType('bigint');
@@ -71,16 +72,24 @@ function byEnding(key: number, size: number): Bucketing {
 }
 
 /** The most last characters that are unlikely to make too many buckets. */
-function endingSize(keys: string[]): number {
+function endingSize(keys: string[], most: number): number {
   const characters = keys.map((key) => [...key]);
   let [size, endings] = [0, 1];
   for (; size < 40; size++) {
     const seen = new Set(characters.map((key) => key.at(-size - 1))).size;
     // In a table that is in order, a sample shows few of the digits that a place will hold.
     endings *= characters.some((key) => /\d/.test(key.at(-size - 1) ?? '')) ? Math.max(seen, 10) : seen;
-    if (endings > mostEndings) break;
+    if (endings > most) break;
   }
   return size;
+}
+
+async function endingSizeFor({ dialect, from, query }: Rows, sample: string[]): Promise<number> {
+  const [usual, large] = [endingSize(sample, mostEndings.usual), endingSize(sample, mostEndings.large)];
+  if (usual === large || sample.length < sampledKeys) return usual;
+  const first = dialect.limit(`SELECT 1 AS troth_one FROM ${from}`, largeTable);
+  const { rows } = await query(`SELECT count(*) AS m0 FROM (${first}) AS troth_first`);
+  return Number(rows[0]?.[0]) < largeTable ? usual : large;
 }
 
 /** The first key that a sample shows to spread the rows. */
@@ -93,7 +102,7 @@ async function chooseBucketing(sides: Rows[]): Promise<Bucketing | undefined> {
     if (!isWhole && !isOnAllSides(key, ({ type }) => type.family === 'text')) continue;
     const { rows } = await query(dialect.limit(`SELECT ${dialect.toText(value)} AS m0 FROM ${from}`, sampledKeys));
     const sample = rows.map(([cell]) => cell ?? '');
-    const size = isWhole ? 40 : endingSize(sample);
+    const size = isWhole ? 40 : await endingSizeFor(present(sides[0]), sample);
     if (size > 0 && new Set(sample.map((cell) => cell.slice(-size))).size >= sample.length / 8)
       return isWhole ? byRange(key) : byEnding(key, size);
   }
